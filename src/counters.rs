@@ -5,7 +5,7 @@ use std::{
     process::ExitCode,
 };
 
-use gpa_counters::{Accuracy, Catalog, CounterId, ValueType};
+use gpa_counters::{Catalog, CounterId};
 use gpa_report::{Align, TextTable};
 use serde_json::json;
 
@@ -41,9 +41,9 @@ fn write_json(out: &mut dyn Write, catalog: &Catalog, ids: &[CounterId]) -> io::
         json!({
             "name": info.name,
             "group": info.group,
-            "type": type_name(info.value_type),
+            "type": info.value_type.name(),
             "unit": info.unit,
-            "accuracy": accuracy_name(info.accuracy),
+            "accuracy": info.accuracy.name(),
             "additive": info.additive,
             "description": info.description,
             "raw": inputs.iter().map(|&raw| catalog.raw(raw).name()).collect::<Vec<_>>(),
@@ -60,23 +60,8 @@ fn table(catalog: &Catalog, ids: &[CounterId]) -> TextTable {
         let info = catalog.counter(id).info();
         let unavailable = catalog.unavailable(id).map(|missing| format!("unavailable: {missing}"));
         let description = unavailable.as_ref().unwrap_or(&info.description);
-        let (value_type, accuracy) = (type_name(info.value_type), accuracy_name(info.accuracy));
+        let (value_type, accuracy) = (info.value_type.name(), info.accuracy.name());
         table.push([&info.name, &info.group, value_type, &info.unit, accuracy, description]);
     }
     table
-}
-
-fn type_name(value_type: ValueType) -> &'static str {
-    match value_type {
-        ValueType::U64 => "u64",
-        ValueType::F64 => "f64",
-    }
-}
-
-fn accuracy_name(accuracy: Accuracy) -> &'static str {
-    match accuracy {
-        Accuracy::Exact => "exact",
-        Accuracy::DriverDependent => "driver-dependent",
-        _ => "varies",
-    }
 }

@@ -71,7 +71,7 @@ fn write_text(
 ) -> io::Result<()> {
     let readers = readers(catalog, request, plan);
     for (index, pass) in plan.passes().iter().enumerate() {
-        let (source, count) = (source_name(pass.source()), pass.enabled().len());
+        let (source, count) = (pass.source().name(), pass.enabled().len());
         write!(out, "pass {index}: {source}, {}", counted(count, "raw counter", "raw counters"))?;
         match pass.group() {
             Some(group) => writeln!(out, ", {} of a group of {}", group.index + 1, group.count)?,
@@ -98,7 +98,7 @@ fn write_text(
     let counters = counted(request.len(), "counter", "counters");
     writeln!(out, "{} for {counters}: {verdict}", counted(passes, "pass", "passes"))?;
     for bound in plan.bounds() {
-        let (source, reason) = (source_name(bound.source()), bound.to_string());
+        let (source, reason) = (bound.source().name(), bound.to_string());
         writeln!(out, "  {source} needs {}: {}", bound.passes(), escape_controls(&reason))?;
     }
     Ok(())
@@ -151,10 +151,6 @@ fn write_list(
         column += width;
     }
     if column > 0 { writeln!(out) } else { Ok(()) }
-}
-
-fn source_name(source: gpa_counters::Source) -> String {
-    format!("{source:?}").to_lowercase()
 }
 
 fn counted(count: usize, one: &str, many: &str) -> String {

@@ -28,7 +28,7 @@ impl Source {
 }
 
 pub(crate) fn open_catalog(path: &Path) -> anyhow::Result<Catalog> {
-    Catalog::from_path(path).map_err(|error| match error {
+    Catalog::load(path).map_err(|error| match error {
         Error::Read { .. } => error.into(),
         _ => anyhow::Error::new(error).context(path.display().to_string()),
     })

@@ -2,7 +2,7 @@
 
 use crate::ValueType;
 
-/// How far two measurements of the same work may be compared.
+/// How far two measurements of the same work may be compared. The greater is the less repeatable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Accuracy {
@@ -14,7 +14,18 @@ pub enum Accuracy {
     Varies,
 }
 
-/// The mechanism that measures a raw counter. A pass holds one.
+impl Accuracy {
+    /// The word for it in files and reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::DriverDependent => "driver-dependent",
+            Self::Varies => "varies",
+        }
+    }
+}
+
+/// The mechanism that measures a raw counter. A pass holds one, and passes come in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Source {
@@ -24,6 +35,17 @@ pub enum Source {
     Software,
     /// The chip's performance counters.
     Hardware,
+}
+
+impl Source {
+    /// The word for it in files and reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Timing => "timing",
+            Self::Software => "software",
+            Self::Hardware => "hardware",
+        }
+    }
 }
 
 /// How the segments of one sample are joined into one raw value.

@@ -34,6 +34,7 @@ mod limits;
 mod plan;
 pub mod standard;
 #[cfg(feature = "testing")]
+#[doc(hidden)]
 pub mod testing;
 #[doc(hidden)]
 pub mod text;

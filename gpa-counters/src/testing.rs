@@ -1,6 +1,7 @@
 //! Checks passes and plans against a catalog's rules, for simulated devices and tests.
 //!
 //! It works on the entries as they were written, by name, and shares no logic with the planner.
+//! It is not for use outside this workspace.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

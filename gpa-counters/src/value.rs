@@ -11,6 +11,16 @@ pub enum ValueType {
     F64,
 }
 
+impl ValueType {
+    /// The word for it in files and reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::U64 => "u64",
+            Self::F64 => "f64",
+        }
+    }
+}
+
 /// What a counter gave for one sample.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {

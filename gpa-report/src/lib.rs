@@ -41,5 +41,7 @@ pub use formats::{
 };
 pub use html::write_html;
 pub use select::OptionError;
+// Shared with the `gpa` command, and not for outside use.
+#[doc(hidden)]
 pub use text::{Align, TextTable, escape_controls};
 pub use view::{GroupBy, TableOptions};

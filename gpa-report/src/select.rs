@@ -21,7 +21,7 @@ pub enum OptionError {
     NotAdditive(String),
     /// A percentage or floor is negative or not finite.
     #[error("{0} is no threshold: it must be a finite number, 0 or more")]
-    BadThreshold(String),
+    BadThreshold(f64),
     /// A formula is wrong, or a counter's name cannot be used in one.
     #[error(transparent)]
     Counters(gpa_counters::Error),

@@ -205,6 +205,6 @@ fn a_threaded_session_over_a_small_catalog_gives_every_value() {
 #[ignore = "needs GPA_REFERENCE"]
 fn a_threaded_session_over_the_reference_gfx11_catalog_gives_every_value() {
     let folder = std::path::PathBuf::from(std::env::var_os("GPA_REFERENCE").unwrap());
-    let catalog = Catalog::from_path(folder.join("amd/gfx11.catalog.json")).unwrap();
+    let catalog = Catalog::load(folder.join("amd/gfx11.catalog.json")).unwrap();
     assert_eq!(check_threaded_session(catalog), 23);
 }

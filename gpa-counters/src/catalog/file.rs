@@ -18,14 +18,14 @@ const FORMAT: u64 = 1;
 
 impl Catalog {
     /// Reads and checks a catalog file.
-    pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
-        load(&text::read(path.as_ref())?)
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        parse(&text::read(path.as_ref())?)
     }
 
     /// Checks the contents of a catalog file. An error names the entry at fault.
     pub fn from_json(bytes: &[u8]) -> Result<Self, Error> {
         Error::check_size(bytes.len(), limits::FILE_BYTES, "bytes in a catalog")?;
-        load(&text::decode(bytes).map_err(Error::Syntax)?)
+        parse(&text::decode(bytes).map_err(Error::Syntax)?)
     }
 }
 
@@ -114,7 +114,7 @@ const COMBINES: &[(&str, Combine)] = &[
     ("none", Combine::None),
 ];
 
-fn load(json: &str) -> Result<Catalog, Error> {
+fn parse(json: &str) -> Result<Catalog, Error> {
     if !json.trim_start().starts_with('{') {
         let problem = if json.trim().is_empty() {
             "it is empty"

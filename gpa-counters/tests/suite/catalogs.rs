@@ -84,7 +84,7 @@ fn a_wrong_entry_is_named() {
     assert_says(refusal(&SETS.replace(r#""E", "F""#, r#""G""#)), "set `Compute`: there is no raw");
     assert_says(refusal(""), "it is empty");
     assert_says(refusal(&BLOCKS[..200]), "at line 7");
-    assert_says(Catalog::from_path("no/such.json").unwrap_err(), "cannot read no/such.json");
+    assert_says(Catalog::load("no/such.json").unwrap_err(), "cannot read no/such.json");
 }
 
 fn with_counters(counters: impl Iterator<Item = String>) -> String {

@@ -28,7 +28,7 @@ fn path(file: &str) -> PathBuf {
 }
 
 pub(crate) fn catalog(chip: &str) -> Catalog {
-    Catalog::from_path(path(&format!("{chip}.catalog.json"))).expect("a reference catalog")
+    Catalog::load(path(&format!("{chip}.catalog.json"))).expect("a reference catalog")
 }
 
 pub(crate) fn cases<T: DeserializeOwned>(file: &str) -> Vec<T> {

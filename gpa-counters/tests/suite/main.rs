@@ -49,3 +49,10 @@ fn assert_says(message: impl ToString, expected: &str) {
     let message = message.to_string();
     assert!(message.contains(expected), "`{message}` does not say `{expected}`");
 }
+
+#[test]
+fn public_types_can_cross_threads() {
+    use gpa_counters::{CatalogBuilder, Column, Counter, Error, Value};
+    fn crosses<T: Send + Sync + std::fmt::Debug + 'static>() {}
+    crosses::<(Catalog, CatalogBuilder, Column, Counter, Error, Plan, Value)>();
+}

@@ -41,6 +41,7 @@ pub enum Verdict {
 }
 
 /// How two captures differ. Made by [`diff`].
+#[must_use]
 pub struct Diff<'a> {
     old: &'a Results,
     new: &'a Results,
@@ -155,6 +156,11 @@ impl<'a> Diff<'a> {
     /// The number of samples that both have, with values that differ by more than the noise.
     pub fn changed(&self) -> usize {
         self.tally.changed
+    }
+
+    /// The number of the other samples that both have.
+    pub fn unchanged(&self) -> usize {
+        self.tally.unchanged
     }
 
     fn compare_rows(&mut self, fate: Fate) {

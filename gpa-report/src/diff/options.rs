@@ -13,7 +13,7 @@ use crate::OptionError;
 ///     .fail_above_for("GPUTime", 10.0)
 ///     .floor_for("GPUTime", 5000.0);
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct DiffOptions {
     pub(super) counters: Vec<String>,
@@ -23,7 +23,7 @@ pub struct DiffOptions {
 }
 
 /// A figure for counters in general, and figures for those that a name, group or pattern selects.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Figures {
     pub(super) general: Option<f64>,
     pub(super) named: Vec<(String, f64)>,
@@ -81,7 +81,7 @@ impl DiffOptions {
             .into_iter()
             .flat_map(|figures| figures.named.iter().map(|named| named.1).chain(figures.general));
         match figures.find(|figure| !(0.0..f64::INFINITY).contains(figure)) {
-            Some(bad) => Err(OptionError::BadThreshold(bad.to_string())),
+            Some(bad) => Err(OptionError::BadThreshold(bad)),
             None => Ok(()),
         }
     }

@@ -89,7 +89,7 @@ fn changes_inside_the_noise_of_repeats_are_ignored() {
     let (old, noisy, slower) = (timed(90, 100, 40), timed(125, 150, 40), timed(131, 150, 40));
     let options = DiffOptions::new().fail_above_for("GPUTime", 5.0);
     let within = diff(&old, &noisy, &options).unwrap();
-    assert_eq!((within.verdict(), within.changed()), (Pass, 0));
+    assert_eq!((within.verdict(), within.changed(), within.unchanged()), (Pass, 0, 1));
     assert_eq!(verdict(&old, &slower, options), Fail);
 }
 

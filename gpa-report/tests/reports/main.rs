@@ -8,3 +8,10 @@ mod formats;
 mod gate;
 mod support;
 mod table;
+
+#[test]
+fn public_types_can_cross_threads() {
+    use gpa_report::{Capture, CaptureError, Diff, DiffOptions, OptionError, TableOptions};
+    fn crosses<T: Send + Sync + std::fmt::Debug + 'static>() {}
+    crosses::<(Capture, CaptureError, Diff<'static>, DiffOptions, OptionError, TableOptions)>();
+}
