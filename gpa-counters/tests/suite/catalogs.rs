@@ -1,4 +1,4 @@
-use gpa_counters::{Accuracy, Catalog, Combine, Source, ValueType};
+use gpa_counters::Catalog;
 
 use crate::{BLOCKS, SETS, assert_says, lacking, load, plan};
 
@@ -9,19 +9,6 @@ fn names(catalog: &Catalog, items: &[&str]) -> String {
 
 fn refusal(json: &str) -> String {
     Catalog::from_json(json.as_bytes()).unwrap_err().to_string()
-}
-
-#[test]
-fn the_fixtures_of_format_1_open() {
-    let catalog = load(BLOCKS);
-    assert_eq!((catalog.name(), catalog.counters().len()), ("Small chip", 8));
-    let occupancy = catalog.raw(catalog.find_raw("ps_occupancy").unwrap());
-    assert_eq!((occupancy.combine(), occupancy.value_type()), (Combine::Mean, ValueType::F64));
-    assert_eq!(occupancy.source(), Source::Hardware);
-    assert_eq!(catalog.raw(catalog.find_raw("TICKS").unwrap()).source(), Source::Timing);
-    let waves = catalog.counter(catalog.find("VSWAVES").unwrap()).info();
-    assert_eq!((waves.accuracy, waves.unit.as_str()), (Accuracy::DriverDependent, "waves"));
-    assert_eq!(load(SETS).raw_counters().len(), 8);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod catalogs;
 mod data;
 mod driver;
+mod format_1;
 mod formulas;
 mod mutation;
 mod plans;
@@ -16,6 +17,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 const BLOCKS: &str = include_str!("../fixtures/format-1.catalog.json");
 const SETS: &str = include_str!("../fixtures/format-1-sets.catalog.json");
+const WORDS: &str = include_str!("../fixtures/format-1-words.catalog.json");
 
 fn load(json: &str) -> Catalog {
     Catalog::from_json(json.as_bytes()).unwrap()

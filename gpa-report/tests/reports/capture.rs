@@ -13,27 +13,6 @@ fn error_of(text: impl AsRef<[u8]>) -> String {
 }
 
 #[test]
-fn the_format_1_fixture_always_opens() {
-    let Capture { results, program, streams, .. } = fixture();
-    assert_eq!(program, ["./game", "--level", "3"]);
-    assert_eq!((results.device.driver.as_str(), results.repeats), ("example 1.0", 3));
-    assert_eq!(results.passes[1].skipped[0].1.reason(), "the device has no task shaders");
-    let draw = results.sample(13).unwrap();
-    assert_eq!((draw.frame(), draw.parent().unwrap().label()), (5, "opaque"));
-    assert_eq!(draw.attribute("arguments"), Some("3, 1, 0, 0"));
-    assert_eq!(Vec::from_iter(draw.values()), [Value::U64(500), Value::U64(3), Value::F64(1.0)]);
-    assert_eq!(results.spread(0).unwrap().range.get(3), Some(Value::U64(100)));
-    assert_eq!(streams[0].columns[0].1.get(1), Some(Value::U64((1 << 53) + 1)));
-    assert_eq!((streams[0].dropped, streams[0].markers[0]), (2, (1, 42)));
-}
-
-#[test]
-fn what_is_written_today_is_format_1() {
-    let expected: serde_json::Value = serde_json::from_str(FIXTURE).unwrap();
-    assert_eq!(json(|out| fixture().write(out)), expected);
-}
-
-#[test]
 fn files_as_windows_saves_them_read_like_clean_ones() {
     let marked = format!("\u{feff}{}", FIXTURE.replace('\n', "\r\n"));
     let wide =

@@ -4,6 +4,7 @@
 mod alignment;
 mod browser;
 mod capture;
+mod format_1;
 mod formats;
 mod gate;
 mod support;
