@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Missing, Value, ValueType};
+use crate::{Missing, MissingKind, Value, ValueType};
 
 /// A value per row: eight bytes each, and four more once any row is missing.
 #[derive(Clone, Debug)]
@@ -81,12 +81,17 @@ impl Column {
         (0..self.len()).filter_map(|row| self.get(row))
     }
 
-    /// Adds a row. A number of the other type is converted to the column's.
+    /// Adds a row. A number of the other type is converted to the column's: a real loses its
+    /// fraction, and one that no count can hold is missing.
     pub fn push(&mut self, value: Value) {
         let bits = match (value, self.value_type) {
             (Value::U64(count), ValueType::U64) => count,
             (Value::U64(count), ValueType::F64) => (count as f64).to_bits(),
-            (Value::F64(real), ValueType::U64) => real as u64,
+            (Value::F64(real), ValueType::U64) if is_count(real) => real as u64,
+            (Value::F64(_), ValueType::U64) => {
+                let reason = "the number does not fit a count";
+                return self.push(Value::Missing(Missing::new(MissingKind::Invalid, reason)));
+            }
             (Value::F64(real), ValueType::F64) => real.to_bits(),
             (Value::Missing(missing), _) => {
                 self.bits.push(0);
@@ -118,6 +123,11 @@ impl Column {
             self.reasons.len() as u32
         })
     }
+}
+
+/// Whether a real is a count once its fraction is dropped. Converting any other makes up a number.
+pub(crate) fn is_count(real: f64) -> bool {
+    real > -1.0 && real < u64::MAX as f64
 }
 
 impl PartialEq for Column {

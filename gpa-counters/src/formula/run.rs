@@ -7,7 +7,7 @@ use super::{
     number::Number,
     program::{Instruction, Op, Operand, Program},
 };
-use crate::{Column, Missing, MissingKind, ValueType};
+use crate::{Column, Missing, MissingKind, ValueType, column::is_count};
 
 /// Long enough for the prefetcher to follow a column, short enough for the first-level cache.
 const BLOCK_ROWS: usize = 1024;
@@ -28,9 +28,7 @@ impl Program {
         };
         let mut column = Column::from_bits(self.arithmetic, bits);
         inherit_missing(&mut column, arguments);
-        if self.arithmetic == ValueType::U64 {
-            arguments.iter().for_each(|argument| reject_uncountable(&mut column, argument));
-        }
+        arguments.iter().for_each(|argument| reject_inputs(&mut column, argument));
         let divides = || self.instructions.iter().any(|instruction| instruction.op == Op::Divide);
         reject_reals(&mut column, |real| real.is_nan() && divides(), "the formula divides by zero");
         reject_reals(&mut column, |real| !real.is_finite(), NOT_FINITE);
@@ -166,20 +164,20 @@ fn inherit_missing(column: &mut Column, arguments: &[&Column]) {
     }
 }
 
-fn is_count(real: f64) -> bool {
-    real > -1.0 && real < u64::MAX as f64
-}
-
-/// Converting a negative real would make up a zero.
-fn reject_uncountable(column: &mut Column, argument: &Column) {
+/// Arithmetic would turn some of these into plausible numbers: `1 / inf` is 0, and so is -4 as a count.
+fn reject_inputs(column: &mut Column, argument: &Column) {
     if argument.value_type() != ValueType::F64 {
         return;
     }
-    let missing =
-        Missing::new(MissingKind::Invalid, "an input is negative or too large for a count");
+    let (is_usable, reason): (fn(f64) -> bool, _) = match column.value_type() {
+        ValueType::U64 => (is_count, "an input is negative or too large for a count"),
+        ValueType::F64 => (f64::is_finite, "an input is not a finite number"),
+    };
+    let mut missing = None;
     for row in 0..column.len() {
-        if !is_count(f64::from_bits(argument.bits()[row])) && column.missing(row).is_none() {
-            column.set_missing(row, &missing);
+        if !is_usable(f64::from_bits(argument.bits()[row])) && column.missing(row).is_none() {
+            let missing = missing.get_or_insert_with(|| Missing::new(MissingKind::Invalid, reason));
+            column.set_missing(row, missing);
         }
     }
 }

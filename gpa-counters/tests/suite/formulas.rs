@@ -178,6 +178,26 @@ fn a_plain_counter_keeps_every_bit_and_makes_up_no_zero() {
 }
 
 #[test]
+fn an_input_that_is_not_finite_gives_no_number() {
+    let inputs = [reals(&[f64::NAN, f64::INFINITY]), counts(&[0, 0])];
+    let infix = catalog(ValueType::F64, |x| x.formula("1 / a"));
+    let postfix = |text| catalog(ValueType::F64, |x| x.raw(["a", "b"]).rpn(text));
+    for catalog in [infix, postfix("0,1,/"), postfix("(1),(2),0,ifnotzero")] {
+        for value in evaluate(&catalog, "x", &inputs) {
+            assert_says(value, "an input is not a finite number");
+        }
+    }
+}
+
+#[test]
+fn a_real_that_is_no_count_is_missing_in_a_column_of_counts() {
+    let mut column = Column::new(ValueType::U64);
+    column.extend([2.5, -4.0, f64::NAN, 1e20].map(Value::F64));
+    let counts: Vec<_> = column.iter().map(|value| value.as_u64()).collect();
+    assert_eq!(counts, [Some(2), None, None, None]);
+}
+
+#[test]
 fn a_result_large_enough_for_threads_has_every_row_right() {
     let catalog = catalog(ValueType::U64, |x| x.raw(["a", "b"]).rpn("0,0,*,1,0,ifnotzero,0,+"));
     let a: Vec<u64> = (0..300_001).collect();
