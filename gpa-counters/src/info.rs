@@ -103,6 +103,10 @@ impl CounterInfo {
 
     /// Whether it has this name, in any letter case.
     pub fn is_named(&self, name: &str) -> bool {
+        // Tables look a name up among thousands, and nearly all are ASCII.
+        if self.name.is_ascii() && name.is_ascii() {
+            return self.name.eq_ignore_ascii_case(name);
+        }
         let folded = |text| str::chars(text).flat_map(char::to_lowercase);
         folded(&self.name).eq(folded(name))
     }

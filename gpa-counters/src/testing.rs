@@ -243,5 +243,5 @@ impl<'a> Checker<'a> {
 }
 
 fn same(a: &str, b: &str) -> bool {
-    a.trim().to_lowercase() == b.trim().to_lowercase()
+    crate::text::fold(a) == crate::text::fold(b)
 }

@@ -1,4 +1,4 @@
-//! Text files as people save them. Shared with the `gpa` command, and not for outside use.
+//! Text as people type and save it. Shared with gpa-report and the command; not for outside use.
 
 use std::{borrow::Cow, fmt, fs::File, io, io::Read, marker::PhantomData, path::Path};
 
@@ -46,6 +46,16 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, St
     match text {
         Ok(text) if odd.is_empty() => Ok(text.into()),
         _ => Err("it starts as UTF-16 text but is damaged; save the file as UTF-8".to_owned()),
+    }
+}
+
+/// The form in which names are compared.
+pub fn fold(name: &str) -> String {
+    let name = name.trim();
+    // `str::to_lowercase` has two forms of sigma, and would disagree with `CounterInfo::is_named`.
+    match name.is_ascii() {
+        true => name.to_ascii_lowercase(),
+        false => name.chars().flat_map(char::to_lowercase).collect(),
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{
     error::excerpt,
     formula::Constant,
     limits,
-    text::{self, Pairs},
+    text::{self, Pairs, fold},
 };
 
 const FORMAT: u64 = 1;
@@ -223,9 +223,10 @@ fn word<T: Copy>(
 /// AMD's catalogs name no sources, but keep timestamps apart with the mode `timing`. Where every
 /// raw counter has that mode, calling them timing changes only the order of the passes.
 fn recognise_timing(builder: &mut CatalogBuilder) {
-    let blocks: BTreeMap<_, _> = builder.blocks.iter().map(|block| (&block.name, block)).collect();
+    let blocks: BTreeMap<_, _> =
+        builder.blocks.iter().map(|block| (fold(&block.name), block)).collect();
     let is_timing = |raw: &RawDesc| {
-        let inherited = || blocks.get(raw.block.as_ref()?)?.modes.get("timing");
+        let inherited = || blocks.get(&fold(raw.block.as_ref()?))?.modes.get("timing");
         let mode = raw.modes.get("timing").or_else(inherited)?;
         (raw.source == Source::Hardware).then_some(mode != "off")
     };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Error, error::excerpt, limits};
+use crate::{Error, error::excerpt, limits, text::fold};
 
 /// The position of each name in one of a catalog's lists.
 #[derive(Clone, Debug, Default)]
@@ -48,11 +48,6 @@ impl Names {
         let problem = || format!("there is no {kind} `{}`", excerpt(name));
         self.get(name).ok_or_else(|| Error::entry(owner_kind, owner, problem()))
     }
-}
-
-/// The form in which names are compared.
-pub(crate) fn fold(name: &str) -> String {
-    name.trim().to_lowercase()
 }
 
 /// Up to three candidates that are a few edits from `name` or contain it, the nearest first.

@@ -2,11 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{
-    Catalog, CounterId,
-    names::{fold, nearest},
-};
-use crate::{Error, error::excerpt, limits};
+use super::{Catalog, CounterId, names::nearest};
+use crate::{Error, error::excerpt, limits, text::fold};
 
 impl Catalog {
     /// The counters that `items` ask for, in that order and once each.

@@ -116,6 +116,14 @@ fn names_groups_and_patterns_select_in_request_order() {
 }
 
 #[test]
+fn letter_case_matters_nowhere() {
+    let catalog = load(&BLOCKS.replace(r#""block": "VS""#, r#""block": "vs""#));
+    assert_eq!(plan(&catalog, &["all"]), plan(&load(BLOCKS), &["all"]));
+    let catalog = catalog.with_derived("ΔΣ = 1").unwrap().with_derived("δσ = 2").unwrap();
+    assert_eq!(names(&catalog, &["Derived"]), "δσ");
+}
+
+#[test]
 fn a_misspelt_name_gets_the_nearest() {
     let error = |item| load(BLOCKS).select([item]).unwrap_err().to_string();
     assert_eq!(error("GPUTmie"), "no counter or group matches `GPUTmie`; did you mean `GPUTime`?");

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use gpa_core::{Column, CounterInfo, Results, Series};
+use gpa_counters::text::fold;
 
 use crate::{
     Capture, OptionError,
@@ -32,18 +33,14 @@ impl Capture {
             self.streams.iter().flat_map(|series| &series.columns).map(|(info, _)| info);
         let mut seen = HashSet::new();
         let all = self.results.counters().iter().chain(in_streams);
-        let all: Vec<_> =
-            all.filter(|info| seen.insert(info.name.to_lowercase())).cloned().collect();
+        let all: Vec<_> = all.filter(|info| seen.insert(fold(&info.name))).cloned().collect();
         let list: Vec<_> = list.into_iter().map(Into::into).collect();
         let names: Vec<_> = select(&all, &list)?.into_iter().map(|at| &all[at].name).collect();
         self.results.keep_columns(&names);
         for series in &mut self.streams {
-            let columns =
-                series.columns.drain(..).map(|column| (column.0.name.to_lowercase(), column));
+            let columns = series.columns.drain(..).map(|column| (fold(&column.0.name), column));
             let mut by_name: HashMap<_, _> = columns.collect();
-            series
-                .columns
-                .extend(names.iter().filter_map(|name| by_name.remove(&name.to_lowercase())));
+            series.columns.extend(names.iter().filter_map(|name| by_name.remove(&fold(name))));
         }
         Ok(())
     }
