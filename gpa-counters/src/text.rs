@@ -25,28 +25,37 @@ pub fn read_from(reader: impl Read) -> io::Result<String> {
 
 /// Decodes UTF-8, or the UTF-16 that Windows tools write, and drops a byte-order mark.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=0x7F, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=0x7F, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => match str::from_utf8(bytes) {
-            Ok(text) => Ok(text.trim_start_matches('\u{feff}').into()),
-            Err(error) => {
-                let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-                Err(format!("line {line} is not UTF-8 text; save the file as UTF-8"))
-            }
-        },
+    if let Some(characters) = utf16(bytes) {
+        let text: Option<String> = characters.collect();
+        let text = text.filter(|_| bytes.len().is_multiple_of(2)).map(Cow::Owned);
+        return text
+            .ok_or("it starts as UTF-16 text but is damaged; save the file as UTF-8".into());
+    }
+    match str::from_utf8(bytes) {
+        Ok(text) => Ok(text.trim_start_matches('\u{feff}').into()),
+        Err(error) => {
+            let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+            Err(format!("line {line} is not UTF-8 text; save the file as UTF-8"))
+        }
     }
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, String> {
-    let (pairs, odd) = bytes.as_chunks();
-    let text: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
-    match text {
-        Ok(text) if odd.is_empty() => Ok(text.into()),
-        _ => Err("it starts as UTF-16 text but is damaged; save the file as UTF-8".to_owned()),
-    }
+/// The characters of bytes that start as UTF-16 does, with `None` for each that is damaged.
+pub fn utf16(bytes: &[u8]) -> Option<impl Iterator<Item = Option<char>>> {
+    let (bytes, unit): (_, fn([u8; 2]) -> u16) = match bytes {
+        [0xFF, 0xFE, rest @ ..] => (rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => (rest, u16::from_be_bytes),
+        [1..=0x7F, 0, ..] => (bytes, u16::from_le_bytes),
+        [0, 1..=0x7F, ..] => (bytes, u16::from_be_bytes),
+        _ => return None,
+    };
+    Some(char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)).map(Result::ok))
+}
+
+/// A JSON error without its line and column, which mislead where only a part was parsed.
+pub fn without_position(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).into()
 }
 
 /// The form in which names are compared.

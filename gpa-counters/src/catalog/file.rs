@@ -125,7 +125,7 @@ fn parse(json: &str) -> Result<Catalog, Error> {
     }
     let syntax = |error: serde_json::Error| {
         let place = format!("at line {} column {}", error.line(), error.column());
-        Error::Syntax(format!("{} {place}", without_place(&error)))
+        Error::Syntax(format!("{} {place}", brief(&error)))
     };
     // The version comes first: a later format may have changed anything else.
     match serde_json::from_str::<Header>(json).map_err(syntax)?.format.0 {
@@ -165,7 +165,7 @@ fn entries<T: DeserializeOwned, D>(
     Error::check_size(list.len(), limits::ENTRIES, "entries in a list of a catalog")?;
     let entry = |(json, number): (&&RawValue, usize)| {
         let parsed = match json.get().starts_with('{') {
-            true => serde_json::from_str(json.get()).map_err(|error| without_place(&error)),
+            true => serde_json::from_str(json.get()).map_err(|error| brief(&error)),
             false => Err("expected a JSON object".to_owned()),
         };
         parsed.and_then(&convert).map_err(|problem| match serde_json::from_str(json.get()) {
@@ -176,9 +176,8 @@ fn entries<T: DeserializeOwned, D>(
     list.iter().zip(1..).map(entry).collect()
 }
 
-fn without_place(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    excerpt(message.rsplit_once(" at line ").map_or(&message, |(problem, _)| problem))
+fn brief(error: &serde_json::Error) -> String {
+    excerpt(&text::without_position(error))
 }
 
 fn raw_counter(raw: Raw) -> Result<RawDesc, String> {

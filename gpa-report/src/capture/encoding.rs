@@ -2,6 +2,8 @@
 
 use std::io::{self, Read};
 
+use gpa_counters::text::utf16;
+
 use super::CaptureError;
 
 const MOST_BYTES: u64 = 4 << 30;
@@ -44,18 +46,11 @@ fn check_start(bytes: &[u8]) -> Result<(), CaptureError> {
 
 /// Bytes that are no text become U+FFFD, so that one bad label does not cost the whole capture.
 fn decode(mut bytes: Vec<u8>) -> String {
-    match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => return decode_utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => return decode_utf16(rest, u16::from_be_bytes),
-        [_, 0, ..] => return decode_utf16(&bytes, u16::from_le_bytes),
-        [0, _, ..] => return decode_utf16(&bytes, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, ..] => drop(bytes.drain(..3)),
-        _ => {}
+    if let Some(characters) = utf16(&bytes) {
+        return characters.map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
+    }
+    if bytes.starts_with("\u{feff}".as_bytes()) {
+        bytes.drain(..3);
     }
     String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
-}
-
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
-    let units = bytes.as_chunks().0.iter().copied().map(unit);
-    char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
 }

@@ -3,6 +3,7 @@
 use std::{fmt, time::Duration};
 
 use gpa_core::{CounterInfo, Results, RowDesc, SampleKind, Series, Spread};
+use gpa_counters::text::without_position;
 use serde::{
     Deserialize, Deserializer,
     de::{MapAccess, Visitor},
@@ -14,7 +15,7 @@ use super::{
     error::damaged,
     names::Word,
     schema::{ColumnRecord, Document, FORMAT, StreamRecord, Text, VERSION},
-    values::{Values, without_position},
+    values::Values,
 };
 use crate::formats::REPORT_FORMAT;
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use gpa_core::{Column, Missing, ValueType};
+use gpa_counters::text::without_position;
 use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeSeed, SeqAccess, Unexpected, Visitor},
@@ -46,12 +47,6 @@ impl Values<'_> {
             None => Ok(column),
         }
     }
-}
-
-/// A position inside a part of the file would mislead.
-pub(super) fn without_position(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).into()
 }
 
 struct Numbers<'a> {
