@@ -1,9 +1,9 @@
 //! From a file's text to a capture.
 
-use std::{fmt, time::Duration};
+use std::{collections::HashSet, fmt, time::Duration};
 
 use gpa_core::{CounterInfo, Results, RowDesc, SampleKind, Series, Spread};
-use gpa_counters::text::without_position;
+use gpa_counters::text::{fold, without_position};
 use serde::{
     Deserialize, Deserializer,
     de::{MapAccess, Visitor},
@@ -20,14 +20,14 @@ use super::{
 use crate::formats::REPORT_FORMAT;
 
 const MOST_COUNTERS: usize = 16_384;
+/// In bytes, as in a catalog.
+const LONGEST_NAME: usize = 1024;
 
 pub(super) fn parse(text: &str) -> Result<Capture, CaptureError> {
     let document: Document<Samples<'_>, Values<'_>> =
         serde_json::from_str(text).map_err(|error| diagnose(text, &error))?;
     check_header(&document.format, document.version)?;
-    if document.columns.len() > MOST_COUNTERS {
-        return Err(CaptureError::TooLarge("16,384 counters"));
-    }
+    check_counters(&document.columns)?;
     let mut results = Results::new(document.device.into());
     results.passes = document.passes.into_iter().map(Into::into).collect();
     results.repeats = document.repeats;
@@ -35,9 +35,6 @@ pub(super) fn parse(text: &str) -> Result<Capture, CaptureError> {
     document.samples.add_to(&mut results)?;
     for record in document.columns {
         let (counter, values, spread) = column(record, results.len())?;
-        if results.counter_index(&counter.name).is_some() {
-            return Err(damaged(format_args!("counter {:?} is there twice", counter.name)));
-        }
         results.push_column(counter, values, spread).map_err(damaged)?;
     }
     let streams = document.streams.into_iter().map(stream).collect::<Result<_, _>>()?;
@@ -54,6 +51,26 @@ fn check_header(format: &str, version: u64) -> Result<(), CaptureError> {
         )),
         _ => Err(CaptureError::Foreign("it lacks \"format\": \"gpa-capture\"")),
     }
+}
+
+/// Lists and formulas must be able to name each counter, and reports repeat names in every row.
+fn check_counters(columns: &[ColumnRecord<Values<'_>>]) -> Result<(), CaptureError> {
+    if columns.len() > MOST_COUNTERS {
+        return Err(CaptureError::TooLarge("16,384 counters"));
+    }
+    let mut seen = HashSet::new();
+    for name in columns.iter().map(|column| &column.counter.name) {
+        if name.len() > LONGEST_NAME {
+            return Err(CaptureError::TooLarge("1,024 bytes in a counter's name"));
+        }
+        if name.trim().is_empty() {
+            return Err(damaged("a counter has no name"));
+        }
+        if !seen.insert(fold(name)) {
+            return Err(damaged(format_args!("counter {name:?} is there twice")));
+        }
+    }
+    Ok(())
 }
 
 /// A foreign or newer file fails to parse too, and that cause is the one to name.
@@ -159,6 +176,11 @@ fn column(
 }
 
 fn stream(record: StreamRecord<Values<'_>>) -> Result<Series, CaptureError> {
+    check_counters(&record.columns)?;
+    let marked = record.markers.iter().map(|&(report, _)| report);
+    if !marked.chain([record.times_ns.len()]).is_sorted() {
+        return Err(damaged("a stream's markers are out of order, or lie past its reports"));
+    }
     let period = Duration::from_nanos(record.period_ns);
     let mut series = Series::new(record.device.into(), period, Vec::new());
     for column_record in record.columns {

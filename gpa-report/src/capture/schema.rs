@@ -92,7 +92,7 @@ impl From<DeviceRecord> for DeviceInfo {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct CounterRecord {
-    name: String,
+    pub(super) name: String,
     group: String,
     unit: String,
     description: String,

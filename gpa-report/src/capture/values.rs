@@ -11,7 +11,10 @@ use serde::{
 use serde_json::value::RawValue;
 
 use super::schema::MissingRecord;
-use crate::json::LARGEST_EXACT_DOUBLE;
+use crate::{json::LARGEST_EXACT_DOUBLE, text::shorten};
+
+/// In characters. Reports repeat a reason in every row that it applies to.
+const LONGEST_REASON: usize = 2000;
 
 /// The numbers stay text until their type is known, so each then takes eight bytes.
 #[derive(Deserialize)]
@@ -34,7 +37,7 @@ impl Values<'_> {
         }
         let mut column = Column::from_bits(value_type, bits);
         for record in self.missing {
-            let why = Missing::new(record.kind.0, record.reason);
+            let why = Missing::new(record.kind.0, shorten(&record.reason, LONGEST_REASON));
             for row in record.rows {
                 if !unexplained.get_mut(row).is_some_and(std::mem::take) {
                     return Err(format!("row {row} is listed as missing twice, or is not null"));
@@ -120,7 +123,11 @@ impl Visitor<'_> for Bits {
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Option<u64>, E> {
         let bits = match self.0 {
             ValueType::U64 => text.parse().ok(),
-            ValueType::F64 => text.parse().ok().map(f64::to_bits),
+            // A NaN's sign is not written, so it is not read either.
+            ValueType::F64 => text
+                .parse()
+                .ok()
+                .map(|real: f64| if real.is_nan() { f64::NAN } else { real }.to_bits()),
         };
         bits.map(Some).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
     }

@@ -72,6 +72,11 @@ fn damage_is_named_with_its_place() {
         ("6000, 3,", "6000, null,", "row 3 is null, but no reason"),
         ("\"rows\": [0, 5]", "\"rows\": [0, 5, 9]", "row 9 is listed as missing"),
         ("\"name\": \"Overdraw\"", "\"name\": \"gputime\"", "is there twice"),
+        ("\"name\": \"Overdraw\"", "\"name\": \"GPUTime \"", "is there twice"),
+        ("\"Cycles\"", "\" \"", "a counter has no name"),
+        ("Cycles", &"c".repeat(1025), "the limit is 1,024 bytes in a counter's name"),
+        ("[[1, 42]]", "[[5, 42]]", "markers are out of order, or lie past"),
+        ("[[1, 42]]", "[[1, 42], [0, 7]]", "markers are out of order"),
         ("\"dispatch\"", "\"teleport\"", "\"teleport\" is not one of region"),
         ("\"c3\"", "3", "the attributes of row 5"),
     ] {
@@ -79,6 +84,25 @@ fn damage_is_named_with_its_place() {
         assert!(error.contains(cause), "{error}");
     }
     assert!(error_of(FIXTURE.replace("\"c3\"", &"[".repeat(100_000))).contains("damaged"));
+}
+
+#[test]
+fn a_streams_counters_are_checked_like_those_of_samples() {
+    let mut capture = fixture();
+    let copies = vec![capture.streams[0].columns[0].clone(); 16_385];
+    for (count, cause) in [(2, "\"Cycles\" is there twice"), (16_385, "16,384 counters")] {
+        capture.streams[0].columns = copies[..count].to_vec();
+        let error = error_of(text(|out| capture.write(out)));
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn what_was_read_is_written_and_read_again_the_same() {
+    let odd = FIXTURE.replace("1.75", "\"-NaN\"").replace("no render area", &"é".repeat(50_000));
+    let capture = Capture::read(odd.as_bytes()).unwrap();
+    assert_eq!(capture.results.columns()[2].missing(0).unwrap().reason().chars().count(), 2000);
+    assert_eq!(Capture::read(text(|out| capture.write(out)).as_bytes()).unwrap(), capture);
 }
 
 #[test]
