@@ -4,7 +4,11 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use gpa_core::{Column, Results};
 
-use crate::{numbers::finite, text::counted, tree::Tree};
+use crate::{
+    numbers::finite,
+    text::{counted, is_nanoseconds},
+    tree::Tree,
+};
 
 /// The length of a sample, in nanoseconds, when nothing was timed.
 const UNTIMED_LENGTH: u64 = 1000;
@@ -35,7 +39,7 @@ pub(crate) enum Basis {
 
 pub(crate) struct Timeline {
     pub(crate) basis: Basis,
-    /// Per row. A row whose timestamps are missing has none.
+    /// Per row. A row whose time is missing has none.
     pub(crate) spans: Vec<Option<Span>>,
     /// Per frame of the tree.
     pub(crate) frames: Vec<Span>,
@@ -46,7 +50,7 @@ impl Timeline {
         let timed = |name: &'static str| {
             let has_time =
                 |column: &&Column| (0..column.len()).any(|row| time(column, row).is_some());
-            results.column(name).filter(has_time).map(|column| (name, column))
+            times(results, name).filter(has_time).map(|column| (name, column))
         };
         let length = timed("GPUTime").or_else(|| timed("ExecutionDuration"));
         let measured = measure(results);
@@ -65,22 +69,20 @@ impl Timeline {
 
     /// How to read the positions.
     pub(crate) fn explanation(&self) -> String {
-        let unplaced = self.spans.iter().filter(|span| span.is_none()).count();
-        match self.basis {
-            Basis::Measured if unplaced == 0 => "measured start and end times".into(),
-            Basis::Measured => {
-                format!(
-                    "measured start and end times; {} without them left out",
-                    counted(unplaced, "sample")
-                )
-            }
+        let mut text = match self.basis {
+            Basis::Measured => "measured start and end times".into(),
             Basis::EndToEnd(counter) => {
                 format!("samples laid end to end by {counter}; start times were not measured")
             }
             Basis::Untimed => {
                 "samples in execution order, all equally long; nothing was timed".into()
             }
+        };
+        let unplaced = self.spans.iter().filter(|span| span.is_none()).count();
+        if unplaced > 0 {
+            text += &format!("; {} without a time left out", counted(unplaced, "sample"));
         }
+        text
     }
 
     /// Each frame may count from its own zero; one that would overlap the last is moved behind it.
@@ -125,13 +127,19 @@ impl Timeline {
     }
 }
 
+/// A counter keeps its name, but not its unit, when a user redefines it.
+fn times<'a>(results: &'a Results, name: &str) -> Option<&'a Column> {
+    let at = results.counter_index(name)?;
+    is_nanoseconds(&results.counters()[at]).then(|| &results.columns()[at])
+}
+
 fn time(column: &Column, row: usize) -> Option<u64> {
     finite(column, row).map(|nanoseconds| nanoseconds.round() as u64)
 }
 
 fn measure(results: &Results) -> Vec<Option<Span>> {
     let [starts, ends, durations] =
-        ["ExecutionStart", "ExecutionEnd", "ExecutionDuration"].map(|name| results.column(name));
+        ["ExecutionStart", "ExecutionEnd", "ExecutionDuration"].map(|name| times(results, name));
     let span = |row| {
         let start = time(starts?, row)?;
         let to_end = ends.and_then(|ends| time(ends, row)?.checked_sub(start));
@@ -144,8 +152,10 @@ fn measure(results: &Results) -> Vec<Option<Span>> {
 fn lay_end_to_end(tree: &Tree, lengths: Option<&Column>) -> Vec<Option<Span>> {
     let mut spans: Vec<_> =
         tree.depths.iter().map(|&lane| Span { lane, ..Span::default() }).collect();
+    let mut is_timed = vec![false; spans.len()];
     for row in (0..spans.len()).rev() {
         let own = lengths.map_or(Some(UNTIMED_LENGTH), |column| time(column, row));
+        is_timed[row] = own.is_some() || tree.children(row).iter().any(|&child| is_timed[child]);
         let inside = tree.children(row).iter().map(|&child| spans[child].length);
         spans[row].length = inside.fold(0, u64::saturating_add).max(own.unwrap_or(0));
     }
@@ -162,5 +172,5 @@ fn lay_end_to_end(tree: &Tree, lengths: Option<&Column>) -> Vec<Option<Span>> {
         let start = spans[row].start;
         line_up(&mut spans, tree.children(row), start);
     }
-    spans.into_iter().map(Some).collect()
+    spans.into_iter().zip(is_timed).map(|(span, is_timed)| is_timed.then_some(span)).collect()
 }

@@ -9,4 +9,6 @@ pub use escape::escape_controls;
 pub(crate) use escape::{acts_on_display, escape_cell, escape_markdown};
 pub use grid::{Align, TextTable};
 pub(crate) use naming::{device_line, own_label, sample_name, sample_path, shorten};
-pub(crate) use units::{counted, grouped, heading, percent, readable, readable_time, unscaled};
+pub(crate) use units::{
+    counted, grouped, heading, is_nanoseconds, percent, readable, readable_time, unscaled,
+};

@@ -23,6 +23,10 @@ impl Unit {
     }
 }
 
+pub(crate) fn is_nanoseconds(counter: &CounterInfo) -> bool {
+    matches!(Unit::of(counter), Some(Unit::Nanoseconds))
+}
+
 /// A counter's name, with its unit where neither the name nor the cells tell it.
 pub(crate) fn heading(counter: &CounterInfo) -> String {
     let unit = counter.unit.to_lowercase();

@@ -2,7 +2,7 @@
 
 use gpa_core::{DeviceKind, Results};
 
-use crate::{numbers::finite, tree::Tree};
+use crate::{numbers::finite, text::is_nanoseconds, tree::Tree};
 
 /// The counter among `candidates` to rank by: time, or a count where time is absent or unreliable.
 pub(crate) fn cost_counter(results: &Results, tree: &Tree, candidates: &[usize]) -> Option<usize> {
@@ -21,7 +21,8 @@ pub(crate) fn cost_counter(results: &Results, tree: &Tree, candidates: &[usize])
             let amount: f64 = tree.roots().filter_map(|row| finite(&columns[at], row)).sum();
             (amount > 0.0 && name.ends_with("SInvocations"), amount as u64)
         };
-        let counts = measured().filter(|&at| counters[at].additive && counters[at].unit != "ns");
+        let counts =
+            measured().filter(|&at| counters[at].additive && !is_nanoseconds(&counters[at]));
         counts.min_by_key(|&at| std::cmp::Reverse(weight(at)))
     };
     let best = match results.device.kind {

@@ -13,6 +13,7 @@ pub use options::{GroupBy, TableOptions};
 use crate::{
     OptionError,
     numbers::{order, share, total},
+    text::is_nanoseconds,
     tree::Tree,
 };
 
@@ -109,7 +110,7 @@ impl<'a> View<'a> {
 
 /// What a reader of these numbers should know.
 pub(crate) fn warnings(results: &Results) -> Vec<&str> {
-    let timed = results.counters().iter().any(|counter| counter.unit == "ns");
+    let timed = results.counters().iter().any(is_nanoseconds);
     let timing = results.device.timing_warning().filter(|_| timed);
     let own = results.warnings.iter().map(String::as_str);
     timing.into_iter().chain(own.filter(|&warning| Some(warning) != timing)).collect()

@@ -86,6 +86,20 @@ fn without_start_times_the_trace_lays_samples_end_to_end_and_says_so() {
 }
 
 #[test]
+fn a_sample_whose_time_is_missing_is_no_slice_of_length_zero() {
+    let results = with(tree(&[("a", None), ("b", None)]), "GPUTime", &[LOST, 2000]);
+    assert_eq!(places(results.clone()), json!([["b", 3, 0.0, 2.0]]));
+    assert!(Value::from(events(results, "M")).to_string().contains("1 sample without a time"));
+}
+
+#[test]
+fn a_time_that_was_redefined_is_not_taken_for_nanoseconds() {
+    let mut capture = Capture::new(with(tree(&[("a", None)]), "GPUTime", &[7000]));
+    capture.derive("GPUTime = GPUTime / 1000").unwrap();
+    assert!(Value::from(events(capture.results, "M")).to_string().contains("all equally long"));
+}
+
+#[test]
 fn measured_samples_that_overlap_get_tracks_of_their_own() {
     let results = with(
         tree(&["a", "b", "c", "d"].map(|label| (label, None))),
@@ -98,7 +112,7 @@ fn measured_samples_that_overlap_get_tracks_of_their_own() {
         json!([["a", 3, 0.0, 2.0], ["b", 4, 1.0, 2.0], ["c", 3, 2.0, 2.0]])
     );
     assert!(
-        Value::from(events(results, "M")).to_string().contains("1 sample without them left out")
+        Value::from(events(results, "M")).to_string().contains("1 sample without a time left out")
     );
 }
 
