@@ -14,11 +14,14 @@ use crate::{
     view::{Group, View},
 };
 
+/// Every row has a cell for each, so a name per sample would make the file quadratic.
+const MOST_ATTRIBUTES: usize = 1000;
+
 /// Writes results as CSV: `frame,sample,parent,kind,label`, the counters, then the attributes.
 ///
 /// Numbers are unscaled, and a missing value is an empty cell. Text that a spreadsheet would run
-/// as a formula gets an apostrophe in front. Options that do not fit give an error of kind
-/// [`io::ErrorKind::InvalidInput`].
+/// as a formula gets an apostrophe in front. Options that do not fit, and more than 1,000
+/// attribute names, give an error of kind [`io::ErrorKind::InvalidInput`].
 pub fn write_csv(results: &Results, options: &TableOptions, out: impl Write) -> io::Result<()> {
     let view = View::new(results, options)?;
     let mut sheet = Sheet(csv::Writer::from_writer(out));
@@ -52,19 +55,25 @@ fn write_samples(view: &View<'_>, sheet: &mut Sheet<impl Write>) -> io::Result<(
     let results = view.results;
     let mut headings = vec!["frame", "sample", "parent", "kind", "label"];
     headings.extend(view.columns.iter().map(|&at| results.counters()[at].name.as_str()));
+    let (mut keys, mut position_of) = (Vec::new(), HashMap::new());
+    for (key, _) in results.rows().flat_map(|row| row.attributes()) {
+        position_of.entry(key).or_insert_with(|| {
+            keys.push(key);
+            keys.len() - 1
+        });
+    }
+    if keys.len() > MOST_ATTRIBUTES {
+        let problem = format!(
+            "CSV holds at most {MOST_ATTRIBUTES} attribute names, and the samples have {}; use JSON",
+            keys.len()
+        );
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
+    }
     sheet.texts(&headings)?;
     let taken: HashSet<_> = headings.into_iter().collect();
-    let mut position_of = HashMap::new();
-    for (key, _) in results.rows().flat_map(|row| row.attributes()) {
-        if !position_of.contains_key(key) {
-            position_of.insert(key, position_of.len());
-            sheet.texts([if taken.contains(key) {
-                format!("attribute:{key}")
-            } else {
-                key.into()
-            }])?;
-        }
-    }
+    let heading =
+        |key: &str| if taken.contains(key) { format!("attribute:{key}") } else { key.into() };
+    sheet.texts(keys.into_iter().map(heading))?;
     sheet.end_row()?;
     let mut attributes = vec![None; position_of.len()];
     for row in view.rows().0 {

@@ -1,6 +1,6 @@
 //! CSV, JSON, the trace and the plot, and what holds for every format.
 
-use gpa_core::Results;
+use gpa_core::{Results, RowDesc, SampleKind};
 use gpa_report::{Capture, DiffOptions, TableOptions, write_csv, write_json, write_trace};
 use serde_json::{Value, json};
 
@@ -30,6 +30,26 @@ fn csv_has_unscaled_numbers_empty_cells_and_attributes_last() {
     let heading = "frame,sample,parent,kind,label,GPUTime,IAVertices,Overdraw,target,pipeline,pipeline_name,command,arguments";
     assert_eq!(lines[..2], [heading, "5,10,,region,scene,8000,9003,,,,,,"]);
     assert_eq!(lines[4], "5,13,11,draw,vkCmdDraw,500,3,1,,b2,,vkCmdDraw,\"3, 1, 0, 0\"");
+}
+
+#[test]
+fn csv_keeps_attributes_apart_from_other_columns_and_limits_them() {
+    let keyed = |keys: &mut dyn Iterator<Item = String>| {
+        let mut results = empty();
+        for key in keys {
+            let attributes = [(key.as_str(), "x")];
+            let mut row = RowDesc::new(0, SampleKind::Draw, "");
+            row.attributes = &attributes;
+            results.push_row(row).unwrap();
+        }
+        let mut csv = Vec::new();
+        (write_csv(&results, &TableOptions::new(), &mut csv), String::from_utf8(csv).unwrap())
+    };
+    let (_, csv) = keyed(&mut ["kind".to_owned()].into_iter());
+    assert_eq!(csv, "frame,sample,parent,kind,label,attribute:kind\n0,0,,draw,,x\n");
+    let (outcome, csv) = keyed(&mut (0..1001).map(|number| format!("mesh {number}")));
+    assert!(outcome.unwrap_err().to_string().contains("at most 1000 attribute names"));
+    assert_eq!(csv, "");
 }
 
 #[test]
