@@ -3,8 +3,10 @@
 use std::{
     fs::{self, File},
     io::{self, BufWriter, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
+
+const MOST_LINKS: usize = 40;
 
 /// Creates or replaces the file at `path` with what `write` produces.
 ///
@@ -19,7 +21,7 @@ pub fn write_file(
     if names_a_descriptor(path) || existing.as_ref().is_some_and(|file| !file.is_file()) {
         return buffered(File::options().append(true).open(path)?, |out| write(out));
     }
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let target = follow_links(path)?;
     if existing.is_some() {
         // Renaming would replace even a file that its owner has protected.
         File::options().append(true).open(&target)?;
@@ -34,6 +36,17 @@ pub fn write_file(
     draft.as_file().sync_all()?;
     draft.persist(&target)?;
     Ok(())
+}
+
+/// Unlike `fs::canonicalize`, this follows a link to a file that is yet to be made.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let Ok(next) = fs::read_link(&path) else { return Ok(path) };
+        path.pop();
+        path.push(next);
+    }
+    Err(io::Error::other("its links lead in a circle"))
 }
 
 /// Such a name leads to whatever file the shell opened, which is not ours to replace.

@@ -127,6 +127,20 @@ fn a_failed_write_leaves_the_earlier_file_and_no_other() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_link_is_followed_even_to_a_file_that_is_not_there_yet() {
+    let folder = tempfile::tempdir().unwrap();
+    let [link, file, circle] = ["latest", "run-2", "circle"].map(|name| folder.path().join(name));
+    std::os::unix::fs::symlink("run-2", &link).unwrap();
+    for capture in [empty().into(), fixture()] {
+        capture.save(&link).unwrap();
+        assert_eq!((link.is_symlink(), Capture::load(&file).unwrap()), (true, capture));
+    }
+    std::os::unix::fs::symlink("circle", &circle).unwrap();
+    assert!(fixture().save(circle).unwrap_err().to_string().contains("circle"));
+}
+
+#[test]
 fn a_derived_counter_goes_to_the_tables_that_have_its_inputs() {
     let mut capture = fixture();
     capture.derive("Twice = 2 * Overdraw").unwrap();
