@@ -27,7 +27,10 @@ pub(crate) fn deliver(
 ) -> anyhow::Result<()> {
     let Some(file) = file.filter(|&file| file != Path::new("-")) else { return print(write) };
     let target = file.canonicalize().ok();
-    let is_input = target.is_some() && inputs.iter().any(|path| path.canonicalize().ok() == target);
+    let source =
+        |path: &Path| if path == "-" { Path::new("/dev/stdin") } else { path }.canonicalize().ok();
+    let is_input =
+        file.is_file() && target.is_some() && inputs.iter().any(|path| source(path) == target);
     ensure!(!is_input, "{} is an input; choose another name for the output", file.display());
     let written = gpa_report::write_file(file, write).or_else(forgive_closed_pipe);
     written.with_context(|| format!("cannot write {}", file.display()))
@@ -43,7 +46,21 @@ pub(crate) fn check_capture_path(path: &Path) -> anyhow::Result<()> {
         ensure!(folder.is_dir(), "there is no folder {} to write the capture in", folder.display());
     }
     ensure!(!path.is_dir(), "{} is a folder; give a file for the capture", path.display());
-    Ok(())
+    // Opening a pipe would wait for its reader, and closing it would end that reader's input.
+    if path == "-" || (path.exists() && !path.is_file()) {
+        return Ok(());
+    }
+    // A write that gives up has met every check, and changes nothing.
+    let mut is_writable = false;
+    let trial = gpa_report::write_file(path, |_| {
+        is_writable = true;
+        Err(ErrorKind::Interrupted.into())
+    });
+    if is_writable {
+        Ok(())
+    } else {
+        trial.with_context(|| format!("cannot write {}", path.display()))
+    }
 }
 
 /// The extension of an output file, in lower case, from which a format can be guessed.

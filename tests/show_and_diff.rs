@@ -110,6 +110,11 @@ fn mistakes_are_named_and_change_no_file() {
         let [data, error] = folder.run(line, 2);
         assert!(data.is_empty() && error.contains(cause), "{line}: {error}");
     }
+    if cfg!(target_os = "linux") {
+        let input = fs::File::open(folder.0.path().join("old.json")).unwrap();
+        let [_, error] = finish(folder.gpa("show - -o old.json").stdin(input), 2);
+        assert!(error.contains("is an input"), "{error}");
+    }
     assert_eq!(folder.read("old.json"), CAPTURE);
     assert!(folder.read("new.json").contains("6600"));
 }

@@ -104,6 +104,10 @@ fn what_cannot_be_streamed_is_refused_with_the_reason() {
         ("--counters all --period 1ms --device 4", "cannot stream"),
         ("--counters all --period 1ms --device 5", "OpenCL has no streams"),
         ("--counters CsThreads --period 1ms -o absent/s.json", "no folder absent"),
+        (
+            "--counters CsThreads --period 1ms -o /sys/s.json -- ./absent",
+            "cannot write /sys/s.json",
+        ),
         ("--counters CsThreads --period 1ms -- ./absent", "cannot run ./absent"),
         ("--counters CsThreads --period 1ms -- false", "exit status: 1; its reports are kept"),
     ] {
