@@ -1,9 +1,6 @@
 //! `gpa counters`: what can be asked for.
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::process::ExitCode;
 
 use gpa_counters::{Catalog, CounterId};
 use gpa_report::{Align, TextTable};
@@ -28,14 +25,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         true => catalog.counters().map(|(id, _)| id).collect(),
         false => list::select(&catalog, &args.counters)?,
     };
-    output::print(|out| match args.json {
-        true => write_json(out, &catalog, &ids),
-        false => table(&catalog, &ids).write(out),
-    })?;
+    match args.json {
+        true => output::print_json(to_json(&catalog, &ids))?,
+        false => output::print(|out| table(&catalog, &ids).write(out))?,
+    }
     Ok(ExitCode::SUCCESS)
 }
 
-fn write_json(out: &mut dyn Write, catalog: &Catalog, ids: &[CounterId]) -> io::Result<()> {
+fn to_json(catalog: &Catalog, ids: &[CounterId]) -> serde_json::Value {
     let counter = |&id: &CounterId| {
         let (info, inputs) = (catalog.counter(id).info(), catalog.counter(id).inputs());
         json!({
@@ -50,7 +47,7 @@ fn write_json(out: &mut dyn Write, catalog: &Catalog, ids: &[CounterId]) -> io::
             "unavailable": catalog.unavailable(id).map(|missing| missing.reason()),
         })
     };
-    writeln!(out, "{:#}", ids.iter().map(counter).collect::<serde_json::Value>())
+    ids.iter().map(counter).collect()
 }
 
 fn table(catalog: &Catalog, ids: &[CounterId]) -> TextTable {

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -59,7 +59,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
             output::note(format_args!("warning: `{name}` is missing: {missing}"));
         }
     }
-    output::print(|out| write_json(out, &results))?;
+    output::print_json(to_json(&results))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -107,11 +107,10 @@ fn not_given(name: &str) -> Column {
 }
 
 /// Written by hand to keep the order of the request.
-fn write_json(out: &mut dyn Write, results: &[(&str, Value)]) -> io::Result<()> {
-    write!(out, "{{")?;
-    for (index, (name, value)) in results.iter().enumerate() {
+fn to_json(results: &[(&str, Value)]) -> String {
+    let entry = |(name, value): &(&str, Value)| {
         let number = value.as_u64().map_or_else(|| Json::from(value.as_f64()), Json::from);
-        write!(out, "{}\n  {}: {number}", if index == 0 { "" } else { "," }, Json::from(*name))?;
-    }
-    writeln!(out, "\n}}")
+        format!("\n  {}: {number}", Json::from(*name))
+    };
+    format!("{{{}\n}}", results.iter().map(entry).collect::<Vec<_>>().join(","))
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use gpa_report::escape_controls;
+use gpa_report::{escape_controls, escape_json};
 
 /// Lends `write` a buffered standard output, and flushes it.
 ///
@@ -17,6 +17,11 @@ pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> any
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let written = write(&mut out).and_then(|()| out.flush());
     written.or_else(forgive_closed_pipe).context("cannot write to standard output")
+}
+
+/// Prints JSON, indented, with every character escaped that could act on a terminal.
+pub(crate) fn print_json(json: impl Display) -> anyhow::Result<()> {
+    print(|out| writeln!(out, "{}", escape_json(&format!("{json:#}"))))
 }
 
 /// Writes to `file`, whole or not at all, or else to standard output. No input is overwritten.

@@ -39,10 +39,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
             output::note(format_args!("warning: `{name}` cannot be measured: {missing}"));
         }
     }
-    output::print(|out| match args.json {
-        true => writeln!(out, "{:#}", to_json(&catalog, &plan)),
-        false => write_text(out, &catalog, &request, &plan),
-    })?;
+    match args.json {
+        true => output::print_json(to_json(&catalog, &plan))?,
+        false => output::print(|out| write_text(out, &catalog, &request, &plan))?,
+    }
     Ok(ExitCode::SUCCESS)
 }
 

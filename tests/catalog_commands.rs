@@ -163,6 +163,19 @@ fn a_catalogs_names_cannot_act_on_the_terminal() {
 }
 
 #[test]
+fn json_keeps_a_name_whole_and_off_the_terminal() {
+    let name = "\u{9b}2J\u{202e}";
+    let catalog = file(std::fs::read_to_string(SETS).unwrap().replace("Video", name));
+    let raw = file("{}");
+    for (subcommand, raw) in [("plan", None), ("counters", None), ("eval", Some(raw.path()))] {
+        let mut command = command(subcommand, catalog.path().to_str().unwrap(), "all");
+        let outcome = run(command.arg("--json").args(raw));
+        assert!(outcome.out.is_ascii(), "{}", outcome.out);
+        assert!(outcome.json().to_string().contains(name), "{}", outcome.out);
+    }
+}
+
+#[test]
 fn a_closed_pipe_is_no_error() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

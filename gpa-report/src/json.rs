@@ -17,6 +17,19 @@ pub(crate) fn write(value: &impl Serialize, mut out: impl Write) -> io::Result<(
     out.write_all(b"\n")
 }
 
+/// Makes JSON text safe to print on a terminal. It still stands for the same data.
+pub fn escape_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        // JSON has escaped the lower controls in its strings, so those that remain are layout.
+        match character > ' ' && acts_on_display(character) {
+            true => escaped += &format!("\\u{:04x}", u32::from(character)),
+            false => escaped.push(character),
+        }
+    }
+    escaped
+}
+
 /// Escapes more than JSON demands: `<`, which could end a script element, and terminal controls.
 struct Inert;
 

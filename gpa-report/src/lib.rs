@@ -41,7 +41,11 @@ pub use formats::{
 };
 pub use html::write_html;
 pub use select::OptionError;
+pub use view::{GroupBy, TableOptions};
+
 // Shared with the `gpa` command, and not for outside use.
 #[doc(hidden)]
-pub use text::{Align, TextTable, escape_controls};
-pub use view::{GroupBy, TableOptions};
+pub use self::{
+    json::escape_json,
+    text::{Align, TextTable, escape_controls},
+};
