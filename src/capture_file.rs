@@ -24,8 +24,9 @@ pub(crate) fn open(path: &Path, definitions: &[String]) -> anyhow::Result<Captur
 
 /// The items of `--counters`, or none if it was not given.
 pub(crate) fn listed(capture: &Capture, lists: &[String]) -> anyhow::Result<Vec<String>> {
-    if lists.is_empty() {
-        return Ok(Vec::new());
-    }
-    list::items(&lists.join(","), |name| capture.results.counter_index(name).is_some())
+    let in_streams = || capture.streams.iter().flat_map(|series| &series.columns);
+    list::items_of_all(lists, |name| {
+        capture.results.counter_index(name).is_some()
+            || in_streams().any(|(info, _)| info.is_named(name))
+    })
 }

@@ -11,8 +11,16 @@ pub(crate) const HELP: &str =
 
 /// The counters that the lists ask for.
 pub(crate) fn select(catalog: &Catalog, lists: &[String]) -> anyhow::Result<Vec<CounterId>> {
-    let items = items(&lists.join(","), |name| catalog.find(name).is_some())?;
-    Ok(catalog.select(items)?)
+    Ok(catalog.select(items_of_all(lists, |name| catalog.find(name).is_some())?)?)
+}
+
+/// The [`items`] of every `--counters`, in order.
+pub(crate) fn items_of_all(
+    lists: &[String],
+    is_name: impl Fn(&str) -> bool,
+) -> anyhow::Result<Vec<String>> {
+    let each: anyhow::Result<Vec<_>> = lists.iter().map(|list| items(list, &is_name)).collect();
+    Ok(each?.concat())
 }
 
 /// The items of a list, with its files read. `is_name` keeps a name that has commas in one piece.

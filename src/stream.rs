@@ -94,7 +94,7 @@ fn open(args: &Args) -> anyhow::Result<Stream> {
         None => devices::first_of(|api| source(api).is_some()).context("no device can stream")?,
     };
     let open = source(api).with_context(|| format!("{api} has no streams; see `gpa devices`"))?;
-    let names = list::items(&args.counters.join(","), |name| device.catalog.find(name).is_some())?;
+    let names = list::items_of_all(&args.counters, |name| device.catalog.find(name).is_some())?;
     let desc = args.derive.iter().fold(StreamDesc::new(names, args.period), StreamDesc::derive);
     Ok(open(position, &desc)?)
 }

@@ -68,6 +68,16 @@ fn show_derives_chooses_ranks_and_groups() {
 }
 
 #[test]
+fn a_name_with_a_comma_stays_whole_in_a_list_of_its_own() {
+    let folder = Folder::new();
+    folder.write("odd.json", &CAPTURE.replace("Overdraw", "a,b").replace("Cycles", "c,d"));
+    let [csv, _] = folder.run("show odd.json --format csv --counters a,b --counters GPUTime", 0);
+    assert!(csv.starts_with("frame,sample,parent,kind,label,\"a,b\",GPUTime,"), "{csv}");
+    let [csv, _] = folder.run("show odd.json --format csv --stream 1 --counters c,d", 0);
+    assert!(csv.starts_with("time_ns,\"c,d\",markers"), "{csv}");
+}
+
+#[test]
 fn the_extension_of_the_output_chooses_the_format() {
     let folder = Folder::new();
     assert_eq!(folder.run("show old.json -o report.HTML", 0), ["", ""]);
