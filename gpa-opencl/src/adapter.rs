@@ -62,7 +62,8 @@ pub fn adapters() -> Result<Vec<Result<Adapter, Error>>, Error> {
     let mut adapters = Vec::new();
     for platform in platforms {
         match device::get_device_ids(platform, device::CL_DEVICE_TYPE_ALL) {
-            Ok(devices) => adapters.extend(devices.into_iter().map(Adapter::new)),
+            // SAFETY: a root device lives as long as the process.
+            Ok(all) => adapters.extend(all.into_iter().map(|one| unsafe { Adapter::new(one) })),
             Err(code) => adapters.push(Err(failure("clGetDeviceIDs")(code))),
         }
     }
@@ -73,7 +74,9 @@ pub fn adapters() -> Result<Vec<Result<Adapter, Error>>, Error> {
 }
 
 impl Adapter {
-    pub(crate) fn new(handle: Handle) -> Result<Self, Error> {
+    /// # Safety
+    /// `handle` is a live device.
+    pub(crate) unsafe fn new(handle: Handle) -> Result<Self, Error> {
         let ask = |what| device::get_device_info(handle, what).map_err(failure("clGetDeviceInfo"));
         let text =
             |what| ask(what).map(|text| text.to_string().trim_matches(['\0', ' ']).to_owned());

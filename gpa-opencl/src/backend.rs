@@ -6,7 +6,7 @@ use std::{
 };
 
 use gpa_core::{
-    Catalog, DeviceInfo, Error, ListOptions, Missing, Source,
+    Catalog, DeviceInfo, Error, ListOptions, Missing, SampleKind, Source,
     backend::{
         Backend, Begin, Begun, End, Executed, PassDesc, Progress, Reading, Rules, SessionDesc,
         Submitted,
@@ -14,7 +14,13 @@ use gpa_core::{
 };
 use gpa_counters::standard;
 
-use crate::{Adapter, Handle, Queue, Raw, event::Event, failure, list::List, read};
+use crate::{
+    Adapter, Handle, Queue, Raw,
+    event::Event,
+    failure,
+    list::{List, NEEDS_EVENT},
+    read,
+};
 
 /// OpenCL has no wait with a time limit, so events are looked at this often.
 const POLL_INTERVAL: Duration = Duration::from_micros(200);
@@ -24,6 +30,12 @@ pub struct OpenCl {
     pub(crate) context: Raw,
     pub(crate) adapter: Adapter,
 }
+
+/// What [`Pass::submission`](gpa_core::Pass::submission) returns. The queues have been flushed, so
+/// nothing is left to do.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Submission;
 
 /// What a pass reads from events.
 pub enum Measures {
@@ -62,7 +74,7 @@ impl Backend for OpenCl {
     type Session = ();
     type Pass = Measures;
     type List = List;
-    type Submission = ();
+    type Submission = Submission;
     type Ticket = Ticket;
 
     fn device(&self) -> &DeviceInfo {
@@ -110,8 +122,9 @@ impl Backend for OpenCl {
         (0..list.metrics).map(|position| (position, missing.clone())).collect()
     }
 
-    fn begin(&self, list: &mut List, _: &mut (), _: &Begin<'_>) -> Result<Begun, Error> {
-        Ok(Begun::At(list.events.len() as u32))
+    fn begin(&self, list: &mut List, _: &mut (), segment: &Begin<'_>) -> Result<Begun, Error> {
+        let needs = if segment.kind == SampleKind::Region { 0 } else { NEEDS_EVENT };
+        Ok(Begun::At(list.events.len() as u32 | needs))
     }
 
     fn end(&self, list: &mut List, _: &mut (), _: End) -> Result<u32, Error> {
@@ -123,12 +136,12 @@ impl Backend for OpenCl {
         _pass: &Measures,
         _group_index: u32,
         lists: &[Submitted<'_, Self>],
-    ) -> Result<((), Ticket), Error> {
+    ) -> Result<(Submission, Ticket), Error> {
         // Commands that were never flushed need never start.
         for Submitted { list, .. } in lists {
             cl3::command_queue::flush(list.queue.handle()).map_err(failure("clFlush"))?;
         }
-        Ok(((), Ticket(lists.iter().map(|one| (one.list.events.clone(), 0)).collect())))
+        Ok((Submission, Ticket(lists.iter().map(|one| (one.list.events.clone(), 0)).collect())))
     }
 
     fn wait(&self, ticket: &mut Ticket, limit: Duration) -> Result<Progress, Error> {

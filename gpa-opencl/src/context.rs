@@ -16,6 +16,9 @@ impl Context {
     /// # Safety
     /// `context` is a live `cl_context`, and `device` one of its devices.
     pub unsafe fn new(context: Handle, device: Handle) -> Result<Self, Error> {
+        if context.is_null() || device.is_null() {
+            return Err(Error::Unsupported("the OpenCL context or device is null".into()));
+        }
         runtime()?;
         // SAFETY: as the caller promises.
         let backend = unsafe { OpenCl::new(context, Adapter::new(device)?)? };

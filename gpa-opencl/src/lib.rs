@@ -30,14 +30,16 @@ mod context;
 mod discovery;
 mod event;
 mod list;
+mod overlap;
 mod queue;
 mod read;
 
 pub use adapter::{Adapter, adapters};
-pub use backend::OpenCl;
+pub use backend::{OpenCl, Submission};
 pub use context::Context;
 pub use gpa_core::{
-    Error, ListOptions, Missing, MissingKind, Results, Row, SampleDesc, SampleKind, Value,
+    Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, ListOptions, Missing,
+    MissingKind, Plan, Results, Row, SampleDesc, SampleKind, Statistics, Value,
 };
 pub use list::OpenClList;
 pub use queue::Queue;

@@ -6,6 +6,10 @@ use gpa_core::{Error, SampleDesc};
 
 use crate::{CommandList, Handle, Queue, event::Event};
 
+/// Set in the begin mark of a sample that stands for a command. Without an event it has not been
+/// measured, whereas a region may just be empty.
+pub(crate) const NEEDS_EVENT: u32 = 1 << 31;
+
 /// The backend's part of a list.
 pub struct List {
     pub(crate) queue: Queue,

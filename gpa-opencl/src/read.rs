@@ -1,36 +1,48 @@
 //! From finished events to the values of segments.
 
 use gpa_core::{
-    Column, Value, ValueType,
+    Column, Missing, MissingKind, Value, ValueType,
     backend::{Clock, Reading, Segment, Span, intel},
 };
 use gpa_counters::Combine;
 
-use crate::{discovery::MetricSet, event::Event};
+use crate::{discovery::MetricSet, event::Event, list::NEEDS_EVENT, overlap};
 
 fn within<'a, T>(per_event: &'a [T], segment: &Segment) -> &'a [T] {
-    per_event.get(segment.begin as usize..segment.end as usize).unwrap_or_default()
+    per_event.get((segment.begin & !NEEDS_EVENT) as usize..segment.end as usize).unwrap_or_default()
+}
+
+/// A value for each segment, from one for each event with its duration.
+fn column(
+    rule: Combine,
+    value_type: ValueType,
+    per_event: &[(Value, u64)],
+    segments: &[Segment],
+) -> Column {
+    let mut column = Column::new(value_type);
+    column.extend(segments.iter().map(|segment| match within(per_event, segment) {
+        [] if segment.begin & NEEDS_EVENT != 0 => Value::Missing(Missing::new(
+            MissingKind::NotRecorded,
+            "it was given no event; call add_event while it is open",
+        )),
+        parts => intel::join(rule, value_type, parts),
+    }));
+    column
 }
 
 /// `GPUTime`: how long a segment's commands ran. Time in which the device waited for the host is
 /// left out, and time in which commands overlap counts once, for the one that ended first.
 pub(crate) fn busy_time(events: &[Event], segments: &[Segment]) -> Reading {
     let spans: Vec<_> = events.iter().map(Event::span).collect();
-    let mut times: Vec<_> = spans.iter().map(|span| span.clone().map(|_| 0)).collect();
-    let readable = spans.iter().enumerate().filter_map(|(at, span)| Some((at, span.clone().ok()?)));
-    let mut by_end: Vec<_> = readable.collect();
-    by_end.sort_by_key(|(_, span)| span.end);
-    let mut latest_end = 0;
-    for (at, span) in by_end {
-        times[at] = Ok(span.end - span.begin.max(latest_end));
-        latest_end = span.end;
-    }
-    let value = |time: Result<u64, _>| (time.map_or_else(Value::Missing, Value::U64), 0);
-    let times: Vec<_> = times.into_iter().map(value).collect();
-    let mut column = Column::new(ValueType::U64);
-    let sum = |segment| intel::join(Combine::Sum, ValueType::U64, within(&times, segment));
-    column.extend(segments.iter().map(sum));
-    Reading::Values { columns: vec![column], durations: Vec::new() }
+    // One that cannot be read covers nothing.
+    let known = |span: &Result<_, _>| span.clone().unwrap_or(Span { begin: 0, end: 0 });
+    let times = overlap::own_times(&spans.iter().map(known).collect::<Vec<_>>());
+    let value = |(span, time): (Result<_, _>, u64)| {
+        (span.map_or_else(Value::Missing, |_| Value::U64(time)), 0)
+    };
+    let times: Vec<_> = spans.into_iter().zip(times).map(value).collect();
+    let columns = vec![column(Combine::Sum, ValueType::U64, &times, segments)];
+    Reading::Values { columns, durations: Vec::new() }
 }
 
 /// From the start of a segment's first command to the end of its last.
@@ -66,10 +78,7 @@ pub(crate) fn metrics(
     }
     let column = |(values, &metric): (&Vec<_>, &usize)| {
         let metric = &set.metrics[metric];
-        let (rule, value_type) = (metric.nature.over_time(), metric.info.value_type);
-        let mut column = Column::new(value_type);
-        column.extend(segments.iter().map(|s| intel::join(rule, value_type, within(values, s))));
-        column
+        column(metric.nature.over_time(), metric.info.value_type, values, segments)
     };
     Reading::Values {
         columns: values.iter().zip(wanted).map(column).collect(),

@@ -148,3 +148,27 @@ fn a_queue_without_profiling_and_a_foreign_or_null_event_are_refused() {
     assert_eq!(session.pass(0).unwrap().sample_count(), 0);
     foreign.wait().unwrap();
 }
+
+#[test]
+fn a_kernel_whose_event_was_never_added_is_missing_and_not_zero() {
+    let (app, context, queue) = open();
+    let mut session = context.session(["GPUTime"]).begin().unwrap();
+    let pass = session.pass(0).unwrap();
+    let mut list = pass.begin_list(queue.clone()).unwrap();
+    let sample = list.dispatch(0, "as on other backends").unwrap();
+    app.churn(&queue, 100, &[]).wait().unwrap();
+    sample.end().unwrap();
+    let added = app.sample(&mut list, &queue, 1, 100);
+    pass.submission([list.end().unwrap()]).unwrap();
+    let results = session.end().unwrap().wait(LIMIT).unwrap();
+    assert!(value(&results, 0, "GPUTime").missing().unwrap().reason().contains("add_event"));
+    assert_eq!(value(&results, 1, "GPUTime"), Value::U64(duration(&added)));
+}
+
+#[test]
+fn a_null_context_is_refused() {
+    let (app, ..) = open();
+    // SAFETY: a null is checked for.
+    let refused = unsafe { Context::new(std::ptr::null_mut(), app.context.default_device()) };
+    assert!(refused.unwrap_err().to_string().contains("is null"));
+}

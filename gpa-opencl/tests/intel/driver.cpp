@@ -1,7 +1,9 @@
 // Intel's two additions to OpenCL, over the system's own: every other call is found in the loader
 // that this library links to. A report holds its command's real duration and a serial number.
+// The calls that a session makes can be made to fail.
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <set>
@@ -10,6 +12,10 @@ namespace {
 const uint32_t kSetId = 0x51, kReportSize = 672;
 std::set<void*> counting_queues;
 uint64_t reports = 0;
+std::atomic<int> fail_in;
+const int kOutOfResources = -5;
+
+bool fails() { return fail_in-- == 1; }
 
 template <class... Arguments> intptr_t real(const char* name, Arguments... arguments) {
     static void* loader = dlopen("libOpenCL.so.1", RTLD_NOW);
@@ -35,11 +41,23 @@ void* create_queue(void* context, void* device, uint64_t properties, uint32_t se
 extern "C" {
 void restart_reports() { reports = 0; counting_queues.clear(); }
 
+// Makes the n-th call from now fail, and returns how many the last such wish still had to go.
+int fail_call(int n) { return fail_in.exchange(n); }
+
+int clFlush(void* queue) { return fails() ? kOutOfResources : real("clFlush", queue); }
+
+int clRetainEvent(void* event) { return fails() ? kOutOfResources : real("clRetainEvent", event); }
+
+int clGetEventInfo(void* event, uint32_t what, size_t size, void* to, size_t* written) {
+    return fails() ? kOutOfResources : real("clGetEventInfo", event, what, size, to, written);
+}
+
 void* clGetExtensionFunctionAddressForPlatform(void*, const char* name) {
     return strcmp(name, "clCreatePerfCountersCommandQueueINTEL") ? nullptr : (void*)create_queue;
 }
 
 int clGetEventProfilingInfo(void* event, uint32_t what, size_t size, void* to, size_t* written) {
+    if (fails()) return kOutOfResources;
     if (what != 0x407F) return real("clGetEventProfilingInfo", event, what, size, to, written);
     void* queue = nullptr;
     real("clGetEventInfo", event, 0x11D0, sizeof queue, &queue, nullptr);

@@ -4,6 +4,7 @@
 
 #[path = "../../examples/app/mod.rs"]
 mod app;
+mod stress;
 
 use std::{
     path::PathBuf,
@@ -28,7 +29,7 @@ fn compile(name: &str, options: &[&str]) -> PathBuf {
 /// The sole use of the stand-ins. The library can be found by name only while this has it loaded.
 struct Intel {
     discovery: Option<Library>,
-    _driver: MutexGuard<'static, (Library, PathBuf)>,
+    driver: MutexGuard<'static, (Library, PathBuf)>,
 }
 
 impl Intel {
@@ -47,8 +48,14 @@ impl Intel {
         unsafe {
             driver.0.get::<unsafe extern "C" fn()>(b"restart_reports").unwrap()();
             let discovery = with_library.then(|| Library::new(&driver.1).unwrap());
-            Self { discovery, _driver: driver }
+            Self { discovery, driver }
         }
+    }
+
+    /// Makes the driver's `nth` call from now fail, and says whether the last such failure came.
+    fn fail_call(&self, nth: i32) -> bool {
+        // SAFETY: this is the function's signature.
+        unsafe { self.driver.0.get::<extern "C" fn(i32) -> i32>(b"fail_call") }.unwrap()(nth) <= 0
     }
 
     /// Replaces one of the library's variables, and returns what it held.
