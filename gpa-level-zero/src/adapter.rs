@@ -101,9 +101,15 @@ impl Adapter {
         &self.metrics.of(Sampling::Queries).catalog
     }
 
-    /// The counters that streams can report.
-    pub fn stream_catalog(&self) -> &Catalog {
-        &self.metrics.of(Sampling::Streams).catalog
+    /// The counters that streams can report, or why it cannot stream.
+    pub fn stream_catalog(&self) -> Result<&Catalog, Error> {
+        let offer = self.metrics.of(Sampling::Streams);
+        if offer.groups.is_empty() {
+            let why =
+                self.why_no_hardware_counters().unwrap_or("it has no time-based metric group");
+            return Err(Error::Unavailable(format!("{} cannot stream: {why}", self.info.name)));
+        }
+        Ok(&offer.catalog)
     }
 
     /// The counters of one of the driver's metric groups, such as `ComputeBasic`, which a session

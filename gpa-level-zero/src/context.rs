@@ -51,11 +51,7 @@ impl Context {
         let backend = self.0.backend();
         let gpu = &backend.store.gpu;
         let offer = gpu.metrics.of(Sampling::Streams);
-        if offer.groups.is_empty() {
-            let why = gpu.why_no_hardware_counters().unwrap_or("it has no time-based metric group");
-            return Err(Error::Unavailable(format!("{} cannot stream: {why}", gpu.info().name)));
-        }
-        let plan = StreamPlan::new(&offer.catalog, desc, |name| offer.members(name))?;
+        let plan = StreamPlan::new(gpu.stream_catalog()?, desc, |name| offer.members(name))?;
         let claim = self.0.claim("a stream")?;
         // Finished lists of dropped sessions still hold query pools.
         self.0.wait_idle(Duration::ZERO);

@@ -105,12 +105,12 @@ impl LevelZeroList for CommandList {
 }
 
 /// [`LevelZeroList::end_sample_with`] for a sample's guard.
-pub trait EndWith: sealed::Sealed {
+pub trait LevelZeroSample: sealed::Sealed {
     /// Ends the sample with events. After a driver's error it has ended, and nothing signals.
     fn end_with(self, events: Events<'_>) -> Result<(), Error>;
 }
 
-impl EndWith for Sample<'_, LevelZero> {
+impl LevelZeroSample for Sample<'_, LevelZero> {
     fn end_with(mut self, events: Events<'_>) -> Result<(), Error> {
         let signal = events.open(self.queries())?;
         self.end().and_then(|()| signal())

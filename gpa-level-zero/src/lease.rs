@@ -16,7 +16,8 @@ static LEASED: Mutex<Vec<(Raw, &'static str)>> = Mutex::new(Vec::new());
 /// Dropping it deactivates its groups.
 pub(crate) struct Lease {
     gpu: Arc<Gpu>,
-    active: Vec<Raw>,
+    /// `None` after a failed activation, which may have changed them in part.
+    active: Option<Vec<Raw>>,
 }
 
 fn units(gpu: &Gpu) -> &[Raw] {
@@ -30,29 +31,30 @@ impl Lease {
             return Err(Error::CountersInUse { holder });
         }
         leased.extend(units(gpu).iter().map(|&unit| (unit, holder)));
-        Ok(Self { gpu: gpu.clone(), active: Vec::new() })
+        Ok(Self { gpu: gpu.clone(), active: Some(Vec::new()) })
     }
 
-    pub(crate) fn active(&self) -> &[Raw] {
-        &self.active
+    pub(crate) fn has_active(&self, groups: &[Raw]) -> bool {
+        self.active.as_deref() == Some(groups)
     }
 
     /// Replaces the active groups, which nothing may be using. The new ones differ in domain.
     pub(crate) fn activate(&mut self, groups: &[Raw]) -> Result<(), Error> {
+        self.active = None;
         let (gpu, count) = (&self.gpu, groups.len() as u32);
         let list = if groups.is_empty() { std::ptr::null() } else { groups.as_ptr() };
         // SAFETY: the groups are the device's, and the lease keeps other threads from this call.
         unsafe { gpu.api.zetContextActivateMetricGroups(gpu.context, gpu.device, count, list) }
             .check()
             .map_err(availability::with_cause)?;
-        self.active = groups.to_vec();
+        self.active = Some(groups.to_vec());
         Ok(())
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if !self.active.is_empty()
+        if !self.has_active(&[])
             && let Err(error) = self.activate(&[])
         {
             tracing::warn!("{error}");

@@ -46,9 +46,10 @@ mod sys;
 pub use adapter::{Adapter, adapters};
 pub use backend::LevelZero;
 pub use context::Context;
-pub use events::{EndWith, Events, LevelZeroList};
+pub use events::{Events, LevelZeroList, LevelZeroSample};
 pub use gpa_core::{
-    Error, ListOptions, Missing, MissingKind, Results, Row, SampleDesc, SampleKind, Series, Stream,
+    Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, ListOptions, Missing,
+    MissingKind, Plan, Results, Row, SampleDesc, SampleKind, Series, Statistics, Stream,
     StreamDesc, StreamReader, Value,
 };
 pub use list::ListHandle;

@@ -8,7 +8,7 @@ use std::{
 use gpa_core::{Error, Stream, StreamDesc};
 use gpa_level_zero::Adapter;
 
-use super::{Device, Listing};
+use super::{Device, Listing, listing, usable};
 
 /// Without this in its environment when it starts, a driver offers no metrics.
 const ENABLE_METRICS: &str = "ZET_ENABLE_METRICS";
@@ -35,17 +35,17 @@ pub(crate) fn restore_environment(program: &mut Command) {
 }
 
 pub(super) fn list() -> Listing {
-    let adapters = gpa_level_zero::adapters().unwrap_or_else(|error| vec![Err(error)]);
-    let describe = |adapter: Result<_, Error>| adapter.map(describe).map_err(|e| e.to_string());
-    adapters.into_iter().map(describe).collect()
+    listing(gpa_level_zero::adapters(), describe)
 }
 
-fn describe(adapter: Adapter) -> Device {
-    let streams = adapter.stream_catalog();
-    let streamed = streams.counters().filter(|&(id, _)| streams.unavailable(id).is_none());
-    let mut notes = vec![match adapter.why_no_hardware_counters() {
-        Some(why) => format!("no hardware counters: {why}"),
-        None => format!("streams: {} counters", streamed.count()),
+fn describe(adapter: Adapter) -> Result<Device, Error> {
+    let mut notes = vec![match (adapter.why_no_hardware_counters(), adapter.stream_catalog()) {
+        (Some(why), _) => format!("no hardware counters: {why}"),
+        (None, Err(why)) => why.to_string(),
+        (None, Ok(streams)) => {
+            let streamed = streams.counters().filter(|&(id, _)| streams.unavailable(id).is_none());
+            format!("streams: {} counters", streamed.count())
+        }
     }];
     // A driver may list its metrics to a user who cannot read them.
     if adapter.why_no_hardware_counters().is_none() {
@@ -54,11 +54,10 @@ fn describe(adapter: Adapter) -> Device {
     if let tiles @ 1.. = adapter.tile_count() {
         notes.push(format!("{tiles} tiles: a counter's value on the first is tile0.NAME"));
     }
-    Device { info: adapter.info().clone(), catalog: adapter.catalog().clone(), notes }
+    Ok(Device { info: adapter.info().clone(), catalog: adapter.catalog().clone(), notes })
 }
 
 /// Opens a stream on the device at this position among the usable ones.
 pub(crate) fn stream(position: usize, desc: &StreamDesc) -> Result<Stream, Error> {
-    let adapter = gpa_level_zero::adapters()?.into_iter().flatten().nth(position);
-    adapter.ok_or(Error::DeviceLost)?.open()?.stream(desc)
+    usable(gpa_level_zero::adapters(), position)?.open()?.stream(desc)
 }

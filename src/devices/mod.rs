@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::bail;
-use gpa_core::{Catalog, Clocks, DeviceInfo, DeviceKind, Source};
+use gpa_core::{Catalog, Clocks, DeviceInfo, DeviceKind, Error, Source};
 use gpa_report::escape_controls;
 use serde_json::json;
 
@@ -31,6 +31,20 @@ const APIS: &[Api] = &[
 
 /// The devices of one API. An error says why one of them, or the whole API, is unavailable.
 type Listing = Vec<Result<Device, String>>;
+
+/// What a backend's `adapters` returns.
+type Adapters<A> = Result<Vec<Result<A, Error>>, Error>;
+
+fn listing<A>(adapters: Adapters<A>, describe: fn(A) -> Result<Device, Error>) -> Listing {
+    let adapters = adapters.unwrap_or_else(|error| vec![Err(error)]).into_iter();
+    adapters.map(|adapter| adapter.and_then(describe).map_err(|error| error.to_string())).collect()
+}
+
+/// The adapter at this position among the usable ones.
+fn usable<A>(adapters: Adapters<A>, position: usize) -> Result<A, Error> {
+    let gone = || Error::Unavailable("the device is no longer listed; see `gpa devices`".into());
+    adapters?.into_iter().flatten().nth(position).ok_or_else(gone)
+}
 
 pub(crate) struct Device {
     pub(crate) info: DeviceInfo,

@@ -3,16 +3,14 @@
 use gpa_core::Error;
 use gpa_opencl::Adapter;
 
-use super::{Device, Listing};
+use super::{Device, Listing, listing};
 
 pub(super) fn list() -> Listing {
+    listing(gpa_opencl::adapters(), describe)
+}
+
+fn describe(adapter: Adapter) -> Result<Device, Error> {
     // The catalog's unavailable counters say why there are only times, so no note does.
-    let describe = |adapter: Adapter| Device {
-        info: adapter.info().clone(),
-        catalog: adapter.catalog().clone(),
-        notes: Vec::new(),
-    };
-    let listed = |adapter: Result<_, Error>| adapter.map(describe).map_err(|e| e.to_string());
-    let adapters = gpa_opencl::adapters().unwrap_or_else(|error| vec![Err(error)]);
-    adapters.into_iter().map(listed).collect()
+    let notes = Vec::new();
+    Ok(Device { info: adapter.info().clone(), catalog: adapter.catalog().clone(), notes })
 }

@@ -3,12 +3,10 @@
 use gpa_core::Error;
 use gpa_vulkan::Adapter;
 
-use super::{Device, Listing};
+use super::{Device, Listing, listing};
 
 pub(super) fn list() -> Listing {
-    let adapters = gpa_vulkan::adapters().unwrap_or_else(|error| vec![Err(error)]);
-    let devices = adapters.into_iter().map(|adapter| adapter.and_then(describe));
-    devices.map(|device| device.map_err(|error| error.to_string())).collect()
+    listing(gpa_vulkan::adapters(), describe)
 }
 
 fn describe(adapter: Adapter) -> Result<Device, Error> {

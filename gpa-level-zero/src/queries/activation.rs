@@ -45,8 +45,8 @@ impl Activation {
             let mut state = self.0.lock();
             state.users.retain(|user| user.upgrade().is_some_and(|user| user.needs_its_groups()));
             let other = state.users.iter().find_map(Weak::upgrade);
-            let Some(other) = other.filter(|_| state.lease.active() != groups) else {
-                if state.lease.active() != groups {
+            let Some(other) = other.filter(|_| !state.lease.has_active(groups)) else {
+                if !state.lease.has_active(groups) {
                     state.lease.activate(groups)?;
                 }
                 state.users.extend(lists.iter().map(Arc::downgrade));

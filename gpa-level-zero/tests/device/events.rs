@@ -1,6 +1,8 @@
 //! Wait and completion events, and skipped execution.
 
-use gpa_level_zero::{EndWith, Error, Events, Handle, LevelZeroList, MissingKind, SampleDesc};
+use gpa_level_zero::{
+    Error, Events, Handle, LevelZeroList, LevelZeroSample, MissingKind, SampleDesc,
+};
 
 use crate::support::*;
 

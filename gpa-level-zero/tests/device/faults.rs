@@ -142,3 +142,24 @@ fn an_immediate_list_that_is_dropped_keeps_its_queries() {
         rig.context.stream(&desc).unwrap();
     }
 }
+
+#[test]
+fn after_a_failed_activation_the_earlier_pass_is_activated_again() {
+    let rig = Rig::new();
+    let mut session = rig.session(&THREE_PASSES);
+    let passes: Vec<_> = session.passes().collect();
+    let fill = |pass: usize, id: u32| {
+        rig.record(&passes[pass], |list, commands| {
+            let _sample = list.dispatch(id, "fill").unwrap();
+            rig.app.fill(commands, 3 + id as usize, 1);
+        })
+    };
+    rig.submit(&passes[1], [fill(1, 0)]);
+    let refused = [fill(2, 0), fill(2, 1)];
+    rig.driver.control("fail zetContextActivateMetricGroups after 0");
+    assert!(rig.try_submit(&passes[2], &refused).is_err());
+    rig.submit(&passes[1], [fill(1, 1)]);
+    rig.submit(&passes[2], refused);
+    rig.submit(&passes[0], [fill(0, 0), fill(0, 1)]);
+    assert_bytes(&finish(&mut session), &[3, 4]);
+}

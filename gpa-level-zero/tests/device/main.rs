@@ -10,5 +10,6 @@ mod reader;
 mod reference;
 mod sessions;
 mod streams;
+mod stress;
 mod support;
 mod tiles;

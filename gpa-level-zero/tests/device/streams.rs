@@ -121,6 +121,13 @@ fn counters_of_several_groups_are_refused_with_a_set_that_fits() {
 }
 
 #[test]
+fn a_device_without_metrics_has_no_stream_catalog() {
+    let rig = Rig::on(gpa_test_level_zero::device::BARE, &[]);
+    let refusal = rig.context.adapter().stream_catalog().unwrap_err().to_string();
+    assert!(refusal.contains("cannot stream"), "{refusal}");
+}
+
+#[test]
 fn requests_that_cannot_be_met_say_why() {
     let rig = Rig::new();
     let refusal = |desc| rig.context.stream(&desc).unwrap_err().to_string();

@@ -91,6 +91,10 @@ fn enter(call: &'static str, body: impl FnOnce(&mut Driver) -> Outcome) -> u32 {
     let mut driver = DRIVER.lock();
     *driver.calls.entry(call).or_default() += 1;
     if let Some(code) = driver.settings.failure(call) {
+        // The API does not promise that the earlier groups outlast an activation that fails.
+        if call == "zetContextActivateMetricGroups" {
+            driver.active.clear();
+        }
         return code;
     }
     let result = body(&mut driver).err().unwrap_or(ZE_RESULT_SUCCESS);
