@@ -30,6 +30,12 @@ pub struct Cuda {
     timing_lists: Arc<()>,
 }
 
+/// What [`Pass::submission`](gpa_core::Pass::submission) returns. The work ran as it was
+/// launched, so nothing is left to do.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Submission;
+
 pub enum Measures {
     Nothing,
     Times(Origin),
@@ -92,7 +98,7 @@ impl Backend for Cuda {
     type Session = Limits;
     type Pass = Measures;
     type List = List;
-    type Submission = ();
+    type Submission = Submission;
     /// The events that have not been seen to happen.
     type Ticket = Vec<Arc<Event>>;
 
@@ -178,7 +184,7 @@ impl Backend for Cuda {
         _pass: &Measures,
         group_index: u32,
         lists: &[Submitted<'_, Self>],
-    ) -> Result<((), Self::Ticket), Error> {
+    ) -> Result<(Submission, Self::Ticket), Error> {
         let mut events = Vec::new();
         for Submitted { list, .. } in lists {
             if list.group_index != group_index {
@@ -192,7 +198,7 @@ impl Backend for Cuda {
                 events.push(marks.origin());
             }
         }
-        Ok(((), events))
+        Ok((Submission, events))
     }
 
     fn wait(&self, events: &mut Self::Ticket, limit: Duration) -> Result<Progress, Error> {

@@ -72,7 +72,8 @@ impl StreamHandle {
 
     /// # Safety
     /// `stream` is a `CUstream` or `cudaStream_t` of the profiled context. It stays live until each
-    /// list that is begun with this has ended or been dropped.
+    /// list that is begun with this has ended or been dropped. With `cudaStreamPerThread`, those
+    /// lists stay on the thread that launches the work.
     pub unsafe fn new(stream: Handle) -> Self {
         Self(Raw(stream.cast()))
     }

@@ -94,8 +94,8 @@ impl Gpu {
     /// An event that happens once the stream's work so far has finished.
     pub(crate) fn record(self: &Arc<Self>, stream: StreamHandle) -> Result<Event, Error> {
         let driver = self.adapter.driver;
-        let mut raw = self.spare_events.lock().pop().unwrap_or(Raw(ptr::null_mut()));
         self.inside(|| {
+            let mut raw = self.spare_events.lock().pop().unwrap_or(Raw(ptr::null_mut()));
             if raw.0.is_null() {
                 // SAFETY: the pointer is to a local.
                 unsafe { driver.cuEventCreate(&mut raw.0, 0) }?;

@@ -35,10 +35,11 @@ mod sys;
 mod timing;
 
 pub use adapter::{Adapter, adapters, chip_catalog};
-pub use backend::Cuda;
+pub use backend::{Cuda, Submission};
 pub use context::{Context, StreamHandle};
 pub use gpa_core::{
-    Error, ListOptions, Missing, MissingKind, Results, Row, SampleDesc, SampleKind, Series, Stream,
+    Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, ListOptions, Missing,
+    MissingKind, Plan, Results, Row, SampleDesc, SampleKind, Series, Statistics, Stream,
     StreamDesc, StreamReader, Value,
 };
 

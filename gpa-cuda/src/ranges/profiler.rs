@@ -190,9 +190,11 @@ impl Profiler {
         if self.started {
             sys::warn(self.stop_pass());
         }
-        let disable = RangeDisable { pRangeProfilerObject: self.object.0, ..blank() };
-        // SAFETY: the object is live, and only the drop gets here.
-        unsafe { self.call(disable) }.map(drop)
+        let params = || RangeDisable { pRangeProfilerObject: self.object.0, ..blank() };
+        // SAFETY: the object is live, only the drop gets here, and only one of the two calls is made.
+        let disable = || unsafe { self.cupti.call(params()) }.map(drop);
+        // Left enabled it would refuse every later session, so this is tried without the context too.
+        self.gpu.inside(|| Ok(disable())).unwrap_or_else(|_| disable())
     }
 }
 

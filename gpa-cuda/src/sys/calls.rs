@@ -10,6 +10,13 @@ pub(crate) trait Call: Sized {
 
     /// All zero, but for the size.
     fn blank() -> Self;
+
+    /// Zeroes the enum that CUPTI answers with, if there is one. A later CUPTI may write a variant
+    /// that Rust's type lacks, so this must come before the struct is used.
+    ///
+    /// # Safety
+    /// `params` can be written.
+    unsafe fn clear_answered_enum(params: *mut Self);
 }
 
 /// What a struct literal takes its other fields from.
@@ -20,7 +27,7 @@ pub(crate) fn blank<P: Call>() -> P {
 /// CUPTI accepts only the sizes that a struct has had, without padding. So each ends at its last
 /// field in CUDA 13.0, whichever version cudarc was built for.
 macro_rules! calls {
-    ($($alias:ident = $call:ident($params:ident up to $last:ident);)*) => {$(
+    ($($alias:ident = $call:ident($params:ident up to $last:ident $(, answers $enum:ident)?);)*) => {$(
         pub(crate) type $alias = $params;
 
         impl Call for $alias {
@@ -31,6 +38,13 @@ macro_rules! calls {
                 let mut params: Self = unsafe { std::mem::zeroed() };
                 params.structSize = offset_of!(Self, $last) + size_of_val(&params.$last);
                 params
+            }
+
+            unsafe fn clear_answered_enum(_params: *mut Self) {
+                $(
+                    // SAFETY: as the caller promises, and the enum has a variant 0.
+                    unsafe { (&raw mut (*_params).$enum).write_bytes(0, 1) };
+                )?
             }
         }
     )*};
@@ -45,7 +59,7 @@ calls! {
     HostOpen = cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params up to pHostObject);
     HostClose = cuptiProfilerHostDeinitialize(CUpti_Profiler_Host_Deinitialize_Params up to pHostObject);
     HostMetrics = cuptiProfilerHostGetBaseMetrics(CUpti_Profiler_Host_GetBaseMetrics_Params up to numMetrics);
-    HostProperties = cuptiProfilerHostGetMetricProperties(CUpti_Profiler_Host_GetMetricProperties_Params up to metricType);
+    HostProperties = cuptiProfilerHostGetMetricProperties(CUpti_Profiler_Host_GetMetricProperties_Params up to metricType, answers metricType);
     HostAdd = cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params up to numMetrics);
     HostConfigSize = cuptiProfilerHostGetConfigImageSize(CUpti_Profiler_Host_GetConfigImageSize_Params up to configImageSize);
     HostConfig = cuptiProfilerHostGetConfigImage(CUpti_Profiler_Host_GetConfigImage_Params up to pConfigImage);
@@ -72,7 +86,24 @@ calls! {
     SamplerDataClear = cuptiPmSamplingCounterDataImageInitialize(CUpti_PmSampling_CounterDataImage_Initialize_Params up to pCounterData);
     SamplerStart = cuptiPmSamplingStart(CUpti_PmSampling_Start_Params up to pPmSamplingObject);
     SamplerStop = cuptiPmSamplingStop(CUpti_PmSampling_Stop_Params up to pPmSamplingObject);
-    SamplerDecode = cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params up to overflow);
+    SamplerDecode = cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params up to overflow, answers decodeStopReason);
     SamplerCount = cuptiPmSamplingGetCounterDataInfo(CUpti_PmSampling_GetCounterDataInfo_Params up to numCompletedSamples);
     SamplerTimes = cuptiPmSamplingCounterDataGetSampleInfo(CUpti_PmSampling_CounterData_GetSampleInfo_Params up to endTimestamp);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_variant_in_an_answer_is_cleared_and_the_rest_is_kept() {
+        let mut params = SamplerDecode { overflow: 1, ..blank() };
+        let answer = &raw mut params;
+        // SAFETY: the field has four bytes, and is cleared before the struct is used.
+        unsafe {
+            (&raw mut (*answer).decodeStopReason).cast::<u32>().write(77);
+            SamplerDecode::clear_answered_enum(answer);
+        }
+        assert_eq!((params.decodeStopReason as u32, params.overflow), (0, 1));
+    }
 }

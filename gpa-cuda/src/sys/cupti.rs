@@ -87,8 +87,13 @@ impl Cupti {
         let function = function
             .map_err(|_| Error::Unavailable(format!("this CUPTI lacks {}; update it", P::NAME)))?;
         let _alone = P::NAME.starts_with("cuptiProfilerHost").then(|| self.host_calls.lock());
-        // SAFETY: as the caller promises.
-        let status = unsafe { function(&mut params) };
+        let pointer = &raw mut params;
+        // SAFETY: as the caller promises, and the pointer is to a local.
+        let status = unsafe {
+            let status = function(pointer);
+            P::clear_answered_enum(pointer);
+            status
+        };
         Ok((params, status))
     }
 

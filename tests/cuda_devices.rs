@@ -1,16 +1,16 @@
 //! The commands on a CUDA device: a stand-in for the driver, and NVIDIA's CUPTI for the metrics.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-use std::{path::Path, process::Command};
+#[path = "../gpa-cuda/tests/stand_in/libraries.rs"]
+mod libraries;
 
+use std::process::Command;
+
+use libraries::{CUPTI_FILE, DRIVER_FILE, SETTINGS, build_in};
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// Where `make test` installs it.
-const CUPTI: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/../cupti/nvidia/cu13/lib");
-
 const NO_DEVICE: &str = "100";
-const COUNTERS_BUSY: &str = "26";
 const NO_PRIVILEGES: &str = "35";
 
 struct Machine(TempDir);
@@ -18,16 +18,7 @@ struct Machine(TempDir);
 impl Machine {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        let build = |source: &str, library: &str, links: &[String]| {
-            let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cuda").join(source);
-            let mut compiler = Command::new("cc");
-            compiler.args(["-shared", "-fPIC", "-Wl,--no-as-needed", "-o"]);
-            compiler.arg(folder.path().join(library)).arg(source).args(links);
-            assert!(compiler.status().unwrap().success(), "`make cupti` installs CUPTI");
-        };
-        build("driver.c", "libcuda.so.1", &[]);
-        let real = ["libcupti.so.13", "libnvperf_host.so"].map(|name| format!("{CUPTI}/{name}"));
-        build("cupti.c", "libcupti.so.12", &[&real[..], &[format!("-Wl,-rpath,{CUPTI}")]].concat());
+        build_in(folder.path());
         Self(folder)
     }
 
@@ -35,7 +26,7 @@ impl Machine {
         let mut gpa = Command::new(env!("CARGO_BIN_EXE_gpa"));
         gpa.args(arguments.split(' ')).arg("--json");
         gpa.envs(["LD_LIBRARY_PATH", "GPA_CUPTI"].map(|name| (name, self.0.path())));
-        gpa.envs([("INIT_STATUS", "0"), ("COUNTER_STATUS", COUNTERS_BUSY)]);
+        gpa.envs(SETTINGS);
         let output = gpa.envs(settings.iter().copied()).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         serde_json::from_slice(&output.stdout).unwrap()
@@ -71,10 +62,10 @@ fn no_permission_no_cupti_no_device_and_no_driver_each_have_their_message() {
     says(&device["unavailable"], "NVreg_RestrictProfilingToAdminUsers=0");
     assert_eq!([&device["counters"]["timing"], &device["counters"]["hardware"]], [4, 0]);
 
-    std::fs::remove_file(machine.0.path().join("libcupti.so.12")).unwrap();
+    std::fs::remove_file(machine.0.path().join(CUPTI_FILE)).unwrap();
     says(&machine.listed("devices", &[])["unavailable"], "set GPA_CUPTI");
     says(&machine.listed("unavailable", &[("INIT_STATUS", NO_DEVICE)]), "sees no device");
     // An empty file hides a real driver too.
-    std::fs::write(machine.0.path().join("libcuda.so.1"), "").unwrap();
+    std::fs::write(machine.0.path().join(DRIVER_FILE), "").unwrap();
     says(&machine.listed("unavailable", &[]), "no usable NVIDIA driver");
 }
