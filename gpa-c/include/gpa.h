@@ -97,27 +97,6 @@
 // It starts by resuming a render pass.
 #define GPA_LIST_RESUMING 8
 
-// Any stretch of work.
-#define GPA_KIND_REGION 0
-
-// A draw call.
-#define GPA_KIND_DRAW 1
-
-// A dispatch, or a trace of rays.
-#define GPA_KIND_DISPATCH 2
-
-// A copy, clear, blit or resolve.
-#define GPA_KIND_TRANSFER 3
-
-// A render pass.
-#define GPA_KIND_RENDER_PASS 4
-
-// All of its work on this list lies in child samples, which halves the cost of counting.
-#define GPA_SAMPLE_CONTAINER 1
-
-// It holds every command of its list, which some hardware counters need.
-#define GPA_SAMPLE_WHOLE_LIST 2
-
 // Timestamps.
 #define GPA_SOURCE_TIMING 0
 
@@ -138,6 +117,27 @@
 
 // The parent of a sample that has none.
 #define GPA_NO_PARENT 4294967295
+
+// Any stretch of work.
+#define GPA_KIND_REGION 0
+
+// A draw call.
+#define GPA_KIND_DRAW 1
+
+// A dispatch, or a trace of rays.
+#define GPA_KIND_DISPATCH 2
+
+// A copy, clear, blit or resolve.
+#define GPA_KIND_TRANSFER 3
+
+// A render pass.
+#define GPA_KIND_RENDER_PASS 4
+
+// All of its work on this list lies in child samples, which halves the cost of counting.
+#define GPA_SAMPLE_CONTAINER 1
+
+// It holds every command of its list, which some hardware counters need.
+#define GPA_SAMPLE_WHOLE_LIST 2
 
 // What came of a call. Later versions may add more.
 typedef enum GpaStatus {
@@ -175,6 +175,8 @@ typedef enum GpaStatus {
     GPA_STATUS_IO = 15,
     // The library has a bug.
     GPA_STATUS_INTERNAL = 16,
+    // Never returned. It makes the type 32 bits wide, with room for later values, in any compiler.
+    GPA_STATUS_MAX_ENUM = 2147483647,
 } GpaStatus;
 
 // The engine's physical device, and the way to its Vulkan functions.
@@ -315,7 +317,7 @@ typedef struct GpaFrameSample {
     uint32_t kind;
     // How many numbers the window holds.
     uint64_t count;
-    // How many frames have begun since the one that gave `latest`.
+    // How many frames have begun since the one that gave `latest`; 0 if none has measured it.
     uint64_t age;
     // The value from the latest frame that measured it; NaN if it is missing.
     double latest;
@@ -344,24 +346,6 @@ typedef struct GpaListDesc {
     // A name for errors to use, or NULL.
     const char *name;
 } GpaListDesc;
-
-// A sample that is about to begin.
-typedef struct GpaSampleDesc {
-    // sizeof(GpaSampleDesc).
-    size_t size;
-    // Unique in its pass, and the same in every pass of a session.
-    uint32_t id;
-    // A GPA_KIND.
-    uint32_t kind;
-    // GPA_SAMPLE flags.
-    uint32_t flags;
-    // How many pairs `attributes` holds.
-    uint32_t attribute_count;
-    // Its label, or NULL.
-    const char *label;
-    // A key, its value, the next key and so on, which reports show beside the sample.
-    const char *const *attributes;
-} GpaSampleDesc;
 
 // A pass.
 typedef struct GpaPassInfo {
@@ -425,6 +409,24 @@ typedef struct GpaRow {
     const char *label;
 } GpaRow;
 
+// A sample that is about to begin.
+typedef struct GpaSampleDesc {
+    // sizeof(GpaSampleDesc).
+    size_t size;
+    // Unique in its pass, and the same in every pass of a session.
+    uint32_t id;
+    // A GPA_KIND.
+    uint32_t kind;
+    // GPA_SAMPLE flags.
+    uint32_t flags;
+    // How many pairs `attributes` holds.
+    uint32_t attribute_count;
+    // Its label, or NULL.
+    const char *label;
+    // A key, its value, the next key and so on, which reports show beside the sample.
+    const char *const *attributes;
+} GpaSampleDesc;
+
 // The passes that a request needs, for work that is replayed.
 typedef struct GpaSession {
     // 0 for none.
@@ -453,7 +455,7 @@ typedef struct GpaSubmissionInfo {
 typedef struct GpaValue {
     // sizeof(GpaValue).
     size_t size;
-    // The number, if it is a count; else 0.
+    // The number, if it is a count; 0 if it is not, or is missing.
     uint64_t count;
     // The number, of either type; NaN if it is missing.
     double real;
@@ -590,19 +592,6 @@ enum GpaStatus gpa_list_discard(struct GpaList list);
 // Says whether the draws from here on use mesh shaders, around which Vulkan forbids some queries.
 enum GpaStatus gpa_list_set_mesh_draws(struct GpaList list, uint32_t mesh_draws);
 
-// Begins a sample, as a child of the innermost open one. After an error it has not begun.
-enum GpaStatus gpa_sample_begin(struct GpaList list, const struct GpaSampleDesc *desc);
-
-// Ends the innermost open sample and begins its sibling. The two share a timestamp.
-enum GpaStatus gpa_sample_next(struct GpaList list, const struct GpaSampleDesc *desc);
-
-// Ends the innermost open sample.
-enum GpaStatus gpa_sample_end(struct GpaList list);
-
-// Resumes, with its ancestors, a sample that is open on another primary list of the pass. That
-// list may have ended, or may still be recording on another thread.
-enum GpaStatus gpa_sample_continue(struct GpaList list, uint32_t id);
-
 // Destroys the handle. The pass lives on in its session or frame profiler.
 enum GpaStatus gpa_pass_destroy(struct GpaPass pass);
 
@@ -650,6 +639,19 @@ enum GpaStatus gpa_results_warning(struct GpaResults results, uint32_t index, co
 // Writes a capture file, whole or not at all, for `gpa show` and `gpa diff`.
 enum GpaStatus gpa_results_save(struct GpaResults results, const char *path);
 
+// Begins a sample, as a child of the innermost open one. After an error it has not begun.
+enum GpaStatus gpa_sample_begin(struct GpaList list, const struct GpaSampleDesc *desc);
+
+// Ends the innermost open sample and begins its sibling. The two share a timestamp.
+enum GpaStatus gpa_sample_next(struct GpaList list, const struct GpaSampleDesc *desc);
+
+// Ends the innermost open sample.
+enum GpaStatus gpa_sample_end(struct GpaList list);
+
+// Resumes, with its ancestors, a sample that is open on another primary list of the pass. That
+// list may have ended, or may still be recording on another thread.
+enum GpaStatus gpa_sample_continue(struct GpaList list, uint32_t id);
+
 // Begins a session. Record and submit the same work for each of its passes.
 enum GpaStatus gpa_session_create(struct GpaContext context,
                                   const struct GpaRequest *request,
@@ -672,6 +674,7 @@ enum GpaStatus gpa_session_end(struct GpaSession session);
 enum GpaStatus gpa_session_restart(struct GpaSession session);
 
 // The results of an ended session, or GPA_STATUS_NOT_READY once the time, which may be 0, is up.
+// A list that is in no submission yet is not waited for.
 enum GpaStatus gpa_session_results(struct GpaSession session,
                                    uint64_t timeout_ns,
                                    struct GpaResults *results);

@@ -8,14 +8,35 @@ use std::{
 
 use crate::status::{Failure, GpaStatus, Result};
 
-/// A structure that can grow. When one does, `FIRST_SIZE` must keep its old size.
+/// No version of a structure will be larger, so a `size` beyond this was never set.
+const LARGEST_SIZE: usize = 1024;
+
+/// A structure that can grow.
 ///
 /// # Safety
 /// It is `repr(C)`, starts with `size: usize`, and is valid when filled with zeros.
 pub(crate) unsafe trait Growable: Copy {
     /// Its size in the first version that had it.
-    const FIRST_SIZE: usize = size_of::<Self>();
+    const FIRST_SIZE: usize;
 }
+
+pub(crate) const fn size_of_field<T, Field>(_pick: fn(&T) -> &Field) -> usize {
+    size_of::<Field>()
+}
+
+/// Declares that a `repr(C)` structure of numbers and pointers can grow. The field is the last of
+/// its first version, and stays so when others follow.
+macro_rules! growable {
+    ($name:ident up to $last:ident) => {
+        // SAFETY: numbers and pointers may be 0, and the assertion checks where the size is.
+        unsafe impl $crate::arguments::Growable for $name {
+            const FIRST_SIZE: usize = std::mem::offset_of!(Self, $last)
+                + $crate::arguments::size_of_field(|this: &Self| &this.$last);
+        }
+        const _: () = assert!(std::mem::offset_of!($name, size) == 0);
+    };
+}
+pub(crate) use growable;
 
 pub(crate) fn invalid(message: impl Into<String>) -> Failure {
     GpaStatus::InvalidArgument.because(message)
@@ -64,7 +85,7 @@ pub(crate) unsafe fn array<'a, T>(first: *const T, count: u32, name: &str) -> Re
 unsafe fn size<T: Growable>(structure: *const T, name: &str) -> Result<usize> {
     // SAFETY: as the caller promises.
     match unsafe { present(structure, name)?.cast::<usize>().read_unaligned() } {
-        size if size >= T::FIRST_SIZE => Ok(size),
+        size if (T::FIRST_SIZE..=LARGEST_SIZE).contains(&size) => Ok(size),
         size => Err(invalid(format!("{name}->size is {size}; set it to the structure's sizeof"))),
     }
 }

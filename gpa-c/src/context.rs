@@ -7,7 +7,7 @@ use gpa_vulkan::{Context, ContextDesc};
 
 use crate::{
     GpaAdapter, GpaContext,
-    arguments::{Growable, Out, fill, invalid, not_null},
+    arguments::{Out, fill, growable, invalid, not_null},
     device,
     frames::PROFILERS,
     handles::{Owner, Table},
@@ -80,8 +80,7 @@ pub struct GpaContextInfo {
     pub timing_warning: *const c_char,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only numbers and pointers.
-unsafe impl Growable for GpaContextInfo {}
+growable!(GpaContextInfo up to timing_warning);
 
 /// Describes the device.
 #[unsafe(no_mangle)]

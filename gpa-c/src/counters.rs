@@ -6,7 +6,7 @@ use gpa_core::{Accuracy, CounterInfo, Missing, ValueType};
 
 use crate::{
     GpaContext,
-    arguments::{self, Growable, Out, at, fill},
+    arguments::{self, Out, at, fill, growable},
     context::CONTEXTS,
     status::{GpaStatus, Result, guard},
     strings::{Described, Strings},
@@ -48,8 +48,7 @@ pub struct GpaCounterInfo {
     pub unavailable: *const c_char,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only numbers and pointers.
-unsafe impl Growable for GpaCounterInfo {}
+growable!(GpaCounterInfo up to unavailable);
 
 pub(crate) fn type_code(value_type: ValueType) -> u32 {
     match value_type {

@@ -10,7 +10,7 @@ use ash::vk::{
 use gpa_vulkan::Features;
 
 use crate::{
-    arguments::{self, Growable, Out, invalid, not_null},
+    arguments::{self, Out, growable, invalid, not_null},
     status::{GpaStatus, Result, guard},
 };
 
@@ -76,8 +76,7 @@ pub struct GpaAdapter {
     pub physical_device: VkPhysicalDevice,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds handles that may be null.
-unsafe impl Growable for GpaAdapter {}
+growable!(GpaAdapter up to physical_device);
 
 /// # Safety
 /// `adapter` is null or valid.

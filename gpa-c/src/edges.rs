@@ -4,7 +4,7 @@ use gpa_vulkan::{CommandList, Contents, Edge, Execution, RenderPass, Subpass};
 
 use crate::{
     GpaList,
-    arguments::{self, Growable, invalid},
+    arguments::{self, growable, invalid},
     list::{self, record},
     status::{GpaStatus, Result, guard},
 };
@@ -58,8 +58,7 @@ pub struct GpaRenderPass {
     pub reserved: u32,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only numbers.
-unsafe impl Growable for GpaRenderPass {}
+growable!(GpaRenderPass up to reserved);
 
 /// Call this right before vkCmdBeginRenderPass or vkCmdBeginRendering, and gpa_edge_finish after.
 #[unsafe(no_mangle)]
@@ -128,8 +127,7 @@ pub struct GpaExecution {
     pub ids: *const u32,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only numbers and pointers.
-unsafe impl Growable for GpaExecution {}
+growable!(GpaExecution up to ids);
 
 /// Call this right before vkCmdExecuteCommands, and gpa_edge_finish after. The secondaries' samples
 /// become children of the innermost open sample.

@@ -7,12 +7,12 @@ use gpa_vulkan::FrameProfiler;
 
 use crate::{
     GpaContext, GpaFrames, GpaPass, GpaRequest,
-    arguments::{self, Growable, Out, fill_element},
+    arguments::{self, Out, fill_element, growable},
     counters::named,
     handles::{Owner, Table},
-    list::kind_code,
     pass::PASSES,
     request,
+    sample::kind_code,
     status::{GpaStatus, Result, guard},
     strings::{Described, Strings},
 };
@@ -118,7 +118,7 @@ pub struct GpaFrameSample {
     pub kind: u32,
     /// How many numbers the window holds.
     pub count: u64,
-    /// How many frames have begun since the one that gave `latest`.
+    /// How many frames have begun since the one that gave `latest`; 0 if none has measured it.
     pub age: u64,
     /// The value from the latest frame that measured it; NaN if it is missing.
     pub latest: f64,
@@ -132,8 +132,7 @@ pub struct GpaFrameSample {
     pub missing: *const c_char,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only numbers and pointers.
-unsafe impl Growable for GpaFrameSample {}
+growable!(GpaFrameSample up to missing);
 
 impl GpaFrameSample {
     fn new(sample: FrameSample<'_>, counter: &str, strings: &mut Strings) -> Self {

@@ -1,4 +1,5 @@
 //! The C interface to gpa-core and gpa-vulkan. `include/gpa.h` is made from this crate.
+//! Only that header is supported: Rust programs use gpa-vulkan.
 //!
 //! # Safety
 //! Every function has the same contract: each pointer is null or valid for what the header says
@@ -17,6 +18,7 @@ mod list;
 mod pass;
 mod request;
 mod results;
+mod sample;
 mod session;
 mod status;
 mod strings;
@@ -33,6 +35,7 @@ pub use list::*;
 pub use pass::*;
 pub use request::*;
 pub use results::*;
+pub use sample::*;
 pub use session::*;
 pub use status::*;
 pub use submission::*;

@@ -7,7 +7,7 @@ use gpa_vulkan::Pass;
 
 use crate::{
     GpaPass,
-    arguments::{self, Growable, at, fill},
+    arguments::{self, at, fill, growable},
     handles::{Owner, Table},
     status::{GpaStatus, Result, guard},
     strings::Described,
@@ -54,8 +54,7 @@ pub struct GpaPassInfo {
     pub skipped_count: u32,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only numbers.
-unsafe impl Growable for GpaPassInfo {}
+growable!(GpaPassInfo up to skipped_count);
 
 /// What a device measures for a counter. The strings last as long as the pass's handle.
 #[derive(Clone, Copy)]
@@ -69,8 +68,7 @@ pub struct GpaRawCounter {
     pub skipped: *const c_char,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only pointers.
-unsafe impl Growable for GpaRawCounter {}
+growable!(GpaRawCounter up to skipped);
 
 /// Destroys the handle. The pass lives on in its session or frame profiler.
 #[unsafe(no_mangle)]

@@ -6,7 +6,7 @@ use gpa_vulkan::SessionBuilder;
 
 use crate::{
     GpaContext,
-    arguments::{self, Growable, Out},
+    arguments::{self, Out, growable},
     context,
     status::{GpaStatus, Result, guard},
 };
@@ -33,8 +33,7 @@ pub struct GpaRequest {
     pub formulas: *const *const c_char,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only numbers and pointers.
-unsafe impl Growable for GpaRequest {}
+growable!(GpaRequest up to formulas);
 
 /// # Safety
 /// `request` is null or valid.

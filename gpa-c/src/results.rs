@@ -7,10 +7,10 @@ use gpa_report::Capture;
 
 use crate::{
     GpaCounterInfo, GpaResults,
-    arguments::{self, Growable, Out, at, fill},
+    arguments::{self, Out, at, fill, growable},
     counters::named,
     handles::Table,
-    list::kind_code,
+    sample::kind_code,
     status::{GpaStatus, Result, guard},
     strings::{Described, Strings},
 };
@@ -47,8 +47,7 @@ pub struct GpaResultsInfo {
     pub repeats: u32,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only numbers.
-unsafe impl Growable for GpaResultsInfo {}
+growable!(GpaResultsInfo up to repeats);
 
 /// A sample.
 #[derive(Clone, Copy)]
@@ -66,8 +65,7 @@ pub struct GpaRow {
     pub label: *const c_char,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only numbers and a pointer.
-unsafe impl Growable for GpaRow {}
+growable!(GpaRow up to label);
 
 /// Destroys results, and the strings that they gave.
 #[unsafe(no_mangle)]

@@ -1,8 +1,9 @@
 //! Sessions.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use gpa_vulkan::{Results, Session};
+use parking_lot::RwLock;
 
 use crate::{
     GpaContext, GpaPass, GpaRequest, GpaResults, GpaSession,
@@ -14,7 +15,12 @@ use crate::{
     status::{GpaStatus, Result, guard},
 };
 
-pub(crate) static SESSIONS: Table<Session> = Table::new("session");
+/// Each has a lock of its own, so that a thread that waits for results holds up no other reader.
+pub(crate) static SESSIONS: Table<Arc<RwLock<Session>>> = Table::new("session");
+
+fn get(session: GpaSession) -> Result<(Owner, Arc<RwLock<Session>>)> {
+    SESSIONS.with_owner(session.id, |session| Ok(session.clone()))
+}
 
 /// Begins a session. Record and submit the same work for each of its passes.
 #[unsafe(no_mangle)]
@@ -27,7 +33,9 @@ pub unsafe extern "C" fn gpa_session_create(
         // SAFETY: the crate's contract.
         let (out, request) =
             unsafe { (Out::new(session, "session")?, request::read(context, request)?) };
-        out.set(GpaSession { id: SESSIONS.insert(Owner(context.id), request.begin()?) })
+        out.set(GpaSession {
+            id: SESSIONS.insert(Owner(context.id), RwLock::new(request.begin()?)),
+        })
     })
 }
 
@@ -41,7 +49,7 @@ pub extern "C" fn gpa_session_destroy(session: GpaSession) -> GpaStatus {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpa_session_pass_count(session: GpaSession, count: *mut u32) -> GpaStatus {
     guard(|| {
-        let passes = SESSIONS.with(session.id, |session| Ok(session.passes().len()))?;
+        let passes = get(session)?.1.read().passes().len();
         // SAFETY: the crate's contract.
         unsafe { Out::new(count, "count") }?.set(passes as u32)
     })
@@ -57,8 +65,8 @@ pub unsafe extern "C" fn gpa_session_pass(
     guard(|| {
         // SAFETY: the crate's contract.
         let out = unsafe { Out::new(pass, "pass") }?;
-        let find = |session: &mut Session| at(session.pass(index as usize), "pass", index);
-        let (owner, pass) = SESSIONS.with_owner(session.id, find)?;
+        let (owner, session) = get(session)?;
+        let pass = at(session.read().pass(index as usize), "pass", index)?;
         out.set(GpaPass { id: PASSES.insert(owner, pass) })
     })
 }
@@ -67,21 +75,20 @@ pub unsafe extern "C" fn gpa_session_pass(
 /// same ids. After an error the session is still open.
 #[unsafe(no_mangle)]
 pub extern "C" fn gpa_session_end(session: GpaSession) -> GpaStatus {
-    guard(|| SESSIONS.with(session.id, |session| Ok(session.end().map(drop)?)))
+    guard(|| Ok(get(session)?.1.write().end().map(drop)?))
 }
 
 /// Gives up the current frame, and starts the next with fresh passes and the same counters.
 #[unsafe(no_mangle)]
 pub extern "C" fn gpa_session_restart(session: GpaSession) -> GpaStatus {
     guard(|| {
-        SESSIONS.with(session.id, |session| {
-            session.restart();
-            Ok(())
-        })
+        get(session)?.1.write().restart();
+        Ok(())
     })
 }
 
 /// The results of an ended session, or GPA_STATUS_NOT_READY once the time, which may be 0, is up.
+/// A list that is in no submission yet is not waited for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpa_session_results(
     session: GpaSession,
@@ -110,11 +117,12 @@ pub unsafe extern "C" fn gpa_session_partial_results(
 unsafe fn hand_out(
     session: GpaSession,
     results: *mut GpaResults,
-    read: impl FnOnce(&mut Session) -> Result<Results>,
+    read: impl FnOnce(&Session) -> Result<Results>,
 ) -> GpaStatus {
     guard(|| {
         // SAFETY: as the caller promises.
         let out = unsafe { Out::new(results, "results") }?;
-        out.set(GpaResults { id: RESULTS.insert(Owner::NONE, SESSIONS.with(session.id, read)?) })
+        let results = read(&get(session)?.1.read())?;
+        out.set(GpaResults { id: RESULTS.insert(Owner::NONE, results) })
     })
 }

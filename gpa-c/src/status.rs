@@ -48,6 +48,8 @@ pub enum GpaStatus {
     Io = 15,
     /// The library has a bug.
     Internal = 16,
+    /// Never returned. It makes the type 32 bits wide, with room for later values, in any compiler.
+    MaxEnum = 0x7FFF_FFFF,
 }
 
 pub(crate) struct Failure {
@@ -79,32 +81,43 @@ impl From<Error> for Failure {
             | Error::SampleNotEnded { .. }
             | Error::PassNotRecorded { .. } => GpaStatus::Incomplete,
             Error::SamplesDiffer(_) => GpaStatus::SamplesDiffer,
-            Error::FeatureNotEnabled { counter, feature, .. } => {
-                let error =
-                    Error::FeatureNotEnabled { counter, feature, call: "gpa_create_device" };
-                return GpaStatus::FeatureNotEnabled.because(error.to_string());
-            }
+            Error::FeatureNotEnabled { .. } => GpaStatus::FeatureNotEnabled,
             Error::CountersInUse { .. } | Error::PassBusy { .. } => GpaStatus::Busy,
             Error::Unavailable(_) | Error::Unsupported(_) => GpaStatus::Unsupported,
             Error::Driver { .. } => GpaStatus::Driver,
             Error::DeviceLost => GpaStatus::DeviceLost,
             _ => GpaStatus::WrongState,
         };
-        status.because(in_c_terms(error.to_string()))
+        status.because(in_c_terms(&error))
     }
 }
 
-/// Messages say what to do, in the names of the Rust interface.
-fn in_c_terms(message: String) -> String {
-    let names = [
-        ("call finish_edge", "call gpa_edge_finish"),
-        ("call begin_edge", "call another gpa_edge function"),
-        ("call end,", "call gpa_session_end,"),
-        ("ListOptions::resuming", "GPA_LIST_RESUMING"),
-        ("ListOptions::secondary", "GPA_LIST_SECONDARY"),
-        ("ListOptions::repeated", "GPA_LIST_REPEATED"),
-    ];
-    names.into_iter().fold(message, |message, (rust, c)| message.replace(rust, c))
+/// A message says what to do. Those that name Rust's calls for that are worded again.
+fn in_c_terms(error: &Error) -> String {
+    match error {
+        Error::FeatureNotEnabled { counter, feature, .. } => format!(
+            "counter {counter} needs the device feature {feature}, which was not enabled; enable it with gpa_create_device"
+        ),
+        Error::NotSuspended { list, .. } => format!(
+            "{list} resumes a render pass but was not begun as resuming; use GPA_LIST_RESUMING"
+        ),
+        Error::EdgeOpen { list, .. } => {
+            format!("{list} is in the middle of an edge; call gpa_edge_finish first")
+        }
+        Error::NoEdge { list, .. } => {
+            format!("{list} has no edge to finish; call another gpa_edge function first")
+        }
+        Error::NotSecondary { list, .. } => {
+            format!("{list} is primary; submit it, or begin it with GPA_LIST_SECONDARY")
+        }
+        Error::NotRepeated { list, .. } => {
+            format!("{list} was executed before; begin it with GPA_LIST_REPEATED")
+        }
+        Error::SessionNotEnded => {
+            "the session has not ended; call gpa_session_end, or read the partial results".into()
+        }
+        other => other.to_string(),
+    }
 }
 
 thread_local! {
@@ -142,5 +155,26 @@ mod tests {
     fn a_panic_becomes_a_status_with_its_message() {
         assert_eq!(guard(|| panic!("row {} is gone", 7)), GpaStatus::Internal);
         assert_eq!(LAST_ERROR.take().to_str(), Ok("gpa has a bug: row 7 is gone"));
+    }
+
+    #[test]
+    fn every_message_that_names_a_rust_call_is_worded_again() {
+        let (errors, here) =
+            (include_str!("../../gpa-core/src/error.rs"), include_str!("status.rs"));
+        let reworded = here.split("fn in_c_terms").nth(1).unwrap();
+        let mut naming = 0;
+        for variant in errors.split("#[error(").skip(1) {
+            let (text, rest) = variant.split_once(")]").unwrap();
+            let words = text.split('"').nth(1).unwrap_or_default();
+            let is_call = |word: &str| !word.contains('{') && word.contains('_');
+            if words.contains("::") || words.contains("; call ") || words.split(' ').any(is_call) {
+                let declared =
+                    rest.lines().map(str::trim).find(|l| l.starts_with(char::is_uppercase));
+                let name = declared.unwrap().split([' ', '(', ',']).next().unwrap();
+                assert!(reworded.contains(&format!("Error::{name} ")), "{name}: {words}");
+                naming += 1;
+            }
+        }
+        assert!(naming >= 6, "the messages were not found");
     }
 }

@@ -5,7 +5,7 @@ use gpa_vulkan::Submission;
 
 use crate::{
     GpaList, GpaPass, GpaSubmission,
-    arguments::{self, Growable, Out, fill, not_null},
+    arguments::{self, Out, fill, growable, not_null},
     handles::Table,
     list, pass,
     status::{GpaStatus, Result, guard},
@@ -64,8 +64,7 @@ pub struct GpaSubmissionInfo {
     pub command_buffers: *const VkCommandBuffer,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only numbers and a pointer.
-unsafe impl Growable for GpaSubmissionInfo {}
+growable!(GpaSubmissionInfo up to command_buffers);
 
 /// Says what to put in a batch of the engine's own.
 #[unsafe(no_mangle)]

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use crate::{
     GpaResults,
-    arguments::{Growable, at, fill, invalid},
+    arguments::{at, fill, growable, invalid},
     counters::type_code,
     results::{look, row_at},
     status::{GpaStatus, guard},
@@ -16,7 +16,7 @@ use crate::{
 pub struct GpaValue {
     /// sizeof(GpaValue).
     pub size: usize,
-    /// The number, if it is a count; else 0.
+    /// The number, if it is a count; 0 if it is not, or is missing.
     pub count: u64,
     /// The number, of either type; NaN if it is missing.
     pub real: f64,
@@ -26,8 +26,7 @@ pub struct GpaValue {
     pub missing: *const c_char,
 }
 
-// SAFETY: it is `repr(C)`, starts with its size, and holds only numbers and a pointer.
-unsafe impl Growable for GpaValue {}
+growable!(GpaValue up to missing);
 
 /// The value in a row and a column.
 #[unsafe(no_mangle)]

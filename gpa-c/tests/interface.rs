@@ -37,19 +37,30 @@ fn run_validated(program: &mut Command) -> String {
     out
 }
 
-/// Builds a program against the shared library, with the flags that pkg-config gives, and runs it.
 fn run_c_test(name: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    run_validated(&mut build_c_test(name, folder.path()));
+}
+
+/// Builds a program against the shared library, with the flags that pkg-config gives.
+fn build_c_test(name: &str, folder: &Path) -> Command {
     let mut pkg_config = Command::new("pkg-config");
     pkg_config.env("PKG_CONFIG_PATH", PREFIX.join("lib/pkgconfig"));
     let [flags, _] = succeed(pkg_config.args(["--cflags", "--libs", "gpa", "vulkan"]));
-    let folder = tempfile::tempdir().unwrap();
-    let program = folder.path().join(name);
+    let program = folder.join(name);
     let mut compiler = Command::new("cc");
-    compiler.current_dir(SOURCE).args(STRICT).args(["-std=c99", "-Iexample", "example/engine.c"]);
+    compiler.current_dir(SOURCE).args(STRICT).args([
+        "-std=c99",
+        "-fshort-enums",
+        "-Iexample",
+        "example/engine.c",
+    ]);
     compiler.arg(format!("tests/c/{name}.c")).args(flags.split_whitespace());
     compiler.arg(format!("-Wl,-rpath,{}/lib", PREFIX.display()));
-    succeed(compiler.arg("-o").arg(&program));
-    run_validated(Command::new(program).current_dir(&folder));
+    succeed(compiler.args(["-pthread", "-o"]).arg(&program));
+    let mut program = Command::new(program);
+    program.current_dir(folder);
+    program
 }
 
 #[test]
@@ -64,6 +75,36 @@ fn the_header_is_current() {
         fs::write(&path, &made).unwrap();
     }
     assert!(fs::read(path).unwrap() == made, "run: GPA_UPDATE_HEADER=1 cargo test -p gpa-c header");
+}
+
+/// A header's macros, types and functions, each on one line and without comments.
+fn declarations(header: &str) -> Vec<String> {
+    let (mut all, mut current) = (Vec::new(), String::new());
+    let code = header.lines().map(|line| line.split("//").next().unwrap());
+    for line in code.filter(|line| !line.contains('"') && !matches!(line.trim(), "" | "}")) {
+        if line.starts_with('#') {
+            all.extend(line.starts_with("#define GPA_").then(|| line.to_owned()));
+            continue;
+        }
+        current = format!("{current} {}", line.trim());
+        if line.ends_with(");") || line.starts_with('}') {
+            all.push(std::mem::take(&mut current).trim().to_owned());
+        }
+    }
+    all
+}
+
+#[test]
+fn what_the_first_version_declared_is_unchanged_but_for_fields_at_the_end() {
+    let current = declarations(include_str!("../include/gpa.h"));
+    let first: Vec<_> = include_str!("first-version.txt").lines().collect();
+    assert!(first.len() > 100);
+    for declared in first {
+        let fields = declared.split_once(" }").filter(|_| declared.contains("{ size_t size;"));
+        let start = fields.or(declared.split_once(" GPA_STATUS_MAX_ENUM")).map(|(start, _)| start);
+        let is_kept = |now: &String| start.map_or(now == declared, |start| now.starts_with(start));
+        assert!(current.iter().any(is_kept), "changed or gone: {declared}");
+    }
 }
 
 #[test]
@@ -109,4 +150,26 @@ fn the_frame_profiler_keeps_statistics() {
 #[test]
 fn mistakes_have_a_status_and_a_message() {
     run_c_test("mistakes");
+}
+
+#[test]
+fn inheriting_secondaries_and_mesh_draws_are_never_counted_wrongly() {
+    run_c_test("optional");
+}
+
+#[test]
+fn failing_calls_many_sessions_and_many_threads() {
+    run_c_test("stress");
+}
+
+/// Without validation, which in Debian 12 misjudges pass groups. The test layer checks their rules.
+#[test]
+fn hardware_counters_are_read_through_the_test_layer() {
+    let folder = tempfile::tempdir().unwrap();
+    let layer = env::current_exe().unwrap().with_file_name("libgpa_test_layer.so");
+    fs::write(folder.path().join("layer.json"), gpa_test_layer::manifest(&layer)).unwrap();
+    let mut program = build_c_test("hardware", folder.path());
+    program.env("VK_INSTANCE_LAYERS", gpa_test_layer::NAME.to_str().unwrap());
+    let [_, log] = succeed(program.env("VK_ADD_LAYER_PATH", folder.path()));
+    assert!(!log.contains(gpa_test_layer::VIOLATION), "{log}");
 }

@@ -22,6 +22,9 @@ static void structures_of_other_versions(const Engine *engine) {
     const GpaRequest *request = &later.known;
     REFUSED(gpa_context_pass_count(engine->context, request, &passes), GPA_STATUS_INVALID_ARGUMENT,
             "size is 0");
+    later.known.size = 0xCCCCCCCC;
+    REFUSED(gpa_context_pass_count(engine->context, request, &passes), GPA_STATUS_INVALID_ARGUMENT,
+            "set it to");
     later.known.size = sizeof later;
     CHECK(gpa_context_pass_count(engine->context, request, &passes));
     assert(passes == 1);
@@ -87,13 +90,37 @@ static void calls_out_of_order(const Engine *engine) {
     CHECK(gpa_results_destroy(results));
 }
 
+static void messages_name_the_flags_and_calls_of_c(const Engine *engine) {
+    GpaSession session;
+    GpaPass pass = only_pass(engine, REQUEST(.counters = "GPUTime"), &session);
+    Recorder primary = begin(engine, pass, 0), other = begin(engine, pass, 0);
+    Recorder secondary = begin(engine, pass, GPA_LIST_SECONDARY);
+    end(other);
+    end(secondary);
+    dispatch(primary, 1, "before", 1);
+    GpaRenderPass resumed = {.size = sizeof resumed, .flags = GPA_RENDER_PASS_RESUMING};
+    REFUSED(gpa_edge_begin_render_pass(primary.list, &resumed), GPA_STATUS_WRONG_STATE,
+            "GPA_LIST_RESUMING");
+    GpaExecution execution = {.size = sizeof execution, .list = other.list};
+    REFUSED(gpa_edge_execute(primary.list, 1, &execution), GPA_STATUS_WRONG_STATE,
+            "GPA_LIST_SECONDARY");
+    execution.list = secondary.list;
+    CHECK(gpa_edge_execute(primary.list, 1, &execution));
+    REFUSED(gpa_edge_execute(primary.list, 1, &execution), GPA_STATUS_WRONG_STATE, "gpa_edge_finish");
+    CHECK(gpa_edge_finish(primary.list));
+    REFUSED(gpa_edge_execute(primary.list, 1, &execution), GPA_STATUS_WRONG_STATE,
+            "GPA_LIST_REPEATED");
+}
+
 int main(void) {
+    assert(sizeof(GpaStatus) == 4);
     assert(!strcmp(gpa_last_error(), ""));
     Engine engine = engine_create();
     handles_and_pointers_are_checked(&engine);
     structures_of_other_versions(&engine);
     bad_requests(&engine);
     calls_out_of_order(&engine);
+    messages_name_the_flags_and_calls_of_c(&engine);
     engine_destroy(&engine);
     return 0;
 }

@@ -36,17 +36,7 @@ static void a_sample_continues_over_three_lists(const Engine *engine) {
         lists[part] = recorder.list;
     }
 
-    // The engine makes the submit call itself.
-    GpaSubmission submission;
-    GpaSubmissionInfo info = {.size = sizeof info};
-    CHECK(gpa_submission_create(pass, 3, lists, &submission));
-    CHECK(gpa_submission_info(submission, &info));
-    assert(info.counter_pass_index == -1);
-    VkSubmitInfo batch = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                          .commandBufferCount = info.command_buffer_count,
-                          .pCommandBuffers = info.command_buffers};
-    assert(vkQueueSubmit(engine->queue, 1, &batch, VK_NULL_HANDLE) == VK_SUCCESS);
-    CHECK(gpa_submission_submitted(submission, engine->queue));
+    assert(submit_by_hand(engine, pass, 3, lists) == -1);
 
     GpaResults results = finish(session);
     GpaRow row = {.size = sizeof row};

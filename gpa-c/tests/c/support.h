@@ -40,6 +40,23 @@ static inline void end(Recorder recorder) {
     assert(vkEndCommandBuffer(recorder.commands) == VK_SUCCESS);
 }
 
+// Makes the submit call as an engine would, and returns the counterPassIndex.
+static inline int32_t submit_by_hand(const Engine *engine, GpaPass pass, uint32_t count, const GpaList *lists) {
+    GpaSubmission submission;
+    GpaSubmissionInfo info = {.size = sizeof info};
+    CHECK(gpa_submission_create(pass, count, lists, &submission));
+    CHECK(gpa_submission_info(submission, &info));
+    VkPerformanceQuerySubmitInfoKHR hardware = {.sType = VK_STRUCTURE_TYPE_PERFORMANCE_QUERY_SUBMIT_INFO_KHR,
+                                                .counterPassIndex = info.counter_pass_index};
+    VkSubmitInfo batch = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                          .pNext = info.counter_pass_index < 0 ? NULL : &hardware,
+                          .commandBufferCount = info.command_buffer_count,
+                          .pCommandBuffers = info.command_buffers};
+    assert(vkQueueSubmit(engine->queue, 1, &batch, VK_NULL_HANDLE) == VK_SUCCESS);
+    CHECK(gpa_submission_submitted(submission, engine->queue));
+    return info.counter_pass_index;
+}
+
 static inline void submit(const Engine *engine, GpaPass pass, Recorder recorder) {
     GpaSubmission submission;
     end(recorder);
