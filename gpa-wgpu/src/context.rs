@@ -1,18 +1,11 @@
 //! The way in: a context over the program's own device.
 
-use std::{
-    ops::Deref,
-    time::{Duration, Instant},
-};
+use std::ops::Deref;
 
-use gpa_core::{DeviceInfo, DeviceKind, Error, backend::Progress};
+use gpa_core::{DeviceInfo, DeviceKind, Error};
 use wgpu::Features;
 
-use crate::{
-    Wgpu, catalog,
-    queries::{Kind, Lane},
-    read::Readback,
-};
+use crate::Wgpu;
 
 /// The features that profiling uses and the adapter has. Add them to `required_features`.
 pub fn features(adapter: &wgpu::Adapter) -> Features {
@@ -25,6 +18,7 @@ pub fn features(adapter: &wgpu::Adapter) -> Features {
 
 /// How a context records.
 #[derive(Clone, Copy, Debug, Default)]
+#[must_use]
 pub struct ContextOptions {
     pub(crate) debug_groups: bool,
 }
@@ -62,61 +56,6 @@ impl Context {
         let info = describe(device.adapter_info());
         Ok(Self(gpa_core::Context::from_backend(Wgpu::new(device, queue, info, options)?)))
     }
-
-    /// Relates the GPU's clock to the CPU's, which [`FrameSample::cpu_span`](crate::FrameSample)
-    /// and [`Results::time_origin`](crate::Results::time_origin) need, and returns how far off the
-    /// two may be. Call it again to undo drift.
-    ///
-    /// wgpu cannot read both clocks at once, so this submits timestamps and waits for them, for no
-    /// longer than `limit`. It is most exact while the queue is idle.
-    pub fn calibrate(&self, limit: Duration) -> Result<Duration, Error> {
-        const ATTEMPTS: usize = 3;
-        let backend = self.0.backend();
-        if let Some(missing) = catalog::lacking(backend.features, Features::TIMESTAMP_QUERY) {
-            return Err(Error::Unavailable(missing.to_string()));
-        }
-        let started = Instant::now();
-        let mut best = read_clock(backend, limit)?;
-        for _ in 1..ATTEMPTS {
-            let again = read_clock(backend, limit.saturating_sub(started.elapsed()));
-            best = again.map_or(best, |again| again.min(best));
-        }
-        let (took, before, ticks) = best;
-        *backend.calibration.lock() = Some((ticks, before + took / 2));
-        Ok(took / 2)
-    }
-}
-
-/// How long a timestamp took to come back, when it was submitted, and its value.
-fn read_clock(backend: &Wgpu, limit: Duration) -> Result<(Duration, Instant, u64), Error> {
-    let mut encoder = backend.device.create_command_encoder(&Default::default());
-    let mut lane = Lane::new(Kind::Timestamp);
-    let slot = lane.take(&backend.shelves, 1)?;
-    let (query_set, index) = lane.query(slot);
-    drop(encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
-        label: Some("gpa calibration"),
-        timestamp_writes: Some(wgpu::ComputePassTimestampWrites {
-            query_set,
-            beginning_of_pass_write_index: Some(index),
-            end_of_pass_write_index: None,
-        }),
-    }));
-    let readback = Readback::record(&backend.shelves, &mut encoder, [&mut lane]);
-    let commands = encoder.finish();
-    let before = Instant::now();
-    backend.queue.submit([commands]);
-    while backend.wait_for(limit.saturating_sub(before.elapsed()), || readback.progress())?
-        == Progress::Pending
-    {
-        if before.elapsed() >= limit {
-            return Err(Error::Unavailable("the queue was too busy to calibrate in time".into()));
-        }
-    }
-    let took = before.elapsed();
-    let words = readback.read(&backend.shelves).ok();
-    let ticks = words.and_then(|words| words.timestamp(slot));
-    let ticks = ticks.ok_or_else(|| Error::Unavailable("the device wrote no timestamp".into()))?;
-    Ok((took, before, ticks))
 }
 
 fn describe(adapter: wgpu::AdapterInfo) -> DeviceInfo {

@@ -9,6 +9,7 @@ use gpa_core::{SampleDesc, SampleKind};
 /// let scope = ScopeDesc::draw("teapot").attributes(&[("material", "glaze")]);
 /// ```
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct ScopeDesc<'a> {
     kind: SampleKind,
     pub(crate) label: &'a str,

@@ -26,6 +26,7 @@
 #![forbid(unsafe_code)]
 
 mod backend;
+mod calibrate;
 mod catalog;
 mod context;
 mod desc;
@@ -46,7 +47,8 @@ pub use context::{Context, ContextOptions, features};
 pub use desc::ScopeDesc;
 pub use encoder::Encoder;
 pub use gpa_core::{
-    Error, FrameSample, Missing, MissingKind, Results, Row, SampleKind, Statistics, Value,
+    Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, Missing, MissingKind, Plan,
+    Results, Row, SampleKind, Statistics, Value,
 };
 pub use recorder::Recorder;
 pub use scope::Scope;

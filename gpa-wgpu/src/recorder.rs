@@ -21,6 +21,7 @@ pub enum Place {
 }
 
 /// The commands that profiling records. Each is asked for only at a [`Place`] that has it.
+#[doc(hidden)]
 pub trait Commands {
     fn place(&self) -> Place;
     fn timestamp(&mut self, _set: &QuerySet, _index: u32) {}

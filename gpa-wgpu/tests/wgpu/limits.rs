@@ -131,3 +131,21 @@ fn a_multiview_pass_is_timed_only_as_a_whole() {
     missing(&results, "inside", "GPUTime", "multiview");
     missing(&results, "stereo", "VSInvocations", "multiview");
 }
+
+#[test]
+fn the_check_that_wgpu_adds_to_an_indirect_dispatch_is_counted_with_it() {
+    let gpu = Gpu::new();
+    let groups = gpu.device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: 12,
+        usage: wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::INDIRECT,
+        mapped_at_creation: false,
+    });
+    gpu.queue.write_buffer(&groups, 0, [3u32, 1, 1].map(u32::to_le_bytes).as_flattened());
+    let results = gpu.measure(&["CSInvocations"], |encoder| {
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&gpu.compute);
+        pass.scope(ScopeDesc::dispatch("indirect")).dispatch_workgroups_indirect(&groups, 0);
+    });
+    assert_eq!(count(&results, "indirect", "CSInvocations"), 3 * GROUP_SIZE + 1);
+}

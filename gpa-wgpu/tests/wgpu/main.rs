@@ -5,4 +5,5 @@ mod counts;
 mod faults;
 mod frames;
 mod limits;
+mod stress;
 mod support;

@@ -52,11 +52,12 @@ pub(crate) fn logged(text: &str) -> Option<String> {
 
 pub(crate) struct Gpu {
     pub(crate) context: Context,
+    pub(crate) instance: wgpu::Instance,
     pub(crate) device: wgpu::Device,
     pub(crate) queue: wgpu::Queue,
     target: wgpu::TextureView,
     render: wgpu::RenderPipeline,
-    compute: wgpu::ComputePipeline,
+    pub(crate) compute: wgpu::ComputePipeline,
 }
 
 impl Gpu {
@@ -71,8 +72,11 @@ impl Gpu {
             log::set_max_level(log::LevelFilter::Trace);
         });
         let mut desc = wgpu::InstanceDescriptor::new_without_display_handle();
-        desc.flags = wgpu::InstanceFlags::DEBUG | wgpu::InstanceFlags::VALIDATION;
-        let adapter = wgpu::Instance::new(desc).request_adapter(&Default::default());
+        desc.flags = wgpu::InstanceFlags::DEBUG
+            | wgpu::InstanceFlags::VALIDATION
+            | wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;
+        let instance = wgpu::Instance::new(desc);
+        let adapter = instance.request_adapter(&Default::default());
         let adapter = pollster::block_on(adapter).expect("install mesa-vulkan-drivers");
         // wgpu goes on without a layer that it cannot find.
         assert!(logged("Validation Layer Active").is_some(), "install vulkan-validationlayers");
@@ -114,7 +118,7 @@ impl Gpu {
             cache: None,
         });
         let context = Context::with_options(&device, &queue, options).unwrap();
-        Self { context, target: target(&device, 1), device, queue, render, compute }
+        Self { context, target: target(&device, 1), instance, device, queue, render, compute }
     }
 
     pub(crate) fn encoder(&self, pass: &Pass, name: &str) -> Encoder {
