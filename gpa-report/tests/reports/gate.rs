@@ -111,6 +111,19 @@ fn a_gated_counter_that_is_missing_never_passes() {
 }
 
 #[test]
+fn counters_pair_by_name_in_any_order_and_letter_case() {
+    let old = with(one(3), "IAPrimitives", &[1]);
+    let new = |vertices| {
+        let primitives = with(tree(&[("mesh", None)]), "IAPrimitives", &[1]);
+        let (mut results, mut info) = (primitives, counter("IAVertices"));
+        info.name.make_ascii_uppercase();
+        results.push_column(info, column(&[vertices]), None).unwrap();
+        results
+    };
+    assert_eq!([3, 4].map(|vertices| verdict(&old, &new(vertices), above(0.0))), [Pass, Fail]);
+}
+
+#[test]
 fn comparing_nothing_never_passes() {
     let timed = with(tree(&[("mesh", None)]), "GPUTime", &[1]);
     assert_inconclusive(
