@@ -34,6 +34,8 @@ pub fn write_table(results: &Results, options: &TableOptions, out: impl Write) -
         None if view.is_top() => body.costliest(),
         None => body.tree(),
     };
+    body.explain_filter();
+    body.explain_share();
     buffered(out, |out| {
         writeln!(out, "{}\n{}\n", escape_controls(&device_line(&results.device)), extent(&view))?;
         table.write(&mut *out)?;
@@ -110,12 +112,6 @@ impl<'a> Body<'a> {
             }
             self.push_frame_total(&mut table, frame);
         }
-        let matching = kept.iter().filter(|&&kept| kept).count();
-        if matching < results.len() {
-            let all = counted(results.len(), "sample");
-            self.notes.push(format!("the filter keeps {matching} of {all}; totals are of all"));
-        }
-        self.explain_share();
         table
     }
 
@@ -130,7 +126,6 @@ impl<'a> Body<'a> {
         if let [frame] = self.view.tree.frames.as_slice() {
             self.push_frame_total(&mut table, frame);
         }
-        self.explain_share();
         table
     }
 
@@ -154,7 +149,6 @@ impl<'a> Body<'a> {
         cells[0] = "total".into();
         let sum = |at| total(view.results, at, view.tree.roots());
         table.push(self.cells(cells, None, sum));
-        self.explain_share();
         table
     }
 
@@ -240,6 +234,15 @@ impl<'a> Body<'a> {
             grouped(shown as u64),
             counted(count, noun)
         ));
+    }
+
+    fn explain_filter(&mut self) {
+        let kept = &self.view.kept;
+        let matching = kept.iter().filter(|&&kept| kept).count();
+        if matching < kept.len() {
+            let all = counted(kept.len(), "sample");
+            self.notes.push(format!("the filter keeps {matching} of {all}; totals are of all"));
+        }
     }
 
     fn explain_share(&mut self) {

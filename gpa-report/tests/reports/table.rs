@@ -157,3 +157,12 @@ fn counters_are_chosen_by_name_group_or_pattern() {
             .contains("does not add up")
     );
 }
+
+#[test]
+fn every_filtered_table_says_that_its_total_is_of_all_samples() {
+    let filtered = || TableOptions::new().filter("terrain");
+    for options in [filtered(), filtered().top(5), filtered().group_by(GroupBy::Pipeline)] {
+        let table = text(|out| write_table(&fixture().results, &options, out));
+        assert!(table.contains("the filter keeps 1 of 6 samples; totals are of all"), "{table}");
+    }
+}
