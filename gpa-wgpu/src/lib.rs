@@ -26,9 +26,9 @@
 #![forbid(unsafe_code)]
 
 mod backend;
-mod calibrate;
 mod catalog;
 mod context;
+mod cpu_time;
 mod desc;
 mod encoder;
 mod ids;
