@@ -64,7 +64,9 @@ pub enum Error {
     DuplicateSample { pass: usize, id: u32 },
     #[error("sample {id} would be nested more than {limit} deep; end some samples first")]
     TooDeep { id: u32, limit: usize },
-    #[error("{list} is full at 1 GiB of text or 2^30 samples; begin another list")]
+    #[error(
+        "{list} is full at 2^30 samples, or 1 GiB of labels or of attributes; begin another list"
+    )]
     ListFull { list: ListName },
     #[error("{list} has no open sample to end")]
     NoOpenSample { list: ListName },

@@ -138,6 +138,20 @@ impl<'a> SampleDesc<'a> {
         Self { whole_list: true, ..self }
     }
 
+    /// Whether it is as [`new`](Self::new) made it.
+    #[inline(always)]
+    pub(crate) fn is_plain(&self) -> bool {
+        let Self { id: _, kind: _, label: _, attributes, own, whole_list, touching, hidden } =
+            *self;
+        attributes.is_empty() && own == Own::Everything && !(whole_list || touching || hidden)
+    }
+
+    /// Its id, if that must be unique.
+    #[inline(always)]
+    pub(crate) fn checked_id(&self) -> Option<u32> {
+        (!self.hidden).then_some(self.id)
+    }
+
     /// For a layer: no work was recorded since the list's last query, so it may be shared.
     #[doc(hidden)]
     #[inline]

@@ -4,8 +4,8 @@ use std::{collections::HashSet, sync::Arc};
 
 use ash::vk;
 use gpa_core::{
-    Error, ListOptions, Missing, MissingKind,
-    backend::{Begin, Begun},
+    Error, ListOptions, Missing,
+    backend::{Begin, Begun, SegmentKey, unmeasurable},
 };
 use parking_lot::Mutex;
 
@@ -15,7 +15,7 @@ use crate::{
     gpu::Gpu,
     pass::{Pass, QueuePlan, lane},
     performance::GroupQueries,
-    queries::{Arena, Lane, Queries, Shelf, Slots, Staged, Transfer},
+    queries::{Arena, Lane, Queries, Slots, Staged, Transfer},
 };
 
 /// The command buffer that a list records its queries into.
@@ -155,10 +155,6 @@ pub struct List {
     pub(crate) arena: Arena,
 }
 
-fn unmeasurable(reason: &str) -> Missing {
-    Missing::new(MissingKind::Unmeasurable, reason)
-}
-
 impl List {
     pub(crate) fn new(
         vulkan: &Vulkan,
@@ -168,7 +164,7 @@ impl List {
     ) -> Result<Self, Error> {
         let (plan, group) = pass.on_queue(vulkan, target.family)?.clone();
         // A driver that refuses these counters should say so before the first sample.
-        plan.shelves[lane::PERFORMANCE].iter().try_for_each(Shelf::stock)?;
+        plan.shelves[lane::PERFORMANCE].iter().try_for_each(|shelf| shelf.stock())?;
         let cannot_copy = pass.is_hardware() || !plan.handles_queries;
         let refusal = (options.is_secondary() && options.is_repeated() && cannot_copy).then(|| {
             unmeasurable("its secondary list is repeated, and these queries cannot be copied")
@@ -213,7 +209,7 @@ impl List {
         match (self.first_stage, segment.touches) {
             (Some(vk::PipelineStageFlags::BOTTOM_OF_PIPE), Some(mark)) => Ok(Begun::At(mark)),
             (Some(stage), _) => self.timestamp(gpu, stage, segment.views).map(Begun::At),
-            (None, _) => self.begin_queries(gpu, segment),
+            (None, _) => self.begin_queries(gpu, segment.key, segment.views),
         }
     }
 
@@ -244,7 +240,7 @@ impl List {
     ) -> Result<u32, Error> {
         let slot = self.slots.take(views);
         if let Some(lane) = &mut self.lanes[lane::TIMESTAMP] {
-            lane.reserve(slot)?;
+            lane.reserve(slot).map_err(|error| *error)?;
             let query = lane.place(slot, views);
             // SAFETY: the buffer is recording (`CommandBuffer::new`), its family has timestamps,
             // the list has one query per view to itself, and its submission resets them.
@@ -255,7 +251,7 @@ impl List {
         Ok(slot)
     }
 
-    fn begin_queries(&mut self, gpu: &Gpu, segment: &Begin<'_>) -> Result<Begun, Error> {
+    fn begin_queries(&mut self, gpu: &Gpu, key: SegmentKey, views: u32) -> Result<Begun, Error> {
         let full = || {
             Ok(Begun::Declined(unmeasurable(
                 "the device's one performance pool is full; give the session a larger sample count",
@@ -267,10 +263,10 @@ impl List {
         };
         let left_out = self.clashing | 1 << other_geometry;
         let mut lanes = 0u8;
-        let mut slot = self.slots.take(segment.views);
+        let mut slot = self.slots.take(views);
         if let Some(group) = self.group.as_ref().filter(|_| left_out >> lane::PERFORMANCE & 1 == 0)
         {
-            let Some((shared, queries)) = group.lock().get(segment.key, segment.views)? else {
+            let Some((shared, queries)) = group.lock().get(key, views)? else {
                 return full();
             };
             if shared >> GROUP_SLOT_BITS != 0 || !self.group_slots.insert(shared) {
@@ -286,18 +282,18 @@ impl List {
             for lane in
                 self.lanes.iter_mut().enumerate().filter(wanted).filter_map(|(_, l)| l.as_mut())
             {
-                if !lane.reserve(slot)? {
+                if !lane.reserve(slot).map_err(|error| *error)? {
                     return full();
                 }
             }
             for (index, lane) in self.lanes.iter_mut().enumerate().filter(wanted) {
                 if let Some(lane) = lane {
-                    self.open.1[index] = lane.place(slot, segment.views);
+                    self.open.1[index] = lane.place(slot, views);
                     lanes |= 1 << index;
                 }
             }
         }
-        self.open.0 = Opened::new(lanes, segment.views, self.geometry);
+        self.open.0 = Opened::new(lanes, views, self.geometry);
         let (opened, queries) = &self.open;
         for (index, query) in queries.iter().enumerate().rev().filter(|(lane, _)| opened.has(*lane))
         {

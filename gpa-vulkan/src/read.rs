@@ -75,9 +75,19 @@ pub(crate) fn read(
         let clock = Clock { period, bits: list.plan.timestamp_bits };
         return Ok(Reading::Spans { clock, spans: spans.collect() });
     }
-    let occlusion = lane(lane::OCCLUSION);
-    let performance = lane(lane::PERFORMANCE);
+    let (occlusion, performance) = (lane(lane::OCCLUSION), lane(lane::PERFORMANCE));
+    let (mut statistics, mut samples) =
+        (lane(lane::STATISTICS).unpack(segments), occlusion.unpack(segments));
     Ok(columns(gpu, pass, list, segments.len(), |field, position| match field {
+        Field::SamplesPassed if let Some(counts) = samples.pop() => {
+            Column::from_bits(ValueType::U64, counts)
+        }
+        Field::Statistic(bit)
+            if let Some(counts) = statistic_position(list, lane::STATISTICS, bit)
+                .and_then(|at| statistics.get_mut(at)) =>
+        {
+            Column::from_bits(ValueType::U64, std::mem::take(counts))
+        }
         Field::Statistic(bit) => {
             let place = |index| (lane(index), statistic_position(list, index, bit));
             let (around_vertices, around_meshes) =
@@ -143,7 +153,7 @@ fn columns(
     pass: &Pass,
     list: &List,
     rows: usize,
-    read: impl Fn(Field, usize) -> Column,
+    mut read: impl FnMut(Field, usize) -> Column,
 ) -> Reading {
     let mut in_pool = 0;
     let columns = pass.fields.iter().zip(&list.plan.fields).map(|(&field, counted)| {
@@ -232,6 +242,29 @@ impl LaneWords<'_> {
     fn available(&self, slot: usize, position: usize) -> Option<u64> {
         let (&available, values) = self.slot(slot)?.split_last()?;
         values.get(position).copied().filter(|_| available != 0)
+    }
+
+    /// A column for each value of a query, if every segment has one query here and that has a
+    /// result, as it nearly always does. Otherwise none.
+    fn unpack(&self, segments: &[Segment]) -> Vec<Vec<u64>> {
+        /// Few enough that their words stay in the first cache while each column takes its own.
+        const AT_ONCE: usize = 256;
+        let is_plain = |segment: &Segment| {
+            let (slot, opened) = (segment.begin as usize, Opened(segment.end));
+            opened.has(self.index) && opened.views() == 1 && self.available(slot, 0).is_some()
+        };
+        let mut columns: Vec<Vec<u64>> =
+            (1..self.stride).map(|_| Vec::with_capacity(segments.len())).collect();
+        for segments in segments.chunks(AT_ONCE) {
+            if !segments.iter().all(is_plain) {
+                return Vec::new();
+            }
+            for (position, column) in columns.iter_mut().enumerate() {
+                let (words, stride) = (&self.words[position..], self.stride);
+                column.extend(segments.iter().map(move |s| words[s.begin as usize * stride]));
+            }
+        }
+        columns
     }
 
     /// Under multiview a driver may put the total in the first query, or share it among all.

@@ -26,7 +26,7 @@ pub use tap::{Tap, TapFrame, TapSubmission};
 
 pub use crate::context::Claim;
 pub use crate::stream::{Granted, RawReports, ReportSource, StreamPlan};
-use crate::{Clocks, DeviceInfo, Error, ListOptions, Missing, SampleKind};
+use crate::{Clocks, DeviceInfo, Error, ListOptions, Missing, MissingKind, SampleKind};
 
 /// One API's way to begin, end and read a query.
 pub trait Backend: Send + Sync + Sized + 'static {
@@ -254,6 +254,12 @@ pub enum Begun {
     At(u32),
     /// It cannot be measured here.
     Declined(Missing),
+}
+
+/// The reason for work that no query may measure.
+#[cold]
+pub fn unmeasurable(reason: &str) -> Missing {
+    Missing::new(MissingKind::Unmeasurable, reason)
 }
 
 /// One begin/end pair on one list.

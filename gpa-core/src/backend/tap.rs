@@ -18,7 +18,8 @@ use crate::{
     resolve::{
         self,
         layout::{Layout, Numbering},
-        table::{Table, spoil_differences},
+        spoil_differences, spoil_shared_queries,
+        table::Table,
     },
 };
 
@@ -202,7 +203,7 @@ impl<B: Direct> Tap<B> {
             spoil_differences(&mut layout, &other.lay_out(number, false), failure);
         }
         if run.plan().group.is_some() {
-            layout.spoil_shared_queries();
+            spoil_shared_queries(&mut layout);
         }
         let table = Table::of_layout(run, layout);
         let mut results = resolve::single_pass_results(run, &table);

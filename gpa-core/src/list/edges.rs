@@ -2,12 +2,12 @@
 
 use super::{
     CommandList, Contents, Execution, RenderPass, Subpass,
-    segments::{Mode, unmeasurable},
+    segments::Mode,
     tape::{Area, NONE},
 };
 use crate::{
     Error,
-    backend::{Backend, Direct, Placement},
+    backend::{Backend, Direct, Placement, unmeasurable},
 };
 
 /// A command that a list must be told of. See [`CommandList::begin_edge`].
@@ -119,7 +119,7 @@ impl<B: Backend> CommandList<B> {
         if self.off {
             return Ok(());
         }
-        self.check_no_edge()?;
+        self.check_no_edge().map_err(|error| *error)?;
         let next = match edge {
             Edge::BeginRenderPass(render_pass) => self.enter(recorder, render_pass)?,
             Edge::NextSubpass(subpass) => self.advance(recorder, subpass)?,
@@ -140,9 +140,9 @@ impl<B: Backend> CommandList<B> {
             return Ok(());
         }
         let next = self.next_place.take();
-        self.place = next.ok_or_else(|| Error::NoEdge { list: self.name().clone() })?;
+        let place = next.ok_or_else(|| Error::NoEdge { list: self.name().clone() })?;
         let spanned = self.one_at_a_time() && self.has_open_segment();
-        self.mode = self.mode_at(self.place, spanned);
+        self.arrive(place, spanned);
         self.last_mark = None;
         self.close_orphans(recorder);
         if self.place.is_outside() {
@@ -235,7 +235,7 @@ impl<B: Backend> CommandList<B> {
 
     fn advance(&mut self, recorder: &mut B::Recorder<'_>, next: Subpass) -> Result<Place, Error> {
         let mut render_pass = self.current_render_pass()?;
-        if self.takes_turns() {
+        if self.takes_turns {
             self.close_all(recorder);
         } else if self.placement != Placement::Overlapping
             && self.has_open_segment()
@@ -249,7 +249,7 @@ impl<B: Backend> CommandList<B> {
 
     fn leave(&mut self, recorder: &mut B::Recorder<'_>) -> Result<Place, Error> {
         let render_pass = self.current_render_pass()?;
-        if self.takes_turns() || render_pass.suspending {
+        if self.takes_turns || render_pass.suspending {
             self.close_all(recorder);
         }
         let tape = &mut self.recording.tape;

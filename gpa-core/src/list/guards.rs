@@ -28,6 +28,36 @@ pub struct Sample<'a, B: Direct> {
 const CLOSED: usize = usize::MAX;
 
 impl<B: Direct> CommandList<B> {
+    #[inline(always)]
+    fn check_guard(&self, depth: usize, id: u32) -> Result<(), Box<Error>> {
+        match self.stack.get(depth..) {
+            Some([own]) if own.key.id == id => Ok(()),
+            _ => Err(self.misplaced_guard(depth, id)),
+        }
+    }
+
+    #[inline(always)]
+    fn end_guarded(&mut self, depth: usize, id: u32) -> Result<(), Box<Error>> {
+        self.check_guard(depth, id)?;
+        self.check_no_edge()?;
+        self.end_at(&mut (), depth)
+    }
+
+    /// Out of line, so that a guard's drop is small enough to be inlined.
+    #[inline(never)]
+    fn drop_guard(&mut self, depth: usize, id: u32) {
+        if let Err(error) = self.end_guarded(depth, id) {
+            self.defer_boxed(error);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[expect(clippy::boxed_local, reason = "unboxing it is the work to keep off the hot path")]
+    fn defer_boxed(&mut self, error: Box<Error>) {
+        self.defer(*error);
+    }
+
     /// Why the guard of sample `id` at `depth` does not find it innermost.
     #[cold]
     fn misplaced_guard(&self, depth: usize, id: u32) -> Box<Error> {
@@ -48,11 +78,7 @@ impl<B: Direct> CommandList<B> {
     #[inline(always)]
     fn guard(&mut self, sample: &SampleDesc<'_>) -> Result<Sample<'_, B>, Error> {
         let depth = if self.off { CLOSED } else { self.stack.len() };
-        if depth != CLOSED
-            && let Err(error) = self.begin_now(&mut (), sample)
-        {
-            return Err(*error);
-        }
+        self.begin_unless_off(&mut (), sample)?;
         Ok(Sample { id: sample.id.into(), depth, list: self })
     }
 
@@ -99,7 +125,10 @@ impl<B: Direct> Sample<'_, B> {
     /// Ends the sample now, and reports a failure at once.
     #[inline]
     pub fn end(mut self) -> Result<(), Error> {
-        self.finish().map_err(|error| *error)
+        match std::mem::replace(&mut self.depth, CLOSED) {
+            CLOSED => Ok(()),
+            depth => self.list.end_guarded(depth, self.id as u32).map_err(|error| *error),
+        }
     }
 
     /// Ends the sample and begins its sibling at the same instant, as
@@ -109,7 +138,7 @@ impl<B: Direct> Sample<'_, B> {
         if self.list.off {
             return Ok(());
         }
-        self.check_innermost().map_err(|error| *error)?;
+        self.list.check_guard(self.depth, self.id as u32).map_err(|error| *error)?;
         let begun = self.list.next_unless_off(&mut (), &sample);
         if begun.is_ok() {
             self.id = sample.id.into();
@@ -123,32 +152,13 @@ impl<B: Direct> Sample<'_, B> {
     pub fn leave_open(mut self) {
         self.depth = CLOSED;
     }
-
-    #[inline(always)]
-    fn check_innermost(&self) -> Result<(), Box<Error>> {
-        match self.list.stack.get(self.depth..) {
-            Some([own]) if own.key.id == self.id as u32 => Ok(()),
-            _ => Err(self.list.misplaced_guard(self.depth, self.id as u32)),
-        }
-    }
-
-    #[inline(always)]
-    fn finish(&mut self) -> Result<(), Box<Error>> {
-        if self.depth == CLOSED {
-            return Ok(());
-        }
-        let innermost = self.check_innermost();
-        self.depth = CLOSED;
-        innermost?;
-        self.list.end_now(&mut ())
-    }
 }
 
 impl<B: Direct> Drop for Sample<'_, B> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Err(error) = self.finish() {
-            self.list.defer(*error);
+        if self.depth != CLOSED {
+            self.list.drop_guard(self.depth, self.id as u32);
         }
     }
 }

@@ -22,7 +22,7 @@ use segments::{Mode, Open};
 use tape::{NONE, Role};
 
 use crate::{
-    Error, ListName, Missing, MissingKind, SampleDesc,
+    Error, ListName, Missing, MissingKind,
     backend::{Backend, Direct, Placement},
     pass::{IdCursor, OpenSamples, Run},
 };
@@ -41,11 +41,17 @@ pub struct CommandList<B: Backend> {
     /// Whether ids are checked and samples can be continued. A layer's lists have no use for either.
     tracked: bool,
     placement: Placement,
-    mode: Mode,
     place: Place,
+    /// These three follow from the place, and are kept because every sample reads them.
+    mode: Mode,
+    views: u32,
+    /// Whether samples take turns with one query here.
+    takes_turns: bool,
     /// Where the list will be once the edge that has begun is finished.
     next_place: Option<Place>,
     stack: Vec<Open>,
+    /// How many entries of the stack are not the caller's.
+    floor: usize,
     /// Segments whose sample ended where no query could be closed.
     orphans: Vec<u32>,
     /// The backend's latest mark, which a sample that touches it may share.
@@ -55,7 +61,7 @@ pub struct CommandList<B: Backend> {
     /// The first failure that no call could return.
     deferred: Option<Error>,
     ids: IdCursor,
-    published: Arc<OpenSamples>,
+    published: OpenSamples,
     recording: Recording<B>,
     membership: Membership<B>,
 }
@@ -76,7 +82,7 @@ impl<B: Backend> CommandList<B> {
     pub(crate) fn new(
         run: Arc<Run<B>>,
         recording: Recording<B>,
-        published: Arc<OpenSamples>,
+        published: OpenSamples,
         recorder: &mut B::Recorder<'_>,
     ) -> Self {
         let options = &recording.options;
@@ -89,10 +95,13 @@ impl<B: Backend> CommandList<B> {
             off: run.is_off(),
             tracked: run.is_tracked(),
             placement: recording.setup.rules.placement,
-            mode: Mode::Silent,
             place,
+            mode: Mode::Silent,
+            views: 1,
+            takes_turns: false,
             next_place: None,
             stack: Vec::new(),
+            floor: usize::from(options.secondary && run.is_tracked()),
             orphans: Vec::new(),
             last_mark: None,
             first_call: 0,
@@ -102,12 +111,12 @@ impl<B: Backend> CommandList<B> {
             membership: Membership { run, number: recording.name.number },
             recording,
         };
-        list.mode = list.mode_at(place, false);
-        if list.recording.options.secondary && list.tracked {
+        list.arrive(place, false);
+        if list.floor != 0 {
             // Work between its samples belongs to whichever sample executes the list.
-            let root = SampleDesc::region(0, "").hidden();
+
             let part = list.membership.run.root_part(&list.recording.name);
-            list.push(&root, Role::Hidden, part);
+            list.push_part(0, Role::Hidden, part);
             list.reopen(recorder);
         }
         list
@@ -120,7 +129,7 @@ impl<B: Backend> CommandList<B> {
 
     /// The id of the innermost open sample.
     pub fn open_sample(&self) -> Option<u32> {
-        let open = self.stack.get(self.floor()..)?.last()?;
+        let open = self.stack.get(self.floor..)?.last()?;
         Some(open.key.id)
     }
 
@@ -140,15 +149,16 @@ impl<B: Backend> CommandList<B> {
         if let (true, Some(id)) = (self.recording.options.secondary, self.open_sample()) {
             self.defer(Error::OpenInSecondary { id, list: self.name().clone() });
             let missing = Missing::new(MissingKind::NotRecorded, "the sample was never ended");
-            (1..self.stack.len()).for_each(|depth| self.leave_hole(depth, missing.clone()));
+            for depth in 1..self.stack.len() {
+                self.leave_hole(self.stack[depth].record, depth, missing.clone());
+            }
         }
         self.close_all(recorder);
         let backend = self.membership.run.backend();
         if let Err(error) = backend.end_list(&mut self.recording.queries, recorder) {
             self.defer(error);
         }
-        let floor = self.floor();
-        let Self { mut recording, membership, stack, place, deferred, .. } = self;
+        let Self { mut recording, membership, stack, floor, place, deferred, .. } = self;
         recording.left_open = stack.iter().skip(floor).map(|open| open.record).collect();
         recording.ends_suspended = place == Place::Suspended;
         recording.borrowed_ids = None;
@@ -174,12 +184,6 @@ impl<B: Backend> CommandList<B> {
     #[inline]
     pub fn is_off(&self) -> bool {
         self.off
-    }
-
-    /// How many entries of the stack are not the caller's.
-    #[inline]
-    fn floor(&self) -> usize {
-        usize::from(self.recording.options.secondary && self.tracked)
     }
 
     #[inline]

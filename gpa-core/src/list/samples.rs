@@ -2,11 +2,11 @@
 
 use super::{
     CommandList,
-    segments::Open,
+    segments::{Open, boxed},
     tape::{NONE, Role},
 };
 use crate::{
-    Error, SampleDesc,
+    Error, ListName, SampleDesc, SampleKind,
     backend::{Backend, Direct, SegmentKey},
     pass::MAX_DEPTH,
 };
@@ -78,7 +78,7 @@ impl<B: Backend> CommandList<B> {
         if self.off {
             return Ok(());
         }
-        self.check_no_edge()?;
+        self.check_no_edge().map_err(|error| *error)?;
         let list = || self.name().clone();
         if self.recording.options.secondary {
             return Err(Error::ContinuedOnSecondary { id, list: list() });
@@ -90,7 +90,7 @@ impl<B: Backend> CommandList<B> {
             return Err(Error::ContinuedInsideSample { id, open, list: list() });
         }
         for (id, part) in self.membership.run.continue_sample(id, &self.recording.name)? {
-            self.push(&SampleDesc::region(id, ""), Role::Continuation, part);
+            self.push_part(id, Role::Continuation, part);
             self.recording.continued.push(id);
         }
         self.reopen(recorder);
@@ -103,7 +103,7 @@ impl<B: Backend> CommandList<B> {
     }
 }
 
-/// The hot path is three functions with everything else inlined into them. They box their errors,
+/// The hot path is a few functions with everything else inlined into them. They box their errors,
 /// because copying a large `Result` between calls stalls the CPU for longer than the work takes.
 impl<B: Backend> CommandList<B> {
     #[inline(always)]
@@ -112,7 +112,14 @@ impl<B: Backend> CommandList<B> {
         recorder: &mut B::Recorder<'_>,
         sample: &SampleDesc<'_>,
     ) -> Result<(), Error> {
-        if self.off { Ok(()) } else { self.begin_now(recorder, sample).map_err(|error| *error) }
+        let begun = match self.off {
+            true => Ok(()),
+            false if sample.is_plain() => {
+                self.begin_plain(recorder, sample.id, sample.kind, sample.label)
+            }
+            false => self.begin_any(recorder, sample),
+        };
+        begun.map_err(|error| *error)
     }
 
     #[inline(always)]
@@ -124,24 +131,54 @@ impl<B: Backend> CommandList<B> {
         if self.off { Ok(()) } else { self.next_now(recorder, sample).map_err(|error| *error) }
     }
 
+    /// A copy of the code for the usual sample, which arrives in registers and has no options.
     #[inline(never)]
-    pub(super) fn begin_now(
+    fn begin_plain(
+        &mut self,
+        recorder: &mut B::Recorder<'_>,
+        id: u32,
+        kind: SampleKind,
+        label: &str,
+    ) -> Result<(), Box<Error>> {
+        self.begin(recorder, &SampleDesc::new(id, kind, label))
+    }
+
+    #[inline(never)]
+    fn begin_any(
+        &mut self,
+        recorder: &mut B::Recorder<'_>,
+        sample: &SampleDesc<'_>,
+    ) -> Result<(), Box<Error>> {
+        self.begin(recorder, sample)
+    }
+
+    #[inline(always)]
+    fn begin(
         &mut self,
         recorder: &mut B::Recorder<'_>,
         sample: &SampleDesc<'_>,
     ) -> Result<(), Box<Error>> {
         self.admit(sample, self.stack.len())?;
-        if self.takes_turns() {
+        if self.takes_turns {
             self.pause_top(recorder);
         }
-        Ok(self.start(recorder, sample, sample.touching)?)
+        self.start(recorder, sample, sample.touching)
     }
 
     #[inline(never)]
-    pub(super) fn end_now(&mut self, recorder: &mut B::Recorder<'_>) -> Result<(), Box<Error>> {
-        let depth = self.innermost()?;
+    fn end_now(&mut self, recorder: &mut B::Recorder<'_>) -> Result<(), Box<Error>> {
+        self.end_at(recorder, self.innermost()?)
+    }
+
+    /// Ends the innermost sample, which is at `depth`.
+    #[inline(always)]
+    pub(super) fn end_at(
+        &mut self,
+        recorder: &mut B::Recorder<'_>,
+        depth: usize,
+    ) -> Result<(), Box<Error>> {
         let closed = self.stop(recorder, depth);
-        if self.takes_turns() {
+        if self.takes_turns {
             self.reopen(recorder);
         }
         closed
@@ -156,58 +193,76 @@ impl<B: Backend> CommandList<B> {
         let depth = self.innermost()?;
         self.admit(sample, depth)?;
         let touching = self.stack[depth].segment != NONE;
-        match self.stop(recorder, depth) {
-            Ok(()) => Ok(self.start(recorder, sample, touching)?),
-            Err(error) => Err(self.withdraw(recorder, sample, *error).into()),
-        }
+        self.stop(recorder, depth).inspect_err(|_| self.withdraw(recorder, sample.checked_id()))?;
+        self.start(recorder, sample, touching)
+    }
+
+    /// An error that names this list.
+    #[cold]
+    #[inline(never)]
+    fn mistake(&self, error: fn(ListName) -> Error) -> Box<Error> {
+        Box::new(error(self.name().clone()))
     }
 
     #[inline(always)]
-    pub(super) fn check_no_edge(&self) -> Result<(), Error> {
+    pub(super) fn check_no_edge(&self) -> Result<(), Box<Error>> {
         match self.next_place {
             None => Ok(()),
-            Some(_) => Err(Error::EdgeOpen { list: self.name().clone() }),
+            Some(_) => Err(self.mistake(|list| Error::EdgeOpen { list })),
         }
     }
 
     /// The depth of the sample that may be ended.
     #[inline(always)]
-    fn innermost(&self) -> Result<usize, Error> {
+    fn innermost(&self) -> Result<usize, Box<Error>> {
         self.check_no_edge()?;
-        if self.stack.len() <= self.floor() {
-            return Err(Error::NoOpenSample { list: self.name().clone() });
+        if self.stack.len() <= self.floor {
+            return Err(self.mistake(|list| Error::NoOpenSample { list }));
         }
         Ok(self.stack.len() - 1)
     }
 
     /// Checks that a sample may begin at `depth`, and takes its id.
     #[inline(always)]
-    fn admit(&mut self, sample: &SampleDesc<'_>, depth: usize) -> Result<(), Error> {
+    fn admit(&mut self, sample: &SampleDesc<'_>, depth: usize) -> Result<(), Box<Error>> {
         self.check_no_edge()?;
         if depth >= MAX_DEPTH {
-            return Err(Error::TooDeep { id: sample.id, limit: MAX_DEPTH });
+            return Err(boxed(Error::TooDeep { id: sample.id, limit: MAX_DEPTH }));
         }
         if !self.recording.tape.has_room(sample) {
-            return Err(Error::ListFull { list: self.name().clone() });
+            return Err(self.mistake(|list| Error::ListFull { list }));
         }
         if self.tracked && !sample.hidden && !self.ids.take(self.membership.run.ids(), sample.id) {
-            return Err(Error::DuplicateSample { pass: self.name().pass, id: sample.id });
+            return Err(boxed(Error::DuplicateSample { pass: self.name().pass, id: sample.id }));
         }
         Ok(())
     }
 
+    /// The stack's entry for the sample that is pushed next.
     #[inline(always)]
-    pub(super) fn push(&mut self, sample: &SampleDesc<'_>, role: Role, part: u64) {
-        let depth = self.stack.len();
-        let record = self.recording.tape.push(sample, self.top_record(), role);
-        self.published.publish(depth, sample.id, role == Role::Origin);
-        self.stack.push(Open {
+    fn entry(&self, sample: &SampleDesc<'_>, part: u64) -> Open {
+        let record = self.recording.tape.records.len() as u32;
+        Open {
             record,
             segment: NONE,
             key: SegmentKey { id: sample.id, ordinal: 0, part },
             measures: self.measures(sample.own),
             whole_list: sample.whole_list && record == 0 && !self.recording.options.secondary,
-        });
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, sample: &SampleDesc<'_>, role: Role, open: Open) {
+        let parent = self.top_record();
+        self.published.publish(self.stack.len(), sample.id, role == Role::Origin);
+        self.stack.push(open);
+        self.recording.tape.push(sample, parent, role);
+    }
+
+    /// Pushes a part of a sample that began elsewhere, for [`Self::reopen`] to measure.
+    pub(super) fn push_part(&mut self, id: u32, role: Role, part: u64) {
+        let sample = SampleDesc::region(id, "");
+        self.push(&sample, role, self.entry(&sample, part));
     }
 
     #[inline(always)]
@@ -216,43 +271,31 @@ impl<B: Backend> CommandList<B> {
         recorder: &mut B::Recorder<'_>,
         sample: &SampleDesc<'_>,
         touching: bool,
-    ) -> Result<(), Error> {
-        let depth = self.stack.len();
-        self.push(sample, if sample.hidden { Role::Hidden } else { Role::Origin }, 0);
-        self.open(recorder, depth, sample.label, touching).map_err(|error| {
-            self.published.retract(depth);
-            self.stack.pop();
-            self.recording.tape.pop();
-            self.withdraw(recorder, sample, error)
-        })
+    ) -> Result<(), Box<Error>> {
+        let (mut open, depth) = (self.entry(sample, 0), self.stack.len());
+        self.open(recorder, &mut open, depth, (sample.kind, sample.label), touching)
+            .inspect_err(|_| self.withdraw(recorder, sample.checked_id()))?;
+        self.push(sample, if sample.hidden { Role::Hidden } else { Role::Origin }, open);
+        Ok(())
     }
 
     /// Gives back the id of a sample that could not begin, and lets its parent measure again.
     #[cold]
-    fn withdraw(
-        &mut self,
-        recorder: &mut B::Recorder<'_>,
-        sample: &SampleDesc<'_>,
-        error: Error,
-    ) -> Error {
-        if self.tracked && !sample.hidden {
-            self.membership.run.ids().give_back([sample.id]);
-        }
-        if self.takes_turns() {
+    fn withdraw(&mut self, recorder: &mut B::Recorder<'_>, id: Option<u32>) {
+        self.membership.run.ids().give_back(id.filter(|_| self.tracked));
+        if self.takes_turns {
             self.reopen(recorder);
         }
-        error
     }
 
     #[inline(always)]
     fn stop(&mut self, recorder: &mut B::Recorder<'_>, depth: usize) -> Result<(), Box<Error>> {
-        let closed = self.close(recorder, depth, true).map_err(Box::new);
+        let Open { record, segment, key, .. } = self.stack[depth];
+        self.stack.truncate(depth);
         self.published.retract(depth);
-        if let Some(open) = self.stack.pop()
-            && open.key.part != 0
-        {
-            self.membership.run.continuation_ended(open.key.id, self.membership.number);
+        if key.part != 0 {
+            self.membership.run.continuation_ended(key.id, self.membership.number);
         }
-        closed
+        self.close(recorder, (record, segment), depth, true)
     }
 }

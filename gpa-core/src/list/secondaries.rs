@@ -5,12 +5,11 @@ use std::{collections::HashSet, sync::Arc};
 use super::{
     Call, CommandList, Contents, EndedList,
     edges::Place,
-    segments::unmeasurable,
     tape::{Hole, NONE},
 };
 use crate::{
     Error,
-    backend::{Backend, Placement},
+    backend::{Backend, Placement, unmeasurable},
 };
 
 /// One secondary command buffer that a primary list executes.
@@ -53,7 +52,7 @@ impl<B: Backend> CommandList<B> {
         let inherited = executions.iter().all(|execution| execution.inheriting)
             && self.may_span(Contents::InheritingSecondaries);
         let must_close = self.placement != Placement::Overlapping && !inherited;
-        if must_close && !self.takes_turns() && self.has_open_segment() {
+        if must_close && !self.takes_turns && self.has_open_segment() {
             return Err(Error::QuerySpansEdge { list: self.name().clone() });
         }
         let sampled = || executions.iter().filter_map(|e| Some((e.list?, e.ids)));

@@ -2,11 +2,12 @@
 
 use super::{
     CommandList,
+    edges::Place,
     tape::{Hole, NONE},
 };
 use crate::{
-    Error, Missing, MissingKind,
-    backend::{Backend, Begin, Begun, End, Placement, Segment, SegmentKey},
+    Error, Missing, MissingKind, SampleKind,
+    backend::{Backend, Begin, Begun, End, Placement, Segment, SegmentKey, unmeasurable},
     sample::Own,
 };
 
@@ -34,10 +35,6 @@ pub(super) enum Mode {
     Blind(Missing),
 }
 
-pub(super) fn unmeasurable(reason: &str) -> Missing {
-    Missing::new(MissingKind::Unmeasurable, reason)
-}
-
 impl<B: Backend> CommandList<B> {
     /// Whether at most one segment is open, that of the innermost sample.
     #[inline]
@@ -54,10 +51,11 @@ impl<B: Backend> CommandList<B> {
         }
     }
 
-    /// Whether samples take turns with one query here.
-    #[inline]
-    pub(super) fn takes_turns(&self) -> bool {
-        self.one_at_a_time() && matches!(self.mode, Mode::Query)
+    /// Sets what happens to samples from here on; `spanned` is as for [`Self::mode_at`].
+    pub(super) fn arrive(&mut self, place: Place, spanned: bool) {
+        (self.place, self.views) = (place, place.views());
+        self.mode = self.mode_at(place, spanned);
+        self.takes_turns = self.one_at_a_time() && matches!(self.mode, Mode::Query);
     }
 
     /// The innermost record among the first `depth` open samples that has a segment open.
@@ -71,52 +69,41 @@ impl<B: Backend> CommandList<B> {
         !self.orphans.is_empty() || self.cover(self.stack.len()) != NONE
     }
 
-    /// Marks the open sample at `depth` as missing, with every ancestor that relies on it.
+    /// Marks the record at `depth` as missing, with every ancestor that relies on it.
     #[cold]
-    pub(super) fn leave_hole(&mut self, depth: usize, missing: Missing) {
-        let hole = Hole { record: self.stack[depth].record, cover: self.cover(depth), missing };
+    pub(super) fn leave_hole(&mut self, record: u32, depth: usize, missing: Missing) {
+        let hole = Hole { record, cover: self.cover(depth), missing };
         self.recording.tape.holes.push(hole);
     }
 
-    /// Starts to measure the open sample at `depth`, as far as this place allows.
+    /// Starts to measure the sample at `depth`, as far as this place allows. `open` is a copy, so
+    /// that it stays in registers.
     #[inline(always)]
     pub(super) fn open(
         &mut self,
         recorder: &mut B::Recorder<'_>,
+        open: &mut Open,
         depth: usize,
-        label: &str,
+        (kind, label): (SampleKind, &str),
         touching: bool,
-    ) -> Result<(), Error> {
-        let open = &self.stack[depth];
-        let (key, record) = (open.key, open.record);
+    ) -> Result<(), Box<Error>> {
         if !open.measures {
             return Ok(());
         }
-        match &self.mode {
-            Mode::Query => {}
-            Mode::Silent => return Ok(()),
-            Mode::Blind(_) if open.whole_list && self.placement == Placement::WholeList => {
-                // Only now is the query the list's first command.
-                self.stack[depth].whole_list = false;
-            }
-            Mode::Blind(missing) => {
-                self.leave_hole(depth, missing.clone());
+        if !matches!(self.mode, Mode::Query) {
+            // Only at its first segment is a whole list's query the list's first command.
+            let whole_list = std::mem::take(&mut open.whole_list);
+            if !self.may_query_anyway(open.record, depth, whole_list) {
                 return Ok(());
             }
         }
-        let begin = Begin {
-            key,
-            kind: self.recording.tape.records[record as usize].kind,
-            label,
-            views: self.place.views(),
-            touches: self.last_mark.filter(|_| touching),
-        };
+        let touches = self.last_mark.filter(|_| touching);
+        let begin = Begin { key: open.key, kind, label, views: self.views, touches };
         let backend = self.membership.run.backend();
-        match backend.begin(&mut self.recording.queries, recorder, &begin)? {
+        match backend.begin(&mut self.recording.queries, recorder, &begin).map_err(boxed)? {
             Begun::At(begin) => {
-                let cover = if self.one_at_a_time() { NONE } else { self.cover(depth) };
+                let cover = if self.takes_turns { NONE } else { self.cover(depth) };
                 let segments = &mut self.recording.tape.segments;
-                let open = &mut self.stack[depth];
                 open.segment = segments.len() as u32;
                 open.key.ordinal = open.key.ordinal.wrapping_add(1);
                 segments.push(Segment { begin, end: Segment::OPEN, record: open.record, cover });
@@ -124,31 +111,47 @@ impl<B: Backend> CommandList<B> {
             }
             Begun::Declined(missing) => {
                 self.last_mark = None;
-                self.leave_hole(depth, missing);
+                self.leave_hole(open.record, depth, missing);
             }
         }
         Ok(())
     }
 
-    /// Closes the segment of the open sample at `depth`, if it has one.
+    /// Whether a record gets a segment outside [`Mode::Query`]. If not, its work is a hole.
+    #[inline(never)]
+    fn may_query_anyway(&mut self, record: u32, depth: usize, whole_list: bool) -> bool {
+        let Mode::Blind(missing) = &self.mode else { return false };
+        let allowed = whole_list && self.placement == Placement::WholeList;
+        if !allowed {
+            self.leave_hole(record, depth, missing.clone());
+        }
+        allowed
+    }
+
+    /// Closes the segment, if any, that `record` had open at `depth`.
     #[inline(always)]
     pub(super) fn close(
         &mut self,
         recorder: &mut B::Recorder<'_>,
+        (record, segment): (u32, u32),
         depth: usize,
         sample_ends: bool,
-    ) -> Result<(), Error> {
-        let segment = std::mem::replace(&mut self.stack[depth].segment, NONE);
+    ) -> Result<(), Box<Error>> {
         if segment == NONE {
             return Ok(());
         }
         if !self.can_close() {
-            self.orphans.push(segment);
-            self.leave_hole(depth, unmeasurable("the sample ends where no query may stand"));
+            self.orphan(record, segment, depth);
             return Ok(());
         }
-        self.end_segment(recorder, segment, sample_ends)
-            .inspect_err(|error| self.leave_hole(depth, failure(error)))
+        let ended = self.end_segment(recorder, segment, sample_ends);
+        ended.inspect_err(|error| self.leave_hole(record, depth, failure(error)))
+    }
+
+    #[cold]
+    fn orphan(&mut self, record: u32, segment: u32, depth: usize) {
+        self.orphans.push(segment);
+        self.leave_hole(record, depth, unmeasurable("the sample ends where no query may stand"));
     }
 
     #[inline]
@@ -163,33 +166,36 @@ impl<B: Backend> CommandList<B> {
         recorder: &mut B::Recorder<'_>,
         segment: u32,
         sample_ends: bool,
-    ) -> Result<(), Error> {
-        self.last_mark = None;
+    ) -> Result<(), Box<Error>> {
         let segment = &mut self.recording.tape.segments[segment as usize];
         let backend = self.membership.run.backend();
-        let end = End { begin: segment.begin, views: self.place.views(), sample_ends };
-        segment.end = backend.end(&mut self.recording.queries, recorder, end)?;
-        self.last_mark = Some(segment.end);
+        let end = End { begin: segment.begin, views: self.views, sample_ends };
+        let mark = backend.end(&mut self.recording.queries, recorder, end).map_err(boxed);
+        self.last_mark = mark.as_ref().ok().copied();
+        segment.end = mark?;
         Ok(())
+    }
+
+    #[inline(never)]
+    fn pause(&mut self, recorder: &mut B::Recorder<'_>, depth: usize) {
+        let open = &mut self.stack[depth];
+        let closing = (open.record, std::mem::replace(&mut open.segment, NONE));
+        if let Err(error) = self.close(recorder, closing, depth, false) {
+            self.defer(*error);
+        }
     }
 
     /// Pauses the innermost sample.
     #[inline]
     pub(super) fn pause_top(&mut self, recorder: &mut B::Recorder<'_>) {
-        if let Some(depth) = self.stack.len().checked_sub(1)
-            && let Err(error) = self.close(recorder, depth, false)
-        {
-            self.defer(error);
+        if let Some(depth) = self.stack.len().checked_sub(1) {
+            self.pause(recorder, depth);
         }
     }
 
     /// Pauses every open sample, innermost first.
     pub(super) fn close_all(&mut self, recorder: &mut B::Recorder<'_>) {
-        for depth in (0..self.stack.len()).rev() {
-            if let Err(error) = self.close(recorder, depth, false) {
-                self.defer(error);
-            }
-        }
+        (0..self.stack.len()).rev().for_each(|depth| self.pause(recorder, depth));
         self.close_orphans(recorder);
     }
 
@@ -197,23 +203,27 @@ impl<B: Backend> CommandList<B> {
         if self.can_close() {
             for segment in std::mem::take(&mut self.orphans) {
                 if let Err(error) = self.end_segment(recorder, segment, true) {
-                    self.defer(error);
+                    self.defer(*error);
                 }
             }
         }
     }
 
     /// Resumes the open samples that should have a segment here and have none.
-    #[inline]
+    #[inline(never)]
     pub(super) fn reopen(&mut self, recorder: &mut B::Recorder<'_>) {
         let first = if self.one_at_a_time() { self.stack.len().saturating_sub(1) } else { 0 };
         for depth in first..self.stack.len() {
-            if self.stack[depth].segment == NONE
-                && let Err(error) = self.open(recorder, depth, "", false)
-            {
-                self.leave_hole(depth, failure(&error));
-                self.defer(error);
+            let mut open = self.stack[depth];
+            if open.segment != NONE {
+                continue;
             }
+            let kind = self.recording.tape.records[open.record as usize].kind;
+            if let Err(error) = self.open(recorder, &mut open, depth, (kind, ""), false) {
+                self.leave_hole(open.record, depth, failure(&error));
+                self.defer(*error);
+            }
+            self.stack[depth] = open;
         }
     }
 
@@ -224,18 +234,24 @@ impl<B: Backend> CommandList<B> {
         recorder: &mut B::Recorder<'_>,
         change: impl FnOnce(&mut B::List),
     ) -> Result<(), Error> {
-        let takes_turns = self.takes_turns();
-        if takes_turns {
+        if self.takes_turns {
             self.pause_top(recorder);
         } else if self.placement == Placement::OneAtATime && self.has_open_segment() {
             return Err(Error::QuerySpansEdge { list: self.name().clone() });
         }
         change(&mut self.recording.queries);
-        if takes_turns {
+        if self.takes_turns {
             self.reopen(recorder);
         }
         Ok(())
     }
+}
+
+/// Out of line, so that the hot path holds no code to allocate.
+#[cold]
+#[inline(never)]
+pub(super) fn boxed(error: Error) -> Box<Error> {
+    Box::new(error)
 }
 
 #[cold]

@@ -31,7 +31,7 @@ pub(crate) struct Record {
     pub(crate) id: u32,
     pub(crate) parent: u32,
     /// Where its label ends in the arena; it starts where the previous record's ends.
-    label_end: u32,
+    pub(crate) label_end: u32,
     pub(crate) kind: SampleKind,
     pub(crate) role: Role,
 }
@@ -62,7 +62,7 @@ pub(crate) struct Tape {
     pub(crate) segments: Vec<Segment>,
     pub(crate) holes: Vec<Hole>,
     pub(crate) areas: Vec<Area>,
-    labels: String,
+    pub(crate) labels: String,
     attributes: Vec<Attribute>,
     attribute_text: String,
 }
@@ -73,44 +73,59 @@ impl Tape {
     /// Whether this sample fits, so that every index and offset stays within a `u32`.
     #[inline(always)]
     pub(crate) fn has_room(&self, desc: &SampleDesc<'_>) -> bool {
-        let text: usize = desc.attributes.iter().map(|(key, value)| key.len() + value.len()).sum();
-        let text = self.labels.len() + self.attribute_text.len() + desc.label.len() + text;
-        (text | self.records.len() | self.segments.len()) < Self::LIMIT
+        let labels = self.labels.len() + desc.label.len();
+        (labels | self.records.len() | self.segments.len()) < Self::LIMIT
+            && (desc.attributes.is_empty() || self.has_room_for(desc.attributes))
+    }
+
+    #[inline(never)]
+    fn has_room_for(&self, attributes: &[(&str, &str)]) -> bool {
+        let text: usize = attributes.iter().map(|(key, value)| key.len() + value.len()).sum();
+        self.attribute_text.len() + text < Self::LIMIT
     }
 
     #[inline(always)]
-    pub(crate) fn push(&mut self, desc: &SampleDesc<'_>, parent: u32, role: Role) -> u32 {
-        let owner = self.records.len() as u32;
-        self.labels.push_str(desc.label);
-        let label_end = self.labels.len() as u32;
+    pub(crate) fn push(&mut self, desc: &SampleDesc<'_>, parent: u32, role: Role) {
+        if !desc.attributes.is_empty() {
+            self.push_attributes(desc.attributes);
+        }
+        let label_end = (self.labels.len() + desc.label.len()) as u32;
         self.records.push(Record { id: desc.id, parent, label_end, kind: desc.kind, role });
-        for (key, value) in desc.attributes {
+        self.labels.push_str(desc.label);
+    }
+
+    /// Stores the attributes of the record that is pushed next.
+    #[inline(never)]
+    fn push_attributes(&mut self, attributes: &[(&str, &str)]) {
+        let owner = self.records.len() as u32;
+        for (key, value) in attributes {
             let key = Text::store(&mut self.attribute_text, key);
             let value = Text::store(&mut self.attribute_text, value);
             self.attributes.push(Attribute { owner, key, value });
         }
-        owner
-    }
-
-    /// Takes back the last [`push`](Self::push).
-    pub(crate) fn pop(&mut self) {
-        self.records.pop();
-        self.labels.truncate(self.records.last().map_or(0, |last| last.label_end as usize));
-        self.attributes
-            .truncate(attribute_range(&self.attributes, self.records.len() as u32).start);
     }
 
     #[inline]
-    pub(crate) fn label(&self, record: usize) -> &str {
+    pub(crate) fn label_range(&self, record: usize) -> Range<u32> {
         let start = record.checked_sub(1).map_or(0, |before| self.records[before].label_end);
-        &self.labels[start as usize..self.records[record].label_end as usize]
+        start..self.records[record].label_end
     }
 
-    #[inline]
-    pub(crate) fn attributes(&self, record: usize) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn label(&self, record: usize) -> &str {
+        let Range { start, end } = self.label_range(record);
+        &self.labels[start as usize..end as usize]
+    }
+
+    /// The attributes of these records, each with its record.
+    pub(crate) fn attributes(
+        &self,
+        records: Range<usize>,
+    ) -> impl Iterator<Item = (usize, &str, &str)> {
         let text = self.attribute_text.as_str();
-        let own = &self.attributes[attribute_range(&self.attributes, record as u32)];
-        own.iter().map(move |attribute| (attribute.key.of(text), attribute.value.of(text)))
+        let first = attribute_range(&self.attributes, records.start as u32).start;
+        let all = self.attributes[first..].iter();
+        all.map(|a| (a.owner as usize, a.key.of(text), a.value.of(text)))
+            .take_while(move |(record, ..)| *record < records.end)
     }
 
     /// The ids of the samples that began here, in recording order.

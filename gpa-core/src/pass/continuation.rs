@@ -2,7 +2,10 @@
 
 use std::{
     collections::HashMap,
-    sync::atomic::Ordering::{Acquire, Release},
+    sync::{
+        Arc,
+        atomic::Ordering::{Acquire, Release},
+    },
 };
 
 use smallvec::SmallVec;
@@ -16,7 +19,8 @@ const OPEN: u64 = 1 << 32;
 const BEGAN_HERE: u64 = 1 << 33;
 
 /// A recording list's open samples, outermost first, which other threads read without stopping it.
-pub(crate) struct OpenSamples(Box<[AtomicU64]>);
+#[derive(Clone)]
+pub(crate) struct OpenSamples(Arc<[AtomicU64]>);
 
 impl OpenSamples {
     /// With `visible` false, nothing is kept.

@@ -14,13 +14,6 @@ const PAGE_IDS: u32 = 64 * PAGE_WORDS as u32;
 #[derive(Default)]
 struct Page([AtomicU64; PAGE_WORDS]);
 
-impl Page {
-    #[inline]
-    fn locate(&self, id: u32) -> (&AtomicU64, u64) {
-        (&self.0[(id % PAGE_IDS / 64) as usize], 1 << (id % 64))
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct IdSet {
     pages: DashMap<u32, Arc<Page>>,
@@ -46,9 +39,14 @@ impl IdSet {
 
     pub(crate) fn give_back(&self, ids: impl IntoIterator<Item = u32>) {
         let mut cursor = IdCursor::default();
-        for id in ids {
-            let (word, bit) = cursor.page(self, id).locate(id);
-            word.fetch_and(!bit, Relaxed);
+        let mut ids = ids.into_iter().peekable();
+        while let Some(id) = ids.next() {
+            // Neighbours go back in one step.
+            let mut bits = 0;
+            while let Some(next) = ids.next_if(|next| next / 64 == id / 64) {
+                bits |= 1 << (next % 64);
+            }
+            cursor.with_bit(self, id, |word, bit| word.fetch_and(!(bit | bits), Relaxed));
         }
     }
 
@@ -82,20 +80,22 @@ pub(crate) struct IdCursor(Option<(u32, Arc<Page>)>);
 
 impl IdCursor {
     /// Takes `id`, unless it was taken before.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take(&mut self, set: &IdSet, id: u32) -> bool {
-        let (word, bit) = self.page(set, id).locate(id);
-        word.fetch_or(bit, Relaxed) & bit == 0
+        self.with_bit(set, id, |word, bit| word.fetch_or(bit, Relaxed) & bit == 0)
     }
 
-    #[inline]
-    fn page(&mut self, set: &IdSet, id: u32) -> &Page {
-        #[cold]
-        fn fetch(set: &IdSet, number: u32) -> (u32, Arc<Page>) {
-            (number, set.pages.entry(number).or_default().clone())
-        }
-        let number = id / PAGE_IDS;
-        self.0.take_if(|(held, _)| *held != number);
-        &self.0.get_or_insert_with(|| fetch(set, number)).1
+    #[inline(always)]
+    fn with_bit<T>(&mut self, set: &IdSet, id: u32, act: impl FnOnce(&AtomicU64, u64) -> T) -> T {
+        let page = match &self.0 {
+            Some((held, page)) if *held == id / PAGE_IDS => page,
+            _ => self.turn_to(set, id / PAGE_IDS),
+        };
+        act(&page.0[(id % PAGE_IDS / 64) as usize], 1 << (id % 64))
+    }
+
+    #[cold]
+    fn turn_to(&mut self, set: &IdSet, number: u32) -> &Page {
+        &self.0.insert((number, set.pages.entry(number).or_default().clone())).1
     }
 }

@@ -58,7 +58,7 @@ pub(super) struct Entry<B: Backend> {
 pub(super) struct State<B: Backend> {
     pub(super) lists: BTreeMap<u32, Entry<B>>,
     /// The lists that are recording, so that continuing need not search the others.
-    recording: Vec<(u32, Arc<OpenSamples>)>,
+    recording: Vec<(u32, OpenSamples)>,
     pub(super) continuations: Continuations,
     /// The lists that this pass has submitted, by the pass that recorded them and their number.
     pub(super) sent: HashSet<(usize, u32)>,
@@ -175,7 +175,7 @@ impl<B: Backend> Run<B> {
             self.backend().begin_list(&setup.backend, target, &options, self.group_index())?;
         let number = self.lists_begun.fetch_add(1, Relaxed);
         let name = ListName { pass: self.index, number, name: options.name.clone() };
-        let published = Arc::new(OpenSamples::new(self.is_tracked() && !options.secondary));
+        let published = OpenSamples::new(self.is_tracked() && !options.secondary);
         if self.is_tracked() {
             let skipped = self.backend().skipped(&queries);
             let mut state = self.state.lock();
@@ -286,6 +286,7 @@ impl<B: Backend> Run<B> {
         Ok(chain.into_iter().map(|id| (id, self.part(&mut state, Some(id), list))).collect())
     }
 
+    #[cold]
     pub(crate) fn continuation_ended(&self, id: u32, list: u32) {
         self.state.lock().continuations.end(id, list);
     }

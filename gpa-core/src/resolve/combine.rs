@@ -2,8 +2,11 @@
 
 use gpa_counters::{Combine, RawCounter};
 
-use super::layout::{Layout, Reach, no_data};
-use crate::{Column, Missing, MissingKind, ValueType, list::tape::NONE};
+use super::{
+    layout::{Layout, Piece, Reach, no_data},
+    sums::Sums,
+};
+use crate::{Column, Missing, MissingKind, ValueType};
 
 /// One raw counter's values for the segments of one execution.
 #[derive(Clone, Copy)]
@@ -12,22 +15,26 @@ pub(super) enum Values<'a> {
     Missing(&'a Missing),
 }
 
-/// Joins segments by the raw counter's rule. `values` has an entry per execution, and `disjoint`
-/// says that no segment covers another.
+impl<'a> Values<'a> {
+    /// The numbers of a piece's segments, or as many of them as there are.
+    fn of(self, piece: &Piece<'_>) -> &'a [u64] {
+        let Self::Read { column, .. } = self else { return &[] };
+        let bits = column.bits().get(piece.first..).unwrap_or_default();
+        &bits[..bits.len().min(piece.segments.len())]
+    }
+}
+
+/// Joins segments by the raw counter's rule. `values` has an entry per execution.
 pub(super) fn combine(
     layout: &Layout<'_>,
+    sums: Option<&Sums>,
     raw: &RawCounter,
     values: &[Values<'_>],
-    disjoint: bool,
 ) -> Column {
-    let mut column = match (raw.combine(), raw.value_type()) {
-        (Combine::Sum, ValueType::U64) if disjoint => add_disjoint(layout, values),
-        (Combine::Sum, ValueType::U64) => {
-            let mut sums = vec![0u64; layout.rows.len()];
-            visit(layout, values, |reach, bits, _| {
-                layout.reached(reach).for_each(|row| sums[row] = sums[row].saturating_add(bits));
-            });
-            Column::from_bits(ValueType::U64, sums)
+    let mut column = match (raw.combine(), raw.value_type(), sums) {
+        (Combine::Sum, ValueType::U64, Some(sums)) => {
+            let counts = layout.pieces.iter().map(|piece| values[piece.placed].of(piece));
+            Column::from_bits(ValueType::U64, sums.add(counts))
         }
         _ => fold(layout, raw, values),
     };
@@ -43,36 +50,13 @@ fn visit(
     mut each: impl FnMut(Reach, u64, Option<u64>),
 ) {
     for piece in &layout.pieces {
-        let Values::Read { column, durations } = values[piece.placed] else { continue };
-        let placed = &layout.placed[piece.placed];
-        let bits = column.bits().get(piece.first..).unwrap_or_default();
-        for (index, (segment, &bits)) in piece.segments.iter().zip(bits).enumerate() {
+        let (placed, values) = (&layout.placed[piece.placed], values[piece.placed]);
+        let Values::Read { durations, .. } = values else { continue };
+        for (index, (segment, &bits)) in piece.segments.iter().zip(values.of(piece)).enumerate() {
             let duration = durations.get(piece.first + index).copied();
             each(placed.reach(segment.record, segment.cover), bits, duration);
         }
     }
-}
-
-/// The common case: each segment counts in all of its ancestors, so one sweep carries sums up.
-fn add_disjoint(layout: &Layout<'_>, values: &[Values<'_>]) -> Column {
-    let mut sums = vec![0u64; layout.rows.len()];
-    visit(layout, values, |reach, bits, _| {
-        if let Some(sum) = sums.get_mut(reach.row as usize) {
-            *sum = sum.saturating_add(bits);
-        }
-    });
-    // Siblings stand together, so their total stays in a register until the parent changes.
-    let (mut parent, mut carried) = (NONE, 0u64);
-    for (row, record) in layout.rows.records.iter().enumerate().rev() {
-        if record.parent != parent {
-            if let Some(sum) = sums.get_mut(parent as usize) {
-                *sum = sum.saturating_add(carried);
-            }
-            (parent, carried) = (record.parent, 0);
-        }
-        carried = carried.saturating_add(sums[row]);
-    }
-    Column::from_bits(ValueType::U64, sums)
 }
 
 #[derive(Clone, Copy, Default)]
@@ -96,7 +80,8 @@ fn fold(layout: &Layout<'_>, raw: &RawCounter, values: &[Values<'_>]) -> Column 
             let row = &mut rows[row];
             row.bits = match (rule, value_type) {
                 _ if row.segments == 0 => bits,
-                (Combine::Sum, _) => (real(row.bits) + real(bits)).to_bits(),
+                (Combine::Sum, ValueType::U64) => row.bits.saturating_add(bits),
+                (Combine::Sum, ValueType::F64) => (real(row.bits) + real(bits)).to_bits(),
                 (Combine::Last, _) => bits,
                 (Combine::Max, ValueType::U64) => row.bits.max(bits),
                 (Combine::Max, ValueType::F64) => real(row.bits).max(real(bits)).to_bits(),

@@ -1,6 +1,6 @@
 //! From lists in execution order to rows, and to the row that each segment belongs to.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{borrow::Cow, ops::Range};
 
 use crate::{
     Missing, MissingKind, SampleKind,
@@ -8,9 +8,9 @@ use crate::{
     flight::{Flight, Outcome},
     list::{
         Call, Recording,
-        tape::{NONE, Role, Tape},
+        tape::{NONE, Record, Role, Tape},
     },
-    results::rows::Rows,
+    results::rows::{RowRecord, Rows, Text},
 };
 
 /// Where work counts: in `row` and its ancestors, up to but without `cover`.
@@ -26,6 +26,8 @@ pub(super) struct Placed<'a> {
     pub(super) reading: Cow<'a, Reading>,
     /// For each record its row, or for a hidden one its parent's.
     pub(super) rows: Vec<u32>,
+    /// All of its labels, among those of the rows; none if they are not wanted.
+    labels: Text,
     /// The row that measured the whole execution itself.
     outer_cover: u32,
     /// The samples in the render area that it was executed in.
@@ -165,36 +167,6 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// Makes the samples missing whose query served twice, which a pass group's may not.
-    pub(crate) fn spoil_shared_queries(&mut self) {
-        let mut users: HashMap<u32, Vec<Reach>> = HashMap::new();
-        for piece in &self.pieces {
-            for segment in piece.segments {
-                let reach = self.placed[piece.placed].reach(segment.record, segment.cover);
-                users.entry(segment.begin).or_default().push(reach);
-            }
-        }
-        let reason = "a pass group cannot tell it from identical work in the same frame";
-        let missing = Missing::new(MissingKind::Unmeasurable, reason);
-        let shared = users.into_values().filter(|users| users.len() > 1).flatten();
-        self.holes.extend(shared.map(|reach| (reach, missing.clone())));
-    }
-
-    /// For each sample, a digest of the queries that its own segments used, in order.
-    pub(crate) fn signatures(&self) -> HashMap<u32, u64> {
-        let mut digests = vec![0u64; self.rows.len()];
-        for piece in &self.pieces {
-            for segment in piece.segments {
-                let row = self.placed[piece.placed].reach(segment.record, segment.cover).row;
-                if let Some(digest) = digests.get_mut(row as usize) {
-                    let mixed = digest.rotate_left(29) ^ (u64::from(segment.begin) + 1);
-                    *digest = mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-                }
-            }
-        }
-        self.rows.records.iter().map(|record| record.id).zip(digests).collect()
-    }
-
     /// The rows that `reach` covers, innermost first.
     #[inline]
     pub(super) fn reached(&self, reach: Reach) -> impl Iterator<Item = usize> + '_ {
@@ -244,7 +216,15 @@ impl<'a> Layout<'a> {
 
     fn place(&mut self, tape: &'a Tape, reading: Cow<'a, Reading>, cover: u32, area: u64) -> usize {
         let rows = Vec::with_capacity(tape.records.len());
-        self.placed.push(Placed { tape, reading, rows, outer_cover: cover, outer_area: area });
+        let labels = self.rows.store(if self.with_text { &tape.labels } else { "" });
+        self.placed.push(Placed {
+            tape,
+            reading,
+            rows,
+            labels,
+            outer_cover: cover,
+            outer_area: area,
+        });
         self.placed.len() - 1
     }
 
@@ -256,28 +236,64 @@ impl<'a> Layout<'a> {
         caller: Option<u32>,
         new_ids: &mut std::slice::Iter<'_, u32>,
     ) {
-        let tape = self.placed[placed].tape;
+        let Placed { tape, labels, .. } = self.placed[placed];
         let mut rows = std::mem::take(&mut self.placed[placed].rows);
-        for (index, record) in tape.records.iter().enumerate().take(end).skip(rows.len()) {
-            let outer = || caller.or(self.open.last().copied()).unwrap_or(NONE);
-            let parent = rows.get(record.parent as usize).copied().unwrap_or_else(outer);
-            let id = match record.role {
-                Role::Closer | Role::Hidden => {
-                    if record.role == Role::Closer {
-                        self.open.pop();
-                    }
-                    rows.push(parent);
-                    continue;
+        while let Some(left @ [record, ..]) = tape.records.get(rows.len()..end) {
+            let outer = caller.or(self.open.last().copied()).unwrap_or(NONE);
+            let spanning =
+                |record: &Record| self.find_spanning(record.id).filter(|_| caller.is_none());
+            let is_whole =
+                |record: &&Record| record.role == Role::Origin && spanning(record).is_none();
+            let whole = left.iter().take_while(is_whole).count();
+            if whole > 0 {
+                self.add_whole_samples((tape, labels), &mut rows, whole, outer, new_ids);
+                continue;
+            }
+            let parent = rows.get(record.parent as usize).copied().unwrap_or(outer);
+            rows.push(match (record.role, spanning(record)) {
+                (Role::Origin | Role::Continuation, Some(at)) => self.spanning_row(at, parent),
+                (Role::Closer, _) => {
+                    self.close_region();
+                    parent
                 }
-                _ if self.numbering == Numbering::InOrder => self.rows.len() as u32,
-                _ => new_ids.next().copied().unwrap_or(record.id),
-            };
-            rows.push(match self.find_spanning(id) {
-                Some(at) => self.spanning_row(at, parent),
-                None => self.push_row(id, parent, tape, index),
+                _ => parent,
             });
         }
         self.placed[placed].rows = rows;
+    }
+
+    /// Adds the next `count` records of a tape in bulk, each a sample that lies on it alone.
+    fn add_whole_samples(
+        &mut self,
+        (tape, labels): (&Tape, Text),
+        rows: &mut Vec<u32>,
+        count: usize,
+        outer: u32,
+        new_ids: &mut std::slice::Iter<'_, u32>,
+    ) {
+        let (records, first_row) = (rows.len()..rows.len() + count, self.rows.len());
+        rows.extend(first_row as u32..(first_row + count) as u32);
+        let (frame, rows) = (self.frame, &rows[..]);
+        let mut label_start = tape.label_range(records.start).start;
+        let added = self.rows.extend(tape.records[records.clone()].iter().map(move |record| {
+            let parent = rows.get(record.parent as usize).copied().unwrap_or(outer);
+            let start = std::mem::replace(&mut label_start, record.label_end);
+            let label = labels.part(start..record.label_end);
+            RowRecord { frame, id: record.id, parent, label, kind: record.kind }
+        }));
+        match self.numbering {
+            Numbering::InOrder => (first_row as u32..).zip(added).for_each(|(id, row)| row.id = id),
+            Numbering::Given => added.iter_mut().zip(new_ids).for_each(|(row, &id)| row.id = id),
+        }
+        self.copy_attributes(tape, records, first_row);
+    }
+
+    fn copy_attributes(&mut self, tape: &Tape, records: Range<usize>, first_row: usize) {
+        if self.with_text {
+            for (record, key, value) in tape.attributes(records.clone()) {
+                self.rows.attach(first_row + record - records.start, key, value);
+            }
+        }
     }
 
     #[inline]
@@ -292,7 +308,9 @@ impl<'a> Layout<'a> {
         }
         let row = self.rows.len() as u32;
         if let Some((tape, record)) = origin {
-            self.push_row(id, parent, tape, record);
+            let label = if self.with_text { tape.label(record) } else { "" };
+            self.rows.push(self.frame, id, parent, tape.records[record].kind, label);
+            self.copy_attributes(tape, record..record + 1, row as usize);
         } else {
             self.rows.push(self.frame, id, parent, SampleKind::Region, "");
             let reason = "the list that began it is still recording, or was discarded";
@@ -301,16 +319,6 @@ impl<'a> Layout<'a> {
         }
         self.spanning[at].row = row;
         row
-    }
-
-    #[inline]
-    fn push_row(&mut self, id: u32, parent: u32, tape: &Tape, record: usize) -> u32 {
-        let label = if self.with_text { tape.label(record) } else { "" };
-        self.rows.push(self.frame, id, parent, tape.records[record].kind, label);
-        if self.with_text {
-            tape.attributes(record).for_each(|(key, value)| self.rows.push_attribute(key, value));
-        }
-        self.rows.len() as u32 - 1
     }
 
     fn add_piece(&mut self, placed: usize, first: usize, end: usize) {

@@ -2,14 +2,17 @@
 
 mod area;
 mod combine;
+mod groups;
 pub(crate) mod layout;
 pub(crate) mod repeats;
 mod spans;
+mod sums;
 pub(crate) mod table;
 
 use std::{borrow::Cow, sync::Arc};
 
 use gpa_counters::{CounterId, RawId, Read};
+pub(crate) use groups::{spoil_differences, spoil_shared_queries};
 use table::Table;
 
 use crate::{
@@ -60,7 +63,7 @@ pub(crate) fn session_results<B: Backend>(
             let table = Table::of_run(run, earlier, frame, rows.is_none());
             let rows = rows.get_or_insert_with(|| table.rows.clone());
             let lacks = |rows: &Rows| table.rows.ids().any(|id| rows.find(id).is_none());
-            if !table.rows.ids().eq(rows.ids()) && lacks(rows) {
+            if !table.rows.has_ids_of(rows) && lacks(rows) {
                 add_rows(Arc::make_mut(rows), &Table::of_run(run, earlier, frame, true).rows);
             }
             Some(table)
@@ -129,14 +132,16 @@ fn add_rows(rows: &mut Rows, other: &Rows) {
         if known.is_none() {
             let parent = placed.get(record.parent as usize).copied().unwrap_or(NO_PARENT);
             rows.push(record.frame, record.id, parent, record.kind, other.label(index));
-            other.attributes(index).for_each(|(key, value)| rows.push_attribute(key, value));
+            other
+                .attributes(index)
+                .for_each(|(key, value)| rows.attach(rows.len() - 1, key, value));
         }
     }
 }
 
 /// Puts a table's values in the order of `rows`.
 fn align(table: &mut Table, rows: &Rows, pass: usize) {
-    if table.rows.ids().eq(rows.ids()) {
+    if table.rows.has_ids_of(rows) {
         return;
     }
     let absent = Missing::new(MissingKind::NotRecorded, format!("pass {pass} has no such sample"));

@@ -21,9 +21,16 @@ impl Clock {
         ((to.wrapping_sub(from) << unused) as i64) >> unused
     }
 
+    /// The span, if it was written and does not end before it begins.
+    #[inline]
+    fn valid(self, span: Option<Span>) -> Option<Span> {
+        span.filter(|span| self.between(span.begin, span.end) >= 0)
+    }
+
     #[inline]
     fn nanoseconds(self, ticks: i64) -> u64 {
-        (ticks as f64 * self.period + 0.5) as u64
+        // Signed, which takes a CPU one instruction.
+        ((ticks as f64 * self.period + 0.5) as i64).max(0) as u64
     }
 }
 
@@ -40,28 +47,31 @@ impl Timeline {
     pub(super) fn new(layout: &Layout<'_>) -> Self {
         let mut timeline = Self { begins: Vec::new(), earliest: 0, origin: None };
         // Each timestamp is placed against the one before, so a pass may outlast a wrap.
-        let mut previous: Option<(u64, u32, i64)> = None;
+        let mut previous: Option<(Clock, u64, i64)> = None;
         for placed in &layout.placed {
-            let Reading::Spans { clock, spans } = &*placed.reading else {
-                timeline.begins.push(Vec::new());
-                continue;
-            };
-            let begins = spans.iter().map(|span| {
-                let Some(span) = span.filter(|span| clock.between(span.begin, span.end) >= 0)
-                else {
-                    return 0;
-                };
-                let at = previous.map_or(0, |(raw, bits, at)| {
-                    let common = Clock { bits: bits.min(clock.bits), ..*clock };
-                    at.wrapping_add(common.between(raw, span.begin))
+            let mut begins = Vec::new();
+            if let &Reading::Spans { clock, ref spans } = &*placed.reading
+                && let Some(first) = spans.iter().find_map(|&span| clock.valid(span))
+            {
+                let mut at = previous.map_or(0, |(other, raw, at)| {
+                    let common = Clock { bits: other.bits.min(clock.bits), ..clock };
+                    at.wrapping_add(common.between(raw, first.begin))
                 });
-                previous = Some((span.begin, clock.bits, at));
-                if timeline.origin.is_none() || at < timeline.earliest {
-                    (timeline.earliest, timeline.origin) = (at, Some((*clock, span.begin)));
+                let (mut raw, mut earliest) = (first.begin, (at, first.begin));
+                begins = vec![0; spans.len()];
+                for (begin, &span) in begins.iter_mut().zip(spans) {
+                    let Some(span) = clock.valid(span) else { continue };
+                    at = at.wrapping_add(clock.between(raw, span.begin));
+                    (*begin, raw) = (at, span.begin);
+                    if at < earliest.0 {
+                        earliest = (at, raw);
+                    }
                 }
-                at
-            });
-            let begins = begins.collect();
+                previous = Some((clock, raw, at));
+                if timeline.origin.is_none() || earliest.0 < timeline.earliest {
+                    (timeline.earliest, timeline.origin) = (earliest.0, Some((clock, earliest.1)));
+                }
+            }
             timeline.begins.push(begins);
         }
         timeline
@@ -75,31 +85,35 @@ impl Timeline {
         spans: &[Option<Span>],
         name: &str,
     ) -> Option<Column> {
-        // Both ends are rounded before they are subtracted, so that touching samples add up.
-        let pick: fn(u64, u64) -> u64 = match name {
-            standard::GPU_TIME | standard::EXECUTION_DURATION => |begin, end| end - begin,
-            standard::EXECUTION_START => |begin, _| begin,
-            standard::EXECUTION_END => |_, end| end,
+        let (with_begin, with_end) = match name {
+            standard::GPU_TIME | standard::EXECUTION_DURATION => (true, true),
+            standard::EXECUTION_START => (true, false),
+            standard::EXECUTION_END => (false, true),
             _ => return None,
         };
-        let mut invalid = Vec::new();
-        let values =
-            spans.iter().zip(&self.begins[placed]).enumerate().map(|(index, (span, at))| {
-                let ticks = span.map(|span| clock.between(span.begin, span.end));
-                let Some(ticks @ 0..) = ticks else {
-                    invalid.push((index, ticks.is_some()));
-                    return 0;
-                };
-                let begin = at.saturating_sub(self.earliest);
-                pick(clock.nanoseconds(begin), clock.nanoseconds(begin.saturating_add(ticks)))
-            });
-        let mut column = Column::from_bits(ValueType::U64, values.collect());
-        for (index, backwards) in invalid {
-            let reason = match backwards {
-                true => "its end timestamp lies before its begin",
-                false => "the device wrote no timestamp",
+        let (mut values, mut valid) = (vec![0; spans.len()], 0);
+        for ((value, &span), at) in values.iter_mut().zip(spans).zip(&self.begins[placed]) {
+            let Some(span) = clock.valid(span) else { continue };
+            let begin = at.saturating_sub(self.earliest);
+            let end = begin.saturating_add(clock.between(span.begin, span.end));
+            // Both ends are rounded before they are subtracted, so that touching samples add up.
+            *value = match (with_begin, with_end) {
+                (true, true) => clock.nanoseconds(end) - clock.nanoseconds(begin),
+                (true, false) => clock.nanoseconds(begin),
+                (false, _) => clock.nanoseconds(end),
             };
-            column.set_missing(index, &Missing::new(MissingKind::Invalid, reason));
+            valid += 1;
+        }
+        let mut column = Column::from_bits(ValueType::U64, values);
+        if valid < spans.len() {
+            let [backwards, unwritten] =
+                ["its end timestamp lies before its begin", "the device wrote no timestamp"]
+                    .map(|reason| Missing::new(MissingKind::Invalid, reason));
+            for (index, span) in
+                spans.iter().enumerate().filter(|(_, s)| clock.valid(**s).is_none())
+            {
+                column.set_missing(index, if span.is_some() { &backwards } else { &unwritten });
+            }
         }
         Some(column)
     }

@@ -10,10 +10,12 @@ use super::{
     combine::{Values, combine},
     layout::{Layout, Numbering, no_data},
     spans::Timeline,
+    spoil_differences,
+    sums::Sums,
 };
 use crate::{
-    Column, Missing, MissingKind,
-    backend::{Backend, Placement, Reading},
+    Column,
+    backend::{Backend, Reading},
     pass::{Run, Snapshot},
     results::rows::Rows,
 };
@@ -60,7 +62,7 @@ impl Table {
         let program = &run.program;
         let setup = run.setup.get();
         let timeline = Timeline::new(&layout);
-        let no_data = no_data();
+        let (sums, no_data) = (Sums::new(&layout), no_data());
         let column_of = |raw: RawId| {
             if Some(raw) == program.render_area {
                 return (raw, area::render_areas(&layout));
@@ -86,13 +88,7 @@ impl Table {
                 Ok((column, durations)) => Values::Read { column, durations },
                 Err(missing) => Values::Missing(missing),
             });
-            let disjoint = setup.is_some_and(|setup| {
-                matches!(
-                    setup.rules.placement,
-                    Placement::OneAtATime | Placement::OutsideRenderPasses
-                )
-            });
-            (raw, combine(&layout, counter, &values.collect::<Vec<_>>(), disjoint))
+            (raw, combine(&layout, sums.as_ref(), counter, &values.collect::<Vec<_>>()))
         };
         let mut enabled = run.enabled();
         enabled.sort_unstable();
@@ -113,24 +109,4 @@ impl Table {
         let at = self.columns.binary_search_by_key(&raw, |(raw, _)| *raw).ok()?;
         Some(&self.columns[at].1)
     }
-}
-
-/// The passes of a group add to the same queries, so a sample that used others in one is wrong.
-pub(crate) fn spoil_differences(
-    ours: &mut Layout<'_>,
-    theirs: &Layout<'_>,
-    failure: Option<String>,
-) {
-    let missing = match &failure {
-        Some(failure) => Missing::new(MissingKind::DriverError, failure.as_str()),
-        None => Missing::new(
-            MissingKind::NotRecorded,
-            "the passes of its group did not record the same segments for it",
-        ),
-    };
-    let theirs = theirs.signatures();
-    let differing = ours.signatures().into_iter();
-    let differing =
-        differing.filter(|(id, ours)| failure.is_some() || theirs.get(id) != Some(ours));
-    ours.spoil(differing.map(|(id, _)| (id, missing.clone())));
 }

@@ -122,7 +122,7 @@ impl Results {
         }
         let rows = std::sync::Arc::make_mut(&mut self.rows);
         rows.push(row.frame, row.id, parent, row.kind, row.label);
-        row.attributes.iter().for_each(|(key, value)| rows.push_attribute(key, value));
+        row.attributes.iter().for_each(|(key, value)| rows.attach(rows.len() - 1, key, value));
         Ok(rows.len() - 1)
     }
 

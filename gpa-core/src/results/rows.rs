@@ -14,12 +14,21 @@ pub(crate) struct Text {
 }
 
 impl Text {
-    /// Appends `text` to `arena`, which callers keep under 4 GiB.
+    /// Appends `text` to `arena`. What would take that past 4 GiB is left out.
     #[inline]
     pub(crate) fn store(arena: &mut String, text: &str) -> Self {
-        let start = arena.len() as u32;
+        let Ok(end) = u32::try_from(arena.len() + text.len()) else { return Self::default() };
         arena.push_str(text);
-        Self { start, len: text.len() as u32 }
+        Self { start: end - text.len() as u32, len: text.len() as u32 }
+    }
+
+    /// A range of it; nothing if that reaches past its end.
+    #[inline]
+    pub(crate) fn part(self, range: Range<u32>) -> Self {
+        match range.end <= self.len {
+            true => Self { start: self.start + range.start, len: range.end - range.start },
+            false => Self::default(),
+        }
     }
 
     pub(crate) fn of(self, arena: &str) -> &str {
@@ -66,16 +75,27 @@ impl Rows {
         self.records.len()
     }
 
-    #[inline]
     pub(crate) fn push(&mut self, frame: u32, id: u32, parent: u32, kind: SampleKind, label: &str) {
-        self.first_with_id.take();
-        let label = Text::store(&mut self.text, label);
-        self.records.push(RowRecord { frame, id, parent, label, kind });
+        let label = self.store(label);
+        self.extend([RowRecord { frame, id, parent, label, kind }]);
     }
 
-    /// Gives the last row an attribute.
-    pub(crate) fn push_attribute(&mut self, key: &str, value: &str) {
-        let owner = self.records.len().saturating_sub(1) as u32;
+    /// Adds and returns rows whose labels are [stored](Self::store) already.
+    #[inline]
+    pub(crate) fn extend(&mut self, rows: impl IntoIterator<Item = RowRecord>) -> &mut [RowRecord] {
+        self.first_with_id.take();
+        let first = self.len();
+        self.records.extend(rows);
+        &mut self.records[first..]
+    }
+
+    pub(crate) fn store(&mut self, text: &str) -> Text {
+        Text::store(&mut self.text, text)
+    }
+
+    /// Gives a row an attribute. No later row has one yet.
+    pub(crate) fn attach(&mut self, row: usize, key: &str, value: &str) {
+        let owner = row as u32;
         let key = Text::store(&mut self.text, key);
         let value = Text::store(&mut self.text, value);
         self.attributes.push(Attribute { owner, key, value });
@@ -83,6 +103,12 @@ impl Rows {
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = u32> + '_ {
         self.records.iter().map(|record| record.id)
+    }
+
+    /// Whether both have the same ids in the same order.
+    pub(crate) fn has_ids_of(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+            || (self.len() == other.len() && self.ids().zip(other.ids()).all(|(a, b)| a == b))
     }
 
     pub(crate) fn label(&self, row: usize) -> &str {

@@ -15,7 +15,8 @@ use std::{
 use ash::vk::{self, CommandBufferUsageFlags as Usage};
 pub(crate) use commands::SAMPLED;
 use dashmap::DashMap;
-use gpa_vulkan::{CommandBuffer, ListOptions, Missing, MissingKind, Subpass};
+use gpa_core::backend::unmeasurable;
+use gpa_vulkan::{CommandBuffer, ListOptions, Subpass};
 pub(crate) use sampler::Recorded;
 use sampler::Sampler;
 pub(crate) use structure::text as label_text;
@@ -124,7 +125,7 @@ impl Buffer {
             None => (ListOptions::primary(), !info.flags.contains(Usage::ONE_TIME_SUBMIT)),
         };
         let mut target = CommandBuffer::new(handle, family);
-        let unmeasurable = |reason| Missing::new(MissingKind::Unmeasurable, reason);
+
         let spared = simultaneous && in_render_pass.is_some() && !job.trust_secondaries;
         if capture::has_failed() {
             // It still takes a list, which resets the queries of secondaries that were sampled before.

@@ -45,7 +45,7 @@ impl GroupQueries {
             return Ok(self.shared.get(&slot).map(|shared| (slot, shared.queries)));
         }
         let slot = self.slots.take(views);
-        if !self.lane.reserve(slot)? {
+        if !self.lane.reserve(slot).map_err(|error| *error)? {
             return Ok(None);
         }
         let queries = self.lane.place(slot, views);

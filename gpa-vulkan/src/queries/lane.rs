@@ -1,7 +1,8 @@
 //! One list's queries of one kind.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
+use ash::vk;
 use gpa_core::Error;
 
 use super::{
@@ -30,69 +31,92 @@ impl Slots {
 }
 
 /// Queries that are consecutive both in their pool and in their slots, and so are handled in bulk.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Run {
-    queries: Queries,
-    slot: u32,
+    pool: vk::QueryPool,
+    /// What turns a slot into a query of the pool.
+    offset: u32,
+    slots: Range<u32>,
 }
 
+/// It holds its blocks until it is dropped, which a list is only when the GPU is done with it.
 pub(crate) struct Lane {
     pub(crate) shelf: Arc<Shelf>,
     blocks: Vec<Block>,
     /// The slot at which the last block ends.
     end: u32,
-    /// The last block's pool, and what turns a slot into a query of it.
-    current: (ash::vk::QueryPool, u32),
-    runs: Vec<Run>,
+    /// The run in the last block, which may be empty.
+    growing: Run,
+    finished: Vec<Run>,
 }
 
 impl Lane {
     pub(crate) fn new(shelf: Arc<Shelf>) -> Self {
-        Self { shelf, blocks: Vec::new(), end: 0, current: Default::default(), runs: Vec::new() }
+        Self { shelf, blocks: Vec::new(), end: 0, growing: Run::default(), finished: Vec::new() }
     }
 
     /// Makes sure of a block for `slot`, which is the highest so far; false if there is none left.
     #[inline(always)]
-    pub(crate) fn reserve(&mut self, slot: u32) -> Result<bool, Error> {
+    pub(crate) fn reserve(&mut self, slot: u32) -> Result<bool, Box<Error>> {
         if slot < self.end { Ok(true) } else { self.borrow(slot) }
     }
 
-    fn borrow(&mut self, slot: u32) -> Result<bool, Error> {
+    #[cold]
+    fn borrow(&mut self, slot: u32) -> Result<bool, Box<Error>> {
         let Some(block) = self.shelf.lend()? else { return Ok(false) };
-        let start = slot - slot % BLOCK;
-        (self.end, self.current) = (start + BLOCK, (block.pool, block.first.wrapping_sub(start)));
         self.blocks.push(block);
+        let start = slot - slot % BLOCK;
+        self.end = start + BLOCK;
+        let (pool, offset) = (block.pool, block.first.wrapping_sub(start));
+        if (pool, offset) != (self.growing.pool, self.growing.offset) {
+            self.begin_run(slot);
+            (self.growing.pool, self.growing.offset) = (pool, offset);
+        }
         Ok(true)
     }
 
     /// Uses the queries of a slot that was just reserved.
     #[inline(always)]
     pub(crate) fn place(&mut self, slot: u32, views: u32) -> Queries {
-        let (pool, offset) = self.current;
-        let queries = Queries { pool, first: slot.wrapping_add(offset), count: views };
-        match self.runs.last_mut() {
-            Some(Run { queries: last, slot: first_slot })
-                if (last.pool, last.first + last.count, *first_slot + last.count)
-                    == (pool, queries.first, slot) =>
-            {
-                last.count += views;
-            }
-            _ => self.runs.push(Run { queries, slot }),
+        if slot != self.growing.slots.end {
+            self.begin_run(slot);
         }
-        queries
+        let Run { pool, offset, ref mut slots } = self.growing;
+        slots.end = slot + views;
+        Queries { pool, first: slot.wrapping_add(offset), count: views }
+    }
+
+    #[cold]
+    fn begin_run(&mut self, slot: u32) {
+        if !self.growing.slots.is_empty() {
+            self.finished.push(self.growing.clone());
+        }
+        self.growing.slots = slot..slot;
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.finished.iter().chain(Some(&self.growing).filter(|run| !run.slots.is_empty()))
     }
 
     pub(crate) fn is_used(&self) -> bool {
-        !self.runs.is_empty()
+        self.runs().next().is_some()
     }
 
     /// Where its queries go if slot 0 is read to `first_word`.
     pub(crate) fn transfers(&self, first_word: usize) -> impl Iterator<Item = Transfer> + '_ {
         let stride = self.shelf.stride();
         let is_performance = matches!(self.shelf.kind, PoolKind::Performance { .. });
-        self.runs.iter().map(move |&Run { queries, slot }| {
-            let first_word = first_word + slot as usize * stride;
+        self.runs().map(move |Run { pool, offset, slots }| {
+            let first = slots.start.wrapping_add(*offset);
+            let queries = Queries { pool: *pool, first, count: slots.end - slots.start };
+            let first_word = first_word + slots.start as usize * stride;
             Transfer { queries, first_word, stride, is_performance }
         })
+    }
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        self.shelf.take_back(self.blocks.drain(..));
     }
 }

@@ -29,22 +29,15 @@ pub(crate) enum PoolKind {
 pub(crate) struct Shelf {
     gpu: Arc<Gpu>,
     pub(crate) kind: PoolKind,
-    /// Each block's pool and first query.
-    free: SegQueue<(vk::QueryPool, u32)>,
+    free: SegQueue<Block>,
     pools: Mutex<Vec<vk::QueryPool>>,
 }
 
-/// Queries on loan. A list holds its blocks until the GPU is done with it.
+/// [`BLOCK`] queries of one pool.
+#[derive(Clone, Copy)]
 pub(super) struct Block {
     pub(super) pool: vk::QueryPool,
     pub(super) first: u32,
-    shelf: Arc<Shelf>,
-}
-
-impl Drop for Block {
-    fn drop(&mut self) {
-        self.shelf.free.push((self.pool, self.first));
-    }
 }
 
 impl Shelf {
@@ -62,22 +55,25 @@ impl Shelf {
     }
 
     /// Makes its first pool, unless it has one.
-    pub(crate) fn stock(self: &Arc<Self>) -> Result<(), Error> {
+    pub(crate) fn stock(&self) -> Result<(), Error> {
         let is_bare = self.pools.lock().is_empty();
-        if is_bare { self.lend().map(drop) } else { Ok(()) }
+        if is_bare {
+            self.take_back(self.lend()?);
+        }
+        Ok(())
     }
 
     /// A block, or `None` if the only pool is used up.
-    pub(super) fn lend(self: &Arc<Self>) -> Result<Option<Block>, Error> {
-        let block = match self.free.pop() {
-            Some(block) => Some(block),
-            None => self.grow()?,
-        };
-        Ok(block.map(|(pool, first)| Block { pool, first, shelf: self.clone() }))
+    pub(super) fn lend(&self) -> Result<Option<Block>, Error> {
+        self.free.pop().map_or_else(|| self.grow(), |block| Ok(Some(block)))
+    }
+
+    pub(super) fn take_back(&self, blocks: impl IntoIterator<Item = Block>) {
+        blocks.into_iter().for_each(|block| self.free.push(block));
     }
 
     #[cold]
-    fn grow(&self) -> Result<Option<(vk::QueryPool, u32)>, Error> {
+    fn grow(&self) -> Result<Option<Block>, Error> {
         let mut pools = self.pools.lock();
         if let Some(block) = self.free.pop() {
             return Ok(Some(block));
@@ -104,15 +100,16 @@ impl Shelf {
         let pool = unsafe { self.gpu.device.create_query_pool(&info, None) }
             .map_err(|result| failure("vkCreateQueryPool", result))?;
         pools.push(pool);
-        (1..info.query_count / BLOCK).for_each(|block| self.free.push((pool, block * BLOCK)));
-        Ok(Some((pool, 0)))
+        let block = |index| Block { pool, first: index * BLOCK };
+        self.take_back((1..info.query_count / BLOCK).map(block));
+        Ok(Some(block(0)))
     }
 }
 
 impl Drop for Shelf {
     fn drop(&mut self) {
         for &pool in self.pools.get_mut().iter() {
-            // SAFETY: each block keeps the shelf alive, so none is in use.
+            // SAFETY: a lane that holds blocks keeps the shelf alive, so none is in use.
             unsafe { self.gpu.device.destroy_query_pool(pool, None) };
         }
     }

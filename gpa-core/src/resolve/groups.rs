@@ -1,0 +1,57 @@
+//! The passes of a group add to the same queries, so they must have used them alike.
+
+use std::collections::HashMap;
+
+use super::layout::{Layout, Reach};
+use crate::{Missing, MissingKind, backend::unmeasurable};
+
+/// Makes the samples missing that used other queries in `theirs`, or all if that pass failed.
+pub(crate) fn spoil_differences(
+    ours: &mut Layout<'_>,
+    theirs: &Layout<'_>,
+    failure: Option<String>,
+) {
+    let missing = match &failure {
+        Some(failure) => Missing::new(MissingKind::DriverError, failure.as_str()),
+        None => Missing::new(
+            MissingKind::NotRecorded,
+            "the passes of its group did not record the same segments for it",
+        ),
+    };
+    let theirs = signatures(theirs);
+    let differing = signatures(ours).into_iter();
+    let differing =
+        differing.filter(|(id, ours)| failure.is_some() || theirs.get(id) != Some(ours));
+    ours.spoil(differing.map(|(id, _)| (id, missing.clone())));
+}
+
+/// Makes the samples missing whose query served twice.
+pub(crate) fn spoil_shared_queries(layout: &mut Layout<'_>) {
+    let mut users: HashMap<u32, Vec<Reach>> = HashMap::new();
+    for (query, reach) in uses(layout) {
+        users.entry(query).or_default().push(reach);
+    }
+    let missing = unmeasurable("a pass group cannot tell it from identical work in the same frame");
+    let shared = users.into_values().filter(|users| users.len() > 1).flatten();
+    layout.holes.extend(shared.map(|reach| (reach, missing.clone())));
+}
+
+/// For each sample, a digest of the queries that its own segments used, in order.
+fn signatures(layout: &Layout<'_>) -> HashMap<u32, u64> {
+    let mut digests = vec![0u64; layout.rows.len()];
+    for (query, reach) in uses(layout) {
+        if let Some(digest) = digests.get_mut(reach.row as usize) {
+            let mixed = digest.rotate_left(29) ^ (u64::from(query) + 1);
+            *digest = mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        }
+    }
+    layout.rows.ids().zip(digests).collect()
+}
+
+/// Each segment's query and reach, in execution order.
+fn uses<'a>(layout: &'a Layout<'_>) -> impl Iterator<Item = (u32, Reach)> + 'a {
+    layout.pieces.iter().flat_map(|piece| {
+        let placed = &layout.placed[piece.placed];
+        piece.segments.iter().map(|s| (s.begin, placed.reach(s.record, s.cover)))
+    })
+}

@@ -1,0 +1,97 @@
+//! Adding counts up, which is most of resolving. What does not depend on the counter is worked
+//! out once for all of a pass's.
+
+use std::ops::Range;
+
+use super::layout::{Layout, Piece, Reach};
+use crate::list::tape::NONE;
+
+/// The rows that a piece's segments belong to.
+enum Owners {
+    /// One each, from this row on.
+    Consecutive(usize),
+    Scattered(Vec<u32>),
+}
+
+/// How the segments of a layout add up to its rows.
+pub(super) struct Sums {
+    rows: usize,
+    /// By piece.
+    owners: Vec<Owners>,
+    /// Runs of siblings whose total counts in their parent, the last rows first.
+    carried: Vec<(usize, Range<usize>)>,
+}
+
+impl Sums {
+    /// `None` unless each segment counts in its own row alone, as timestamps usually do, or each
+    /// counts in all of its ancestors, as queries that take turns do.
+    pub(super) fn new(layout: &Layout<'_>) -> Option<Self> {
+        let records = &layout.rows.records[..];
+        let (mut own_row_only, mut all_ancestors) = (true, true);
+        let owners_of = |piece: &Piece<'_>| {
+            let placed = &layout.placed[piece.placed];
+            let reaches = || piece.segments.iter().map(|s| placed.reach(s.record, s.cover));
+            // A row that measured the work itself takes nothing from a hidden record.
+            let owner = |reach: Reach| if reach.row == reach.cover { NONE } else { reach.row };
+            let first = reaches().next().map_or(0, owner) as usize;
+            let mut consecutive = true;
+            for (index, reach) in reaches().enumerate() {
+                let Some(row) = records.get(owner(reach) as usize) else {
+                    consecutive = false;
+                    continue;
+                };
+                consecutive &= reach.row as usize == first.wrapping_add(index);
+                own_row_only &= reach.cover == row.parent;
+                all_ancestors &= reach.cover == NONE;
+            }
+            match consecutive {
+                true => Owners::Consecutive(first),
+                false => Owners::Scattered(reaches().map(owner).collect()),
+            }
+        };
+        let owners = layout.pieces.iter().map(owners_of).collect();
+        let mut carried = Vec::new();
+        if !own_row_only {
+            let mut end = records.len();
+            for siblings in records.chunk_by(|a, b| a.parent == b.parent).rev() {
+                let (parent, rows) = (siblings[0].parent, end - siblings.len()..end);
+                end = rows.start;
+                carried.extend((parent != NONE).then_some((parent as usize, rows)));
+            }
+        }
+        (own_row_only || all_ancestors).then_some(Self { rows: records.len(), owners, carried })
+    }
+
+    /// Each row's total, given each piece's counts.
+    pub(super) fn add<'a>(&self, pieces: impl Iterator<Item = &'a [u64]>) -> Vec<u64> {
+        let mut sums: Vec<u64> = Vec::with_capacity(self.rows);
+        for (owners, counts) in self.owners.iter().zip(pieces) {
+            match owners {
+                // Rows that nothing has reached yet need no adding.
+                &Owners::Consecutive(first) if first >= sums.len() => {
+                    sums.resize(first, 0);
+                    sums.extend_from_slice(counts);
+                }
+                &Owners::Consecutive(first) => {
+                    sums.resize(sums.len().max(first + counts.len()), 0);
+                    let pairs = sums[first..].iter_mut().zip(counts);
+                    pairs.for_each(|(sum, &count)| *sum = sum.saturating_add(count));
+                }
+                Owners::Scattered(rows) => {
+                    sums.resize(self.rows, 0);
+                    for (&row, &count) in rows.iter().zip(counts) {
+                        if let Some(sum) = sums.get_mut(row as usize) {
+                            *sum = sum.saturating_add(count);
+                        }
+                    }
+                }
+            }
+        }
+        sums.resize(self.rows, 0);
+        for (parent, children) in &self.carried {
+            let children = sums[children.clone()].iter();
+            sums[*parent] = children.fold(sums[*parent], |sum, &child| sum.saturating_add(child));
+        }
+        sums
+    }
+}
