@@ -4,6 +4,7 @@
 //! the Vulkan tests make under the validation layer, which is off here.
 #![allow(clippy::unwrap_used, clippy::undocumented_unsafe_blocks)]
 
+mod fetching;
 mod library;
 mod null;
 mod vulkan;

@@ -4,9 +4,9 @@ use std::{env, process::Command, time::Duration};
 
 use gpa_core::DeviceKind;
 use gpa_test_vulkan::{Commands, Options, Rendering, Rig};
-use gpa_vulkan::{Pass, SampleDesc, ash::vk};
+use gpa_vulkan::{Context, Pass, SampleDesc, ash::vk};
 
-use crate::{Figure, best_of, nanoseconds_each, timed};
+use crate::{Figure, best_of, fetching, nanoseconds_each, timed};
 
 const DRAWS: u32 = 10_000;
 const LABEL: &str = "opaque/rock";
@@ -99,9 +99,8 @@ impl Bench<'_> {
         self.sampled(&session.pass(0).unwrap(), touching, run)
     }
 
-    /// The first reading of a finished session, which asks the driver, and the best of the later
-    /// ones, which start from its data.
-    fn resolve(&self) -> [Duration; 2] {
+    /// The first reading of a finished session: the time outside the driver, and that inside.
+    fn resolve(&self, context: &Context) -> Times {
         let counters = [
             "GPUTime",
             "IAVertices",
@@ -111,11 +110,14 @@ impl Bench<'_> {
             "CPrimitives",
             "SamplesPassed",
         ];
-        let mut session = self.rig.context().session(counters).begin().unwrap();
+        let mut session = context.session(counters).begin().unwrap();
         session.passes().for_each(|pass| _ = self.sampled(&pass, false, true));
         session.end().unwrap();
-        let mut read = || timed(|| assert_eq!(session.wait(LIMIT).unwrap().len(), DRAWS as usize));
-        [read(), best_of(20, [&mut read])[0]]
+        let mut results = None;
+        let (all, in_driver) = fetching::timed_apart(|| results = Some(session.wait(LIMIT)));
+        let primitives = results.unwrap().unwrap().column("IAPrimitives").unwrap().bits().to_vec();
+        assert_eq!(primitives, [1; DRAWS as usize]);
+        (all - in_driver, in_driver)
     }
 }
 
@@ -173,9 +175,15 @@ pub(crate) fn measure() -> Vec<Figure> {
         [&mut || bench.timed_pass(false, false).0, &mut || bench.by_hand(false, false).0],
     );
     let mut figures = vec![ratio("record_ratio", "recording 10,000 timed draws", recording)];
-    let [first, later] = (0..3).map(|_| bench.resolve()).min().unwrap().map(each);
-    let beside = format!("{first:.0} with fetching and unpacking the driver's results");
-    figures.push(Figure::new("resolve_ns", "a time and six counts, to results", later, beside));
+    let context = fetching::context(&rig);
+    let (ours, driver) = (0..9).map(|_| bench.resolve(&context)).min().unwrap();
+    let beside = format!("{:.0} more in vkGetQueryPoolResults", each(driver));
+    figures.push(Figure::new(
+        "resolve_ns",
+        "a time and six counts, to results",
+        each(ours),
+        beside,
+    ));
     let [by_hand] = best_of(100, [&mut || bench.by_hand(true, false).0]).map(each);
     let layered = each(time_under_layer());
     let beside = format!("{layered:.0} ns a draw, less {by_hand:.0} with a timestamp by hand");
