@@ -43,14 +43,19 @@ fn threads(context: &Context<Null>, threads: u32, count: u32, id: fn(u32, u32) -
     spans.iter().map(|span| span.1).max().unwrap() - spans.iter().map(|span| span.0).min().unwrap()
 }
 
-/// The heap that an ended list holds for each sample, beyond its label.
-fn bytes_per_sample() -> f64 {
-    let session = null::context().session(["GPUTime"]).begin().unwrap();
-    let before = ALLOCATOR.live_bytes();
-    let mut list = session.pass(0).unwrap().begin_list(()).unwrap();
-    record(&mut list, MILLION, |index| index);
-    let _ended = list.end().unwrap();
-    (ALLOCATOR.live_bytes() - before) as f64 / f64::from(MILLION) - LABEL.len() as f64
+/// The heap that a session which has been read holds for each sample, beyond its label and value.
+/// The samples have a parent, whose work between them takes segments of its own in a counting pass.
+fn bytes_per_sample(counter: &str) -> f64 {
+    let mut session = null::context().session([counter]).begin().unwrap();
+    let (pass, before) = (session.pass(0).unwrap(), ALLOCATOR.live_bytes());
+    let mut list = pass.begin_list(()).unwrap();
+    record(&mut list.region(MILLION, LABEL).unwrap(), MILLION, |index| index);
+    pass.submission([list.end().unwrap()]).unwrap();
+    let results = session.end().unwrap().wait(Duration::ZERO).unwrap();
+    assert!(!results.columns()[0].has_missing());
+    drop(results);
+    let each = (ALLOCATOR.live_bytes() - before) as f64 / f64::from(MILLION);
+    each - (LABEL.len() + size_of::<u64>()) as f64
 }
 
 pub(crate) fn measure() -> Vec<Figure> {
@@ -69,7 +74,7 @@ pub(crate) fn measure() -> Vec<Figure> {
         ],
     )
     .map(|time| nanoseconds_each(time, SAMPLES));
-    let [million] = best_of(10, [&mut || one_list(context, MILLION, |index| index)]);
+    let [million] = best_of(20, [&mut || one_list(context, MILLION, |index| index)]);
     let million = nanoseconds_each(million, MILLION);
 
     let cores = thread::available_parallelism().unwrap().get().min(16) as u32;
@@ -83,6 +88,7 @@ pub(crate) fn measure() -> Vec<Figure> {
     );
     let speed_up = f64::from(cores) * one.as_secs_f64() / all.as_secs_f64();
     let each = |time| format!("{:.1} ns a sample on one thread", nanoseconds_each(time, MILLION));
+    let [timing, counting] = ["GPUTime", "IAVertices"].map(bytes_per_sample);
     vec![
         Figure::new(
             "sample_ns",
@@ -104,7 +110,12 @@ pub(crate) fn measure() -> Vec<Figure> {
             million / consecutive,
             format!("{million:.1} ns over {consecutive:.1}"),
         ),
-        Figure::new("bytes_per_sample", "heap beyond values and label", bytes_per_sample(), ""),
+        Figure::new(
+            "bytes_per_sample",
+            "heap beyond values and label",
+            timing.max(counting),
+            format!("{timing:.0} in a timing pass, {counting:.0} in a counting one"),
+        ),
         Figure::new(
             "",
             &format!("samples a second, {cores} threads over one"),

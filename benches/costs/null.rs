@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use gpa_core::{
-    Catalog, Context, DeviceInfo, Error, ListOptions,
+    Catalog, Column, Context, DeviceInfo, Error, ListOptions, Source, ValueType,
     backend::{
-        Backend, Begin, Begun, Clock, End, Executed, PassDesc, Progress, Reading, Rules,
+        Backend, Begin, Begun, Clock, End, Executed, PassDesc, Placement, Progress, Reading, Rules,
         SessionDesc, Span, Submitted,
     },
 };
@@ -23,7 +23,8 @@ impl Backend for Null {
     type Target = ();
     type Recorder<'a> = ();
     type Session = ();
-    type Pass = ();
+    /// Whether it counts.
+    type Pass = bool;
     type List = ();
     type Submission = ();
     type Ticket = ();
@@ -40,11 +41,13 @@ impl Backend for Null {
         Ok(())
     }
 
-    fn open_pass(&self, (): &(), _: &PassDesc<'_>) -> Result<((), Rules), Error> {
-        Ok(((), Rules::default()))
+    fn open_pass(&self, (): &(), desc: &PassDesc<'_>) -> Result<(bool, Rules), Error> {
+        let counts = desc.source != Source::Timing;
+        let placement = if counts { Placement::OneAtATime } else { Placement::Overlapping };
+        Ok((counts, Rules { placement, ..Rules::default() }))
     }
 
-    fn begin_list(&self, (): &(), (): (), _: &ListOptions, _: u32) -> Result<(), Error> {
+    fn begin_list(&self, _: &bool, (): (), _: &ListOptions, _: u32) -> Result<(), Error> {
         Ok(())
     }
 
@@ -56,7 +59,7 @@ impl Backend for Null {
         Ok(0)
     }
 
-    fn submit(&self, (): &(), _: u32, _: &[Submitted<'_, Self>]) -> Result<((), ()), Error> {
+    fn submit(&self, _: &bool, _: u32, _: &[Submitted<'_, Self>]) -> Result<((), ()), Error> {
         Ok(((), ()))
     }
 
@@ -64,7 +67,16 @@ impl Backend for Null {
         Ok(Progress::Finished)
     }
 
-    fn read(&self, (): &(), (): &mut (), list: &Executed<'_, Self>) -> Result<Reading, Error> {
+    fn read(
+        &self,
+        &counts: &bool,
+        (): &mut (),
+        list: &Executed<'_, Self>,
+    ) -> Result<Reading, Error> {
+        if counts {
+            let columns = vec![Column::from_bits(ValueType::U64, vec![1; list.segments.len()])];
+            return Ok(Reading::Values { columns, durations: Vec::new() });
+        }
         let spans = vec![Some(Span { begin: 0, end: 1 }); list.segments.len()];
         Ok(Reading::Spans { clock: Clock { period: 1.0, bits: 64 }, spans })
     }
