@@ -48,7 +48,10 @@ pub enum Error {
     #[error("the request comes from another context; start it from the profiler's own")]
     OtherContext,
     #[error(
-        "these counters need {passes} passes, and a stream has one; these of them fit together: {}",
+        "frame {frame} was never read, because its pass or one of its lists is still held; drop them once they are submitted"
+    )]
+    FrameHeld { frame: u64 },
+    #[error( "these counters need {passes} passes, and a stream has one; these of them fit together: {}",
         if fitting.is_empty() { "none".to_owned() } else { fitting.join(",") }
     )]
     StreamNeedsPasses { passes: usize, fitting: Vec<String> },

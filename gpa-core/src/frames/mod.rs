@@ -88,8 +88,10 @@ impl<B: Backend> FrameProfiler<B> {
 
     /// Takes in the frames that have finished, and gives the pass to record the next one with.
     ///
-    /// A frame is read once the GPU has finished it and its pass and lists have been dropped. The
-    /// pass measures nothing while the profiler is off, or while it waits for a pass that excludes
+    /// A frame is read once the GPU has finished it and its pass and lists have been dropped. One
+    /// that is still held 16 frames later is given up, with an [error](Self::take_error).
+    ///
+    /// The pass measures nothing while the profiler is off, or while it waits for a pass that excludes
     /// the next; recording with it then costs a branch per call.
     pub fn begin_frame(&mut self) -> Pass<B> {
         self.poll();
@@ -115,6 +117,9 @@ impl<B: Backend> FrameProfiler<B> {
             match waited {
                 Some(Ok(None)) => self.read(&frame),
                 Some(Err(error)) => self.error = Some(error),
+                None if self.frames - frame.frame >= MAX_IN_FLIGHT as u64 => {
+                    self.error = Some(Error::FrameHeld { frame: frame.frame });
+                }
                 Some(Ok(Some(_))) | None => self.in_flight.push_back(frame),
             }
         }

@@ -99,6 +99,18 @@ fn a_pass_that_excludes_others_is_kept_until_its_frames_finish() {
 }
 
 #[test]
+fn a_frame_whose_pass_is_never_dropped_is_reported() {
+    let mut profiler = context().session(["GPUTime"]).frame_profiler().unwrap();
+    let kept = profiler.begin_frame();
+    Recorder::new(&kept).run(&kept);
+    (0..20).for_each(|_| frame(&mut profiler, &[("rock", 1)]).run());
+    assert!(matches!(profiler.take_error(), Some(Error::FrameHeld { frame: 0 })));
+    assert_eq!(latest(&profiler, "rock", "GPUTime"), Some((1, 1)));
+    (0..20).for_each(|_| frame(&mut profiler, &[("rock", 1)]).run());
+    assert!(profiler.take_error().is_none());
+}
+
+#[test]
 fn a_pass_group_is_refused() {
     let profiler = catalogs::grouped().context().session(["Slow"]).frame_profiler();
     assert_error!(profiler, Error::PassGroupInFrames { .. });
