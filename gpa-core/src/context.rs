@@ -26,6 +26,8 @@ const REAPED_PER_SUBMISSION: usize = 4;
 pub(crate) struct Shared<B: Backend> {
     /// Submissions that the GPU may still use. This keeps them alive when their session is gone.
     pub(crate) pending: Mutex<VecDeque<Arc<Flight<B>>>>,
+    /// Held while some of them are out of `pending` to be checked.
+    checking: Mutex<()>,
     /// Unread submissions of passes that exclude each other.
     pub(crate) running_alone: Mutex<Vec<Weak<Flight<B>>>>,
     pub(crate) spare: SpareTapes,
@@ -36,6 +38,7 @@ pub(crate) struct Shared<B: Backend> {
 impl<B: Backend> Shared<B> {
     /// Lets go of some submissions that have finished.
     pub(crate) fn reap(&self) {
+        let Some(_checking) = self.checking.try_lock() else { return };
         let oldest: Vec<_> = {
             let mut pending = self.pending.lock();
             let count = pending.len().min(REAPED_PER_SUBMISSION);
@@ -46,8 +49,10 @@ impl<B: Backend> Shared<B> {
 
     /// Waits for every submission, and says whether all have finished.
     fn drain(&self, limit: Duration) -> bool {
+        let deadline = deadline_after(limit);
+        let Some(_checking) = self.checking.try_lock_until(deadline) else { return false };
         let all = std::mem::take(&mut *self.pending.lock());
-        self.keep_unfinished(all.into(), deadline_after(limit));
+        self.keep_unfinished(all.into(), deadline);
         self.pending.lock().is_empty()
     }
 
@@ -97,6 +102,7 @@ impl<B: Backend> Context<B> {
     pub fn from_backend(backend: B) -> Self {
         Self(Arc::new(Shared {
             pending: Mutex::default(),
+            checking: Mutex::default(),
             running_alone: Mutex::default(),
             spare: SpareTapes::new(),
             holder: Arc::default(),

@@ -1,4 +1,7 @@
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::Duration,
+};
 
 use gpa_core::{
     Context, Error, MissingKind, Results, SampleDesc,
@@ -35,6 +38,20 @@ fn a_session_dropped_while_the_gpu_works_frees_nothing_in_use() {
     assert_eq!((context.wait_idle(NOW), gpu.live_lists()), (false, 1));
     submission.run();
     assert_eq!((context.wait_idle(NOW), gpu.live_lists()), (true, 0));
+}
+
+#[test]
+fn a_context_is_not_idle_because_another_thread_waits_for_it() {
+    let context = context();
+    let session = context.session(["GPUTime"]).begin().unwrap();
+    let pass = session.pass(0).unwrap();
+    let submission = pass.submission([Recorder::new(&pass).end()]).unwrap();
+    std::thread::scope(|scope| {
+        let waiter = scope.spawn(|| context.wait_idle(Duration::from_secs(60)));
+        let ever_idle = (0..20).any(|_| context.wait_idle(Duration::from_millis(2)));
+        submission.run();
+        assert_eq!((ever_idle, waiter.join().unwrap()), (false, true));
+    });
 }
 
 #[test]
