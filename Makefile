@@ -16,8 +16,8 @@ demo:
 	@scripts/install-packages $(DEMO_PACKAGES)
 	$(CARGO) run --release --example scene -- $${SCENE:+"$$SCENE"} --html "$(TARGET)/demo.html"
 
-# Tests create and destroy Vulkan instances and devices, and doing so on several threads of one
-# process has crashed. Tests of threaded recording start their own threads.
+# Debian's validation layer crashes if one thread calls it while another creates or destroys a
+# device. Tests of threaded recording start their own threads.
 export RUST_TEST_THREADS ?= 1
 
 test: test-packages cupti lint
