@@ -4,6 +4,7 @@ use std::{any::Any, ffi::CStr, fmt, sync::Arc};
 
 use ash::{ext, khr, vk};
 use gpa_core::{Catalog, DeviceInfo, DeviceKind, Error};
+use gpa_counters::CatalogBuilder;
 
 use crate::{
     Features, HardwareCounter, catalog, clocks::PciDevice, features::extension_lookup,
@@ -26,6 +27,7 @@ pub struct Adapter {
     pub(crate) has_device_time_domain: bool,
     pub(crate) counters: Arc<Counters>,
     pub(crate) pci: Option<PciDevice>,
+    catalog: Catalog,
 }
 
 pub(crate) fn text(name: Result<&CStr, impl Sized>) -> String {
@@ -35,7 +37,7 @@ pub(crate) fn text(name: Result<&CStr, impl Sized>) -> String {
 impl Adapter {
     /// # Safety
     /// `physical_device` belongs to `instance`, which has Vulkan 1.1 or later. The instance
-    /// outlives the adapter and its catalogs, through `keeps_instance` or otherwise.
+    /// lives as long as `keeps_instance`, or else until the adapter's counters are retired.
     pub(crate) unsafe fn new(
         entry: &ash::Entry,
         instance: &ash::Instance,
@@ -102,7 +104,7 @@ impl Adapter {
             unsafe { counters.enumerate(families.len(), properties.vendor_id) };
         }
         let period = f64::from(properties.limits.timestamp_period);
-        Ok(Self {
+        let mut adapter = Self {
             info,
             supported,
             families,
@@ -111,7 +113,10 @@ impl Adapter {
             has_device_time_domain,
             counters: Arc::new(counters),
             pci,
-        })
+            catalog: CatalogBuilder::new("").build()?,
+        };
+        adapter.catalog = catalog::build(&adapter, supported)?;
+        Ok(adapter)
     }
 
     /// The device and its driver.
@@ -125,8 +130,8 @@ impl Adapter {
     }
 
     /// Its counters. Those that it lacks are listed as unavailable, with the reason.
-    pub fn catalog(&self) -> Result<Catalog, Error> {
-        catalog::build(self, self.supported)
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
     }
 
     /// What `VK_KHR_performance_query` tells of its hardware counters.

@@ -5,7 +5,7 @@ use std::{ffi::CStr, ops::Deref, sync::Arc, time::Duration};
 use ash::{ext, vk};
 use gpa_core::Error;
 
-use crate::{Adapter, Features, HardwareCounter, Vulkan, catalog, gpu::Gpu};
+use crate::{Adapter, Features, Vulkan, catalog, gpu::Gpu};
 
 /// What a context must know of the engine's device.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +31,8 @@ impl Context {
     /// # Safety
     /// - `device` was created from the physical device and with the features that `desc` names,
     ///   in `instance`, which has Vulkan 1.1 or later.
-    /// - The device outlives the context and every session, pass, list and submission made from it.
+    /// - The device outlives the context and every session, frame profiler, pass, list and
+    ///   submission made from it. Catalogs, plans and results may live on.
     /// - When the last of those is dropped, no command buffer that counted hardware counters is
     ///   still recording or executable; see [`release_profiling_lock`](Self::release_profiling_lock).
     pub unsafe fn new(
@@ -41,7 +42,8 @@ impl Context {
         desc: ContextDesc,
     ) -> Result<Self, Error> {
         let features = desc.features;
-        // SAFETY: the caller vouches for the handles, and the instance outlives its device.
+        // SAFETY: the caller vouches for the handles. The instance outlives its device, and so
+        // the `Gpu` below, whose drop retires the counters.
         let adapter = unsafe { Adapter::new(entry, instance, desc.physical_device, Arc::new(()))? };
         // SAFETY: the device is the instance's. A function that is not enabled gives `None`.
         let load =
@@ -72,9 +74,9 @@ impl Context {
         Ok(Self(gpa_core::Context::from_backend(Vulkan::new(gpu, catalog, locking))))
     }
 
-    /// What `VK_KHR_performance_query` tells of the device's hardware counters.
-    pub fn hardware_counters(&self) -> &[HardwareCounter] {
-        self.0.backend().gpu.adapter.hardware_counters()
+    /// The physical device, and what it could measure with every feature enabled.
+    pub fn adapter(&self) -> &Adapter {
+        &self.0.backend().gpu.adapter
     }
 
     /// Adds what a secondary command buffer needs to be executed as

@@ -27,6 +27,12 @@ impl Gpu {
     }
 }
 
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        self.adapter.counters.retire();
+    }
+}
+
 /// Whether a queue can reset and copy queries, which a transfer queue cannot.
 pub(crate) fn handles_queries(family: &vk::QueueFamilyProperties) -> bool {
     family.queue_flags.intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)

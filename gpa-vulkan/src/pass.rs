@@ -114,7 +114,7 @@ impl Pass {
         };
         let indexes: Vec<u32> = self.fields.iter().filter_map(index_of).collect();
         let other_pass_count = !indexes.is_empty()
-            && counters.pass_count(family, &indexes).max(1) != self.group.unwrap_or(1);
+            && counters.pass_count(family, &indexes) != Some(self.group.unwrap_or(1));
         let spans = |field: &Field| matches!(field, Field::Hardware(counter) if counters.all[*counter].scope != crate::Scope::Command);
         let spans_render_passes = self.fields.iter().any(spans);
         let lacks = |needed| !queue.queue_flags.contains(needed);

@@ -12,5 +12,5 @@ pub(super) fn list() -> Listing {
 fn describe(adapter: Adapter) -> Result<Device, Error> {
     let why = adapter.why_no_hardware_counters();
     let notes = why.map(|why| format!("no hardware counters: {why}")).into_iter().collect();
-    Ok(Device { info: adapter.info().clone(), catalog: adapter.catalog()?, notes })
+    Ok(Device { info: adapter.info().clone(), catalog: adapter.catalog().clone(), notes })
 }

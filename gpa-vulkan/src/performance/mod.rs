@@ -17,6 +17,8 @@ use gpa_counters::{CatalogBuilder, CounterDesc, DriverPasses, RawCounter, RawDes
 pub(crate) use group::{GroupQueries, MAX_GROUP_PASSES};
 pub(crate) use lock::{LockUser, ProfilingLock};
 
+use parking_lot::RwLock;
+
 use crate::gpu::failure;
 
 /// The hardware counters of all of a device's queue families.
@@ -27,7 +29,8 @@ pub(crate) struct Counters {
     positions: HashMap<String, usize>,
     functions: khr::performance_query::Instance,
     physical_device: vk::PhysicalDevice,
-    _keeps_instance: Arc<dyn Any + Send + Sync>,
+    /// `None` once the instance may be gone, which a clone of a catalog can outlive.
+    keeps_instance: RwLock<Option<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Counters {
@@ -43,8 +46,13 @@ impl Counters {
             positions,
             functions,
             physical_device,
-            _keeps_instance: keeps_instance,
+            keeps_instance: RwLock::new(Some(keeps_instance)),
         }
+    }
+
+    /// From now on, the driver is not asked again.
+    pub(crate) fn retire(&self) {
+        self.keeps_instance.write().take();
     }
 
     /// # Safety
@@ -119,18 +127,21 @@ impl Counters {
         builder.driver(self.clone());
     }
 
-    /// How many passes the driver needs for these of a family's counters.
-    pub(crate) fn pass_count(&self, family: u32, indexes: &[u32]) -> u32 {
+    /// How many passes the driver needs for these of a family's counters, unless it is retired.
+    pub(crate) fn pass_count(&self, family: u32, indexes: &[u32]) -> Option<u32> {
+        let instance = self.keeps_instance.read();
+        instance.as_ref()?;
         let info = vk::QueryPoolPerformanceCreateInfoKHR::default()
             .queue_family_index(family)
             .counter_indices(indexes);
         // SAFETY: the family and its indexes were listed by this device, whose instance is alive.
-        unsafe {
+        let passes = unsafe {
             self.functions.get_physical_device_queue_family_performance_query_passes(
                 self.physical_device,
                 &info,
             )
-        }
+        };
+        Some(passes.max(1))
     }
 }
 
@@ -143,8 +154,10 @@ impl DriverPasses for Counters {
         for &(family, index) in counters.flat_map(|counter| &counter.indexes) {
             by_family.entry(family).or_default().push(index);
         }
-        let counts = by_family.iter().map(|(&family, indexes)| self.pass_count(family, indexes));
-        Ok(counts.max().unwrap_or(1).max(1))
+        let most = by_family.iter().try_fold(1, |most, (&family, indexes)| {
+            Some(self.pass_count(family, indexes)?.max(most))
+        });
+        most.ok_or_else(|| "the context that this catalog came from has been dropped".to_owned())
     }
 }
 

@@ -22,9 +22,14 @@ fn counters_come_with_their_families_units_scopes_and_flags() {
     let rig = rig();
     let context = rig.context();
     let find = |name| {
-        context.hardware_counters().iter().find(|counter| counter.info.name == name).unwrap()
+        context
+            .adapter()
+            .hardware_counters()
+            .iter()
+            .find(|counter| counter.info.name == name)
+            .unwrap()
     };
-    assert_eq!(context.hardware_counters().len(), 10);
+    assert_eq!(context.adapter().hardware_counters().len(), 10);
     assert_eq!(
         (find("Busy").info.unit.as_str(), find("Busy").queue_families().collect()),
         ("percent", vec![0, 1])
@@ -35,6 +40,17 @@ fn counters_come_with_their_families_units_scopes_and_flags() {
         find("vulkan.GpuTime").flags,
         vk::PerformanceCounterDescriptionFlagsKHR::CONCURRENTLY_IMPACTED
     );
+}
+
+#[test]
+fn a_catalog_that_outlives_its_instance_refuses_to_ask_the_driver() {
+    let rig = rig();
+    let catalog = rig.context().catalog().clone();
+    let [hardware, time] = ["Vertices", "GPUTime"].map(|name| [catalog.find(name).unwrap()]);
+    assert_eq!(catalog.plan(&hardware).unwrap().passes().len(), 1);
+    drop(rig);
+    assert!(catalog.plan(&hardware).unwrap_err().to_string().contains("has been dropped"));
+    assert_eq!(catalog.plan(&time).unwrap().passes().len(), 1);
 }
 
 #[test]

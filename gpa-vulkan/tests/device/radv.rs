@@ -24,7 +24,7 @@ fn radv_lists_plans_locks_and_survives_its_infinite_timestamp_period() {
     }
     let rig = Rig::new(Options { device: Some("RADV"), ..Options::default() });
     let context = rig.context();
-    let hardware = context.hardware_counters();
+    let hardware = context.adapter().hardware_counters();
     assert_eq!(hardware.len(), 17);
     assert!(hardware.iter().all(|counter| counter.scope == Scope::Command));
     let adds =
