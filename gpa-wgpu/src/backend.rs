@@ -100,6 +100,8 @@ impl Backend for Wgpu {
     type Submission = Submission;
     type Ticket = Ticket;
 
+    const IDS_BY_ORDER: bool = true;
+
     fn device(&self) -> &DeviceInfo {
         &self.info
     }

@@ -45,6 +45,10 @@ pub trait Backend: Send + Sync + Sized + 'static {
     /// How the end of a submission is seen.
     type Ticket: Send;
 
+    /// Whether the backend numbers samples as they come, so that only their labels show that two
+    /// passes recorded them in different orders.
+    const IDS_BY_ORDER: bool = false;
+
     /// The device.
     fn device(&self) -> &DeviceInfo;
 

@@ -10,7 +10,7 @@ use crate::{
         Call, Recording,
         tape::{NONE, Record, Role, Tape},
     },
-    results::rows::{RowRecord, Rows, Text},
+    results::rows::{Details, Link, Rows, Text},
 };
 
 /// Where work counts: in `row` and its ancestors, up to but without `cover`.
@@ -97,7 +97,7 @@ impl<'a> Layout<'a> {
 
     /// Learns of the samples that `lists` continue, before any of them is added.
     pub(crate) fn expect<B: Backend>(&mut self, lists: &[&'a Recording<B>]) {
-        self.rows.records.reserve(lists.iter().map(|list| list.tape.records.len()).sum());
+        self.rows.reserve(lists.iter().map(|list| list.tape.records.len()).sum(), self.with_text);
         let mut ids: Vec<u32> = lists.iter().flat_map(|list| &list.continued).copied().collect();
         ids.sort_unstable();
         ids.dedup();
@@ -145,8 +145,8 @@ impl<'a> Layout<'a> {
 
     /// Opens a row that encloses the lists that follow.
     pub(crate) fn open_region(&mut self, label: &str) {
-        let (row, parent) = (self.rows.len() as u32, self.open.last().copied().unwrap_or(NONE));
-        self.rows.push(self.frame, row, parent, SampleKind::Region, label);
+        let (id, parent) = (self.rows.len() as u32, self.open.last().copied().unwrap_or(NONE));
+        let row = self.push_row(Link { id, parent }, SampleKind::Region, label);
         self.open.push(row);
     }
 
@@ -170,7 +170,7 @@ impl<'a> Layout<'a> {
     /// The rows that `reach` covers, innermost first.
     #[inline]
     pub(super) fn reached(&self, reach: Reach) -> impl Iterator<Item = usize> + '_ {
-        let parent = |&row: &u32| self.rows.records.get(row as usize).map(|record| record.parent);
+        let parent = |&row: &u32| self.rows.links().get(row as usize).map(|link| link.parent);
         let rows = std::iter::successors(Some(reach.row), parent);
         rows.take_while(move |&row| row != reach.cover && row != NONE).map(|row| row as usize)
     }
@@ -273,27 +273,41 @@ impl<'a> Layout<'a> {
     ) {
         let (records, first_row) = (rows.len()..rows.len() + count, self.rows.len());
         rows.extend(first_row as u32..(first_row + count) as u32);
-        let (frame, rows) = (self.frame, &rows[..]);
-        let mut label_start = tape.label_range(records.start).start;
-        let added = self.rows.extend(tape.records[records.clone()].iter().map(move |record| {
-            let parent = rows.get(record.parent as usize).copied().unwrap_or(outer);
-            let start = std::mem::replace(&mut label_start, record.label_end);
-            let label = labels.part(start..record.label_end);
-            RowRecord { frame, id: record.id, parent, label, kind: record.kind }
+        let rows = &rows[..];
+        let added = self.rows.link(tape.records[records.clone()].iter().map(move |record| Link {
+            id: record.id,
+            parent: rows.get(record.parent as usize).copied().unwrap_or(outer),
         }));
         match self.numbering {
             Numbering::InOrder => (first_row as u32..).zip(added).for_each(|(id, row)| row.id = id),
             Numbering::Given => added.iter_mut().zip(new_ids).for_each(|(row, &id)| row.id = id),
         }
-        self.copy_attributes(tape, records, first_row);
+        self.describe(tape, labels, records);
     }
 
-    fn copy_attributes(&mut self, tape: &Tape, records: Range<usize>, first_row: usize) {
-        if self.with_text {
-            for (record, key, value) in tape.attributes(records.clone()) {
-                self.rows.attach(first_row + record - records.start, key, value);
-            }
+    /// Gives the last rows the details of these records, if details are wanted.
+    fn describe(&mut self, tape: &Tape, labels: Text, records: Range<usize>) {
+        if !self.with_text {
+            return;
         }
+        let (frame, first_row) = (self.frame, self.rows.details.len());
+        let mut label_start = tape.label_range(records.start).start;
+        self.rows.details.extend(tape.records[records.clone()].iter().map(move |record| {
+            let start = std::mem::replace(&mut label_start, record.label_end);
+            Details { frame, label: labels.part(start..record.label_end), kind: record.kind }
+        }));
+        for (record, key, value) in tape.attributes(records.clone()) {
+            self.rows.attach(first_row + record - records.start, key, value);
+        }
+    }
+
+    /// Adds a row by itself, and returns its index.
+    fn push_row(&mut self, link: Link, kind: SampleKind, label: &str) -> u32 {
+        match self.with_text {
+            true => self.rows.push(self.frame, link.id, link.parent, kind, label),
+            false => _ = self.rows.link([link]),
+        }
+        self.rows.len() as u32 - 1
     }
 
     #[inline]
@@ -306,13 +320,14 @@ impl<'a> Layout<'a> {
         if row != NONE {
             return row;
         }
-        let row = self.rows.len() as u32;
+        let (row, link) = (self.rows.len() as u32, Link { id, parent });
         if let Some((tape, record)) = origin {
-            let label = if self.with_text { tape.label(record) } else { "" };
-            self.rows.push(self.frame, id, parent, tape.records[record].kind, label);
-            self.copy_attributes(tape, record..record + 1, row as usize);
+            self.push_row(link, tape.records[record].kind, tape.label(record));
+            for (_, key, value) in tape.attributes(record..record + 1).filter(|_| self.with_text) {
+                self.rows.attach(row as usize, key, value);
+            }
         } else {
-            self.rows.push(self.frame, id, parent, SampleKind::Region, "");
+            self.push_row(link, SampleKind::Region, "");
             let reason = "the list that began it is still recording, or was discarded";
             let missing = Missing::new(MissingKind::NotRecorded, reason);
             self.holes.push((Reach { row, cover: NONE }, missing));

@@ -3,24 +3,22 @@
 mod area;
 mod combine;
 mod groups;
+mod join;
 pub(crate) mod layout;
 pub(crate) mod repeats;
 mod spans;
 mod sums;
 pub(crate) mod table;
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, collections::HashMap, sync::Arc};
 
 use gpa_counters::{CounterId, RawId, Read};
 pub(crate) use groups::{spoil_differences, spoil_shared_queries};
 use table::Table;
 
 use crate::{
-    Column, CounterInfo, Missing, MissingKind, Results, Spread,
-    backend::Backend,
-    pass::Run,
-    program::Program,
-    results::rows::{NO_PARENT, Rows},
+    Column, CounterInfo, Missing, MissingKind, Results, Spread, backend::Backend, pass::Run,
+    program::Program, results::rows::Rows,
 };
 
 /// From this many raw values on, a pass's columns are joined on several threads.
@@ -50,42 +48,32 @@ pub(crate) fn session_results<B: Backend>(
     rounds: &[Vec<Arc<Run<B>>>],
     frame: u32,
 ) -> Results {
-    let mut rows: Option<Arc<Rows>> = None;
-    let mut tables: Vec<Vec<Option<Table>>> = Vec::new();
-    for round in rounds {
-        let of_run = |run: &Arc<Run<B>>| {
-            let earlier = match run.plan().group {
-                Some(group) if group.index + 1 < group.count => return None,
-                Some(group) => &round[group.first..run.index],
-                None => &[],
-            };
-            // Labels are copied from the first pass only, unless another has more samples.
-            let table = Table::of_run(run, earlier, frame, rows.is_none());
-            let rows = rows.get_or_insert_with(|| table.rows.clone());
-            let lacks = |rows: &Rows| table.rows.ids().any(|id| rows.find(id).is_none());
-            if !table.rows.has_ids_of(rows) && lacks(rows) {
-                add_rows(Arc::make_mut(rows), &Table::of_run(run, earlier, frame, true).rows);
-            }
-            Some(table)
-        };
-        tables.push(round.iter().map(of_run).collect());
-    }
-    let rows = rows.unwrap_or_default();
-    for (pass, table) in tables.iter_mut().flat_map(|round| round.iter_mut().enumerate()) {
-        table.iter_mut().for_each(|table| align(table, &rows, pass));
-    }
+    let (rows, mut tables) = join::join(rounds, frame);
     let first_round = rounds.iter().take(1).flatten().map(|run| &**run);
     let mut results = empty_results(program, rows, first_round);
     results.repeats = rounds.len().max(1) as u32;
     if let [round] = &tables[..] {
         results.time_origin = round.iter().flatten().find_map(|table| table.time_origin);
     }
+    // The last counter to need a raw column takes it, and most counters are just that column.
+    let reads = |counter| program.plan.reads(counter).unwrap_or_default();
+    let mut last_reader = HashMap::new();
     for &counter in &program.counters {
-        let of_round = |round: &Vec<Option<Table>>| {
-            let raw = |read: Read| round[program.reading_pass(read)].as_ref()?.column(read.raw);
-            program.evaluate(counter, results.len(), |read| raw(read).map(Cow::Borrowed))
+        last_reader.extend(reads(counter).iter().map(|read| (read.raw, counter)));
+    }
+    for &counter in &program.counters {
+        let copied = match reads(counter) {
+            [read] if program.catalog().counter(counter).is_its_input() => Some(read),
+            _ => None,
         };
-        let mut columns: Vec<Column> = tables.iter().map(of_round).collect();
+        let copied = copied.filter(|read| last_reader.get(&read.raw) == Some(&counter));
+        let of_round = |round: &mut Vec<Option<Table>>| {
+            copied.and_then(|read| round[read.pass].as_mut()?.take(read.raw)).unwrap_or_else(|| {
+                let raw = |read: Read| round[read.pass].as_ref()?.column(read.raw);
+                program.evaluate(counter, results.len(), |read| raw(read).map(Cow::Borrowed))
+            })
+        };
+        let mut columns: Vec<Column> = tables.iter_mut().map(of_round).collect();
         let info = program.catalog().counter(counter).info().clone();
         match (columns.len() > 1).then(|| Spread::over(&columns)).flatten() {
             Some((median, spread)) => results.add(info, median, Some(spread)),
@@ -123,51 +111,12 @@ fn empty_results<'a, B: Backend>(
     results
 }
 
-/// Appends the rows of `other` whose ids `rows` lacks.
-fn add_rows(rows: &mut Rows, other: &Rows) {
-    let known: Vec<_> = other.ids().map(|id| rows.find(id)).collect();
-    let mut placed: Vec<u32> = Vec::with_capacity(other.len());
-    for (index, (record, known)) in other.records.iter().zip(known).enumerate() {
-        placed.push(known.unwrap_or(rows.len()) as u32);
-        if known.is_none() {
-            let parent = placed.get(record.parent as usize).copied().unwrap_or(NO_PARENT);
-            rows.push(record.frame, record.id, parent, record.kind, other.label(index));
-            other
-                .attributes(index)
-                .for_each(|(key, value)| rows.attach(rows.len() - 1, key, value));
-        }
-    }
-}
-
-/// Puts a table's values in the order of `rows`.
-fn align(table: &mut Table, rows: &Rows, pass: usize) {
-    if table.rows.has_ids_of(rows) {
-        return;
-    }
-    let absent = Missing::new(MissingKind::NotRecorded, format!("pass {pass} has no such sample"));
-    let sources: Vec<_> = rows.ids().map(|id| table.rows.find(id)).collect();
-    for (_, column) in &mut table.columns {
-        let mut aligned = Column::new(column.value_type());
-        aligned.extend(sources.iter().map(|source| {
-            let value = source.and_then(|row| column.get(row));
-            value.unwrap_or_else(|| crate::Value::Missing(absent.clone()))
-        }));
-        *column = aligned;
-    }
-}
-
 impl<B: Backend> Program<B> {
-    /// The pass whose table holds an input: of a group, the last.
-    pub(crate) fn reading_pass(&self, read: Read) -> usize {
-        let group = self.passes[read.pass].group;
-        group.map_or(read.pass, |group| group.first + group.count as usize - 1)
-    }
-
     /// Whether `pass` gives all that a counter needs. Pass 0 does for one that the device lacks.
     pub(crate) fn completes(&self, pass: usize, counter: CounterId) -> bool {
         match self.plan.reads(counter) {
             None | Some([]) => pass == 0,
-            Some(reads) => reads.iter().all(|&read| self.reading_pass(read) == pass),
+            Some(reads) => reads.iter().all(|&read| read.pass == pass),
         }
     }
 

@@ -26,7 +26,7 @@ impl Sums {
     /// `None` unless each segment counts in its own row alone, as timestamps usually do, or each
     /// counts in all of its ancestors, as queries that take turns do.
     pub(super) fn new(layout: &Layout<'_>) -> Option<Self> {
-        let records = &layout.rows.records[..];
+        let links = layout.rows.links();
         let (mut own_row_only, mut all_ancestors) = (true, true);
         let owners_of = |piece: &Piece<'_>| {
             let placed = &layout.placed[piece.placed];
@@ -36,7 +36,7 @@ impl Sums {
             let first = reaches().next().map_or(0, owner) as usize;
             let mut consecutive = true;
             for (index, reach) in reaches().enumerate() {
-                let Some(row) = records.get(owner(reach) as usize) else {
+                let Some(row) = links.get(owner(reach) as usize) else {
                     consecutive = false;
                     continue;
                 };
@@ -52,14 +52,14 @@ impl Sums {
         let owners = layout.pieces.iter().map(owners_of).collect();
         let mut carried = Vec::new();
         if !own_row_only {
-            let mut end = records.len();
-            for siblings in records.chunk_by(|a, b| a.parent == b.parent).rev() {
+            let mut end = links.len();
+            for siblings in links.chunk_by(|a, b| a.parent == b.parent).rev() {
                 let (parent, rows) = (siblings[0].parent, end - siblings.len()..end);
                 end = rows.start;
                 carried.extend((parent != NONE).then_some((parent as usize, rows)));
             }
         }
-        (own_row_only || all_ancestors).then_some(Self { rows: records.len(), owners, carried })
+        (own_row_only || all_ancestors).then_some(Self { rows: links.len(), owners, carried })
     }
 
     /// Each row's total, given each piece's counts.

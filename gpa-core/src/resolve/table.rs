@@ -14,7 +14,7 @@ use super::{
     sums::Sums,
 };
 use crate::{
-    Column,
+    Column, ValueType,
     backend::{Backend, Reading},
     pass::{Run, Snapshot},
     results::rows::Rows,
@@ -103,6 +103,14 @@ impl Table {
         let calibration = absolute.then(|| run.calibration()).flatten();
         let time_origin = calibration.and_then(|(ticks, then)| timeline.cpu_origin(ticks, then));
         Self { rows: Arc::new(layout.rows), columns, time_origin }
+    }
+
+    /// Takes a column of counts, which no formula has to check.
+    pub(super) fn take(&mut self, raw: RawId) -> Option<Column> {
+        let at = self.columns.binary_search_by_key(&raw, |(raw, _)| *raw).ok()?;
+        let column = &mut self.columns[at].1;
+        (column.value_type() == ValueType::U64)
+            .then(|| std::mem::replace(column, Column::new(ValueType::U64)))
     }
 
     pub(crate) fn column(&self, raw: RawId) -> Option<&Column> {

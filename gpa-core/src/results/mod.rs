@@ -182,13 +182,14 @@ impl Results {
 
     /// Every row. A parent stands before its children.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + DoubleEndedIterator {
-        let records = self.rows.records.iter().enumerate();
-        records.map(|(index, record)| Row { results: self, record, index })
+        let rows = self.rows.links().iter().zip(&self.rows.details).enumerate();
+        rows.map(|(index, (link, details))| Row { results: self, link, details, index })
     }
 
     /// The row at a position.
     pub fn row(&self, index: usize) -> Option<Row<'_>> {
-        Some(Row { results: self, record: self.rows.records.get(index)?, index })
+        let (link, details) = self.rows.links().get(index).zip(self.rows.details.get(index))?;
+        Some(Row { results: self, link, details, index })
     }
 
     /// The row of the sample with this id; of the first frame that has it, if there are several.

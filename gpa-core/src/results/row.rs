@@ -2,14 +2,18 @@
 
 use std::fmt;
 
-use super::{Results, rows::RowRecord};
+use super::{
+    Results,
+    rows::{Details, Link},
+};
 use crate::{SampleKind, Value};
 
 /// A sample and its values.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub(super) results: &'a Results,
-    pub(super) record: &'a RowRecord,
+    pub(super) link: &'a Link,
+    pub(super) details: &'a Details,
     pub(super) index: usize,
 }
 
@@ -21,22 +25,22 @@ impl<'a> Row<'a> {
 
     /// The frame that it belongs to.
     pub fn frame(&self) -> u32 {
-        self.record.frame
+        self.details.frame
     }
 
     /// The sample's id, which is unique in its frame.
     pub fn id(&self) -> u32 {
-        self.record.id
+        self.link.id
     }
 
     /// The sample that encloses it, which is always an earlier row.
     pub fn parent(&self) -> Option<Row<'a>> {
-        self.results.row(self.record.parent as usize)
+        self.results.row(self.link.parent as usize)
     }
 
     /// What it brackets.
     pub fn kind(&self) -> SampleKind {
-        self.record.kind
+        self.details.kind
     }
 
     /// Its label, or an empty string.

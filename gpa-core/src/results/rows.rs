@@ -37,12 +37,17 @@ impl Text {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct RowRecord {
-    pub(crate) frame: u32,
+/// All that joining values needs of a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Link {
     pub(crate) id: u32,
     /// The index of an earlier row, or [`NO_PARENT`].
     pub(crate) parent: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Details {
+    pub(crate) frame: u32,
     pub(crate) label: Text,
     pub(crate) kind: SampleKind,
 }
@@ -63,7 +68,9 @@ pub(crate) fn attribute_range(attributes: &[Attribute], owner: u32) -> Range<usi
 /// Samples in execution order; a parent stands before its children.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rows {
-    pub(crate) records: Vec<RowRecord>,
+    links: Vec<Link>,
+    /// One per link, or none in rows that only serve to join values.
+    pub(crate) details: Vec<Details>,
     pub(crate) attributes: Vec<Attribute>,
     pub(crate) text: String,
     /// Built on the first look-up, which most readers never make.
@@ -72,21 +79,32 @@ pub(crate) struct Rows {
 
 impl Rows {
     pub(crate) fn len(&self) -> usize {
-        self.records.len()
+        self.links.len()
     }
 
     pub(crate) fn push(&mut self, frame: u32, id: u32, parent: u32, kind: SampleKind, label: &str) {
         let label = self.store(label);
-        self.extend([RowRecord { frame, id, parent, label, kind }]);
+        self.link([Link { id, parent }]);
+        self.details.push(Details { frame, label, kind });
     }
 
-    /// Adds and returns rows whose labels are [stored](Self::store) already.
+    /// Adds rows without their details, and returns them.
     #[inline]
-    pub(crate) fn extend(&mut self, rows: impl IntoIterator<Item = RowRecord>) -> &mut [RowRecord] {
+    pub(crate) fn link(&mut self, rows: impl IntoIterator<Item = Link>) -> &mut [Link] {
         self.first_with_id.take();
         let first = self.len();
-        self.records.extend(rows);
-        &mut self.records[first..]
+        self.links.extend(rows);
+        &mut self.links[first..]
+    }
+
+    #[inline]
+    pub(crate) fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    pub(crate) fn reserve(&mut self, rows: usize, with_details: bool) {
+        self.links.reserve(rows);
+        self.details.reserve(if with_details { rows } else { 0 });
     }
 
     pub(crate) fn store(&mut self, text: &str) -> Text {
@@ -102,7 +120,7 @@ impl Rows {
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = u32> + '_ {
-        self.records.iter().map(|record| record.id)
+        self.links.iter().map(|record| record.id)
     }
 
     /// Whether both have the same ids in the same order.
@@ -112,7 +130,7 @@ impl Rows {
     }
 
     pub(crate) fn label(&self, row: usize) -> &str {
-        self.records.get(row).map_or("", |record| record.label.of(&self.text))
+        self.details.get(row).map_or("", |details| details.label.of(&self.text))
     }
 
     pub(crate) fn attributes(&self, row: usize) -> impl Iterator<Item = (&str, &str)> {
@@ -123,7 +141,7 @@ impl Rows {
 
     pub(crate) fn find(&self, id: u32) -> Option<usize> {
         let index = self.first_with_id.get_or_init(|| {
-            let rows = self.records.iter().enumerate().rev();
+            let rows = self.links.iter().enumerate().rev();
             rows.map(|(row, record)| (record.id, row as u32)).collect()
         });
         index.get(&id).map(|&row| row as usize)
@@ -132,8 +150,9 @@ impl Rows {
 
 impl PartialEq for Rows {
     fn eq(&self, other: &Self) -> bool {
-        let key = |r: &RowRecord| (r.frame, r.id, r.parent, r.kind);
-        self.records.iter().map(key).eq(other.records.iter().map(key))
+        let key = |details: &Details| (details.frame, details.kind);
+        self.links == other.links
+            && self.details.iter().map(key).eq(other.details.iter().map(key))
             && (0..self.len()).all(|row| {
                 self.label(row) == other.label(row)
                     && self.attributes(row).eq(other.attributes(row))

@@ -64,6 +64,14 @@ impl Counter {
         &self.recipe.inputs
     }
 
+    /// Whether it is a count that equals its one input, wherever that is a count.
+    #[doc(hidden)]
+    pub fn is_its_input(&self) -> bool {
+        let copies = |step: &Step| step.output == ValueType::U64 && step.program.is_identity();
+        self.zeros.is_empty()
+            && matches!(&self.recipe.steps[..], [step] if step.arguments == [Argument::Input(0)] && copies(step))
+    }
+
     /// Computes `rows` values from one column per entry of [`inputs`](Self::inputs), of either type.
     ///
     /// A row is missing where an input is (with the first such reason), where an input's column

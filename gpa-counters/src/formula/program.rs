@@ -70,6 +70,10 @@ pub(crate) struct Program {
 }
 
 impl Program {
+    pub(crate) fn is_identity(&self) -> bool {
+        matches!(self.result, Operand::Argument(0))
+    }
+
     /// The program that returns its one argument.
     pub(crate) fn identity(value_type: ValueType) -> Self {
         Assembler::default().finish(Operand::Argument(0), value_type)

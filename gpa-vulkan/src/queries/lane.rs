@@ -6,7 +6,7 @@ use ash::vk;
 use gpa_core::Error;
 
 use super::{
-    PoolKind, Queries, Shelf, Transfer,
+    Queries, Shelf, Transfer,
     shelf::{BLOCK, Block},
 };
 
@@ -105,12 +105,12 @@ impl Lane {
     /// Where its queries go if slot 0 is read to `first_word`.
     pub(crate) fn transfers(&self, first_word: usize) -> impl Iterator<Item = Transfer> + '_ {
         let stride = self.shelf.stride();
-        let is_performance = matches!(self.shelf.kind, PoolKind::Performance { .. });
+
         self.runs().map(move |Run { pool, offset, slots }| {
             let first = slots.start.wrapping_add(*offset);
             let queries = Queries { pool: *pool, first, count: slots.end - slots.start };
             let first_word = first_word + slots.start as usize * stride;
-            Transfer { queries, first_word, stride, is_performance }
+            Transfer { queries, first_word, stride }
         })
     }
 }

@@ -24,7 +24,6 @@ pub(crate) struct Transfer {
     pub(crate) first_word: usize,
     /// Words per query.
     pub(crate) stride: usize,
-    pub(crate) is_performance: bool,
 }
 
 /// Every query but a performance query is read as 64-bit values and then its availability.

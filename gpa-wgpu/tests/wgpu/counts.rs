@@ -4,7 +4,7 @@ use std::{sync::mpsc, thread};
 
 use gpa_wgpu::{ContextOptions, SampleKind, ScopeDesc, Value};
 
-use crate::support::{GROUP_SIZE, Gpu, LIMIT, count, row};
+use crate::support::{GROUP_SIZE, Gpu, LIMIT, count, missing, row};
 
 #[test]
 fn nested_draws_count_in_themselves_and_their_ancestors() {
@@ -108,6 +108,22 @@ fn a_scope_spans_encoders_that_threads_record_in_another_order_each_pass() {
     assert!(count(&results, "frame", "GPUTime") > times);
     let starts = results.column("ExecutionStart").unwrap();
     assert!(!starts.has_missing() && starts.bits().is_sorted());
+}
+
+#[test]
+fn scopes_that_change_places_between_passes_do_not_swap_their_values() {
+    let gpu = Gpu::new();
+    let results = gpu.replay(&["GPUTime", "CSInvocations"], |pass| {
+        let mut work = [("first", 1), ("blur", 2), ("bloom", 3)];
+        work.swap(1, 1 + pass.index());
+        let mut encoder = gpu.encoder(pass, "frame");
+        work.iter().for_each(|&(label, groups)| gpu.dispatch(&mut encoder, label, groups));
+        gpu.submit(pass, [encoder]);
+    });
+    assert_eq!(count(&results, "first", "CSInvocations"), 32);
+    for label in ["blur", "bloom"] {
+        missing(&results, label, "CSInvocations", "same order");
+    }
 }
 
 #[test]

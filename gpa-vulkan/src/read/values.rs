@@ -1,0 +1,199 @@
+//! The results of one lane's queries, fetched and turned into columns.
+
+use ash::vk;
+use gpa_core::{Error, Missing, MissingKind, ValueType, backend::Segment};
+
+use crate::{
+    HardwareCounter,
+    gpu::{Gpu, failure},
+    list::{List, Opened},
+    pass::lane,
+    queries::{Queries, RESULT_FLAGS, Transfer},
+};
+
+/// Why a segment has no value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Gap {
+    Clash,
+    Unavailable,
+    MeshClipping,
+    SeveralViews,
+    NotInEveryPass,
+}
+
+impl Gap {
+    pub(super) fn missing(self) -> Missing {
+        let (kind, reason) = match self {
+            Self::Clash => (MissingKind::Unmeasurable, "the program has a query of this type open"),
+            Self::Unavailable => (MissingKind::Invalid, "the driver gave no result for its query"),
+            Self::MeshClipping => {
+                (MissingKind::Unmeasurable, "Vulkan counts no clipping around mesh draws")
+            }
+            Self::SeveralViews => (MissingKind::CannotCombine, "it cannot be added over views"),
+            Self::NotInEveryPass => {
+                (MissingKind::NotRecorded, "it did not run in every pass of its group")
+            }
+        };
+        Missing::new(kind, reason)
+    }
+}
+
+pub(super) struct LaneValues {
+    lane: usize,
+    /// Words per query.
+    stride: usize,
+    /// For each value of a query, a number per slot.
+    columns: Vec<Vec<u64>>,
+    /// By slot.
+    available: Vec<bool>,
+    /// The words of one fetch. Used again and again, they stay in the cache.
+    words: Vec<u64>,
+}
+
+impl LaneValues {
+    /// A lane of `list`, of which nothing has been read.
+    pub(super) fn new(list: &List, lane: usize) -> Self {
+        let stride = list.lanes[lane].as_ref().map_or(1, |lane| lane.shelf.stride());
+        let columns = vec![Vec::new(); stride - usize::from(lane != lane::PERFORMANCE)];
+        Self { lane, stride, columns, available: Vec::new(), words: Vec::new() }
+    }
+
+    /// A whole lane, from the `copied` words of its list or else from its queries.
+    pub(super) fn read(
+        gpu: &Gpu,
+        list: &List,
+        lane: usize,
+        copied: Option<&[u64]>,
+    ) -> Result<Self, Error> {
+        let mut values = Self::new(list, lane);
+        let Some(used) = list.lanes[lane].as_ref().filter(|lane| lane.is_used()) else {
+            return Ok(values);
+        };
+        values.columns.iter_mut().for_each(|column| column.reserve_exact(list.slots.len()));
+        values.available.reserve_exact(list.slots.len());
+        let offset = list.word_offsets()[lane];
+        for Transfer { queries, first_word, stride } in used.transfers(0) {
+            values.skip_to(first_word / stride);
+            match copied {
+                None => values.fetch(gpu, queries)?,
+                Some(words) => {
+                    let own = words.get(offset + first_word..).unwrap_or_default();
+                    values.append(own.get(..queries.count as usize * stride).unwrap_or_default());
+                }
+            }
+        }
+        Ok(values)
+    }
+
+    /// How many slots it has.
+    pub(super) fn len(&self) -> usize {
+        self.available.len()
+    }
+
+    /// Adds a slot for each of these queries, whose submission has finished.
+    pub(super) fn fetch(&mut self, gpu: &Gpu, queries: Queries) -> Result<(), Error> {
+        let mut words = std::mem::take(&mut self.words);
+        words.clear();
+        words.resize(queries.count as usize * self.stride, 0);
+        let is_performance = self.lane == lane::PERFORMANCE;
+        let flags = if is_performance { vk::QueryResultFlags::empty() } else { RESULT_FLAGS };
+        // SAFETY: the queries were reset and then used, and `words` has `stride` words for each.
+        let result = unsafe {
+            (gpu.device.fp_v1_0().get_query_pool_results)(
+                gpu.device.handle(),
+                queries.pool,
+                queries.first,
+                queries.count,
+                size_of_val(&words[..]),
+                words.as_mut_ptr().cast(),
+                (self.stride * size_of::<u64>()) as u64,
+                flags,
+            )
+        };
+        // Availability says which are not ready: old Mesa never completes multiview's extra queries.
+        if result != vk::Result::SUCCESS && (is_performance || result != vk::Result::NOT_READY) {
+            return Err(failure("vkGetQueryPoolResults", result));
+        }
+        self.append(&words);
+        self.words = words;
+        Ok(())
+    }
+
+    fn append(&mut self, words: &[u64]) {
+        let (queries, values) = (words.chunks_exact(self.stride), self.columns.len());
+        for (position, column) in self.columns.iter_mut().enumerate() {
+            column.extend(queries.clone().map(move |query| query[position]));
+        }
+        // A performance query has no word for its availability.
+        self.available.extend(queries.map(move |query| query.get(values) != Some(&0)));
+    }
+
+    fn skip_to(&mut self, slot: usize) {
+        self.columns.iter_mut().for_each(|column| column.resize(slot, 0));
+        self.available.resize(slot, false);
+    }
+
+    /// Whether its slots are these segments, each with a result. They nearly always are, and then
+    /// its columns can be [taken](Self::take) as they stand.
+    pub(super) fn matches(&self, segments: &[Segment]) -> bool {
+        let Some(first) = segments.first().filter(|_| self.len() == segments.len()) else {
+            return false;
+        };
+        let alike =
+            |(slot, segment): (u32, &Segment)| (segment.begin, segment.end) == (slot, first.end);
+        Opened(first.end).has(self.lane)
+            && Opened(first.end).views() == 1
+            && !self.available.contains(&false)
+            && (0..).zip(segments).all(alike)
+    }
+
+    pub(super) fn take(&mut self, position: usize) -> Vec<u64> {
+        self.columns.get_mut(position).map(std::mem::take).unwrap_or_default()
+    }
+
+    /// The first value of every slot, or `limit` if that is less.
+    pub(super) fn capped(&self, limit: u64) -> Vec<u64> {
+        let first = self.columns.first().map_or(&[][..], Vec::as_slice);
+        first.iter().map(|&value| value.min(limit)).collect()
+    }
+
+    /// Looks up the value at `position` by slot.
+    #[inline]
+    pub(super) fn at(&self, position: usize) -> impl Fn(usize) -> Option<u64> + Copy + '_ {
+        let column = self.columns.get(position).map_or(&[][..], Vec::as_slice);
+        let available = &self.available[..];
+        move |slot| column.get(slot).copied().filter(|_| available.get(slot) == Some(&true))
+    }
+
+    /// Under multiview a driver may put the total in the first query, or share it among all.
+    pub(super) fn count(&self, slot: usize, opened: Opened, position: usize) -> Result<u64, Gap> {
+        if !opened.has(self.lane) {
+            return Err(Gap::Clash);
+        }
+        let at = self.at(position);
+        let others = (1..opened.views()).filter_map(|view| at(slot + view));
+        Ok(others.fold(at(slot).ok_or(Gap::Unavailable)?, u64::saturating_add))
+    }
+
+    pub(super) fn hardware(
+        &self,
+        counter: &HardwareCounter,
+        slot: usize,
+        opened: Opened,
+        position: usize,
+    ) -> Result<u64, Gap> {
+        if !opened.has(self.lane) {
+            return Err(Gap::Clash);
+        }
+        let view = |view| Some(counter.decode(self.at(position)(slot.checked_add(view)?)?));
+        (1..opened.views()).try_fold(view(0).ok_or(Gap::NotInEveryPass)?, |total, index| {
+            match (view(index).ok_or(Gap::Unavailable)?, counter.info.value_type) {
+                _ if !counter.info.additive => Err(Gap::SeveralViews),
+                (bits, ValueType::U64) => Ok(total.saturating_add(bits)),
+                (bits, ValueType::F64) => {
+                    Ok((f64::from_bits(total) + f64::from_bits(bits)).to_bits())
+                }
+            }
+        })
+    }
+}
