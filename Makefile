@@ -22,6 +22,7 @@ export RUST_TEST_THREADS ?= 1
 
 test: test-packages cupti lint
 	$(CARGO) test --locked --workspace --all-features --no-fail-fast
+	scripts/test-install "$(TARGET)"
 ifdef GPA_REFERENCE
 	$(CARGO) test --locked --workspace --all-features --tests -- --ignored reference
 else
