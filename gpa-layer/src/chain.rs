@@ -26,10 +26,14 @@ pub(crate) unsafe fn find<'a, T: vk::TaggedStructure>(first: *const c_void) -> O
     links(first).find(|&link| (*link).s_type == T::STRUCTURE_TYPE).map(|link| &*link.cast())
 }
 
-/// An array that may be null when it is empty.
+/// The pointer of an empty array may be anything. That of an optional one may be null.
 #[inline]
 pub(crate) unsafe fn array<'a, T>(first: *const T, count: u32) -> &'a [T] {
-    if first.is_null() { &[] } else { std::slice::from_raw_parts(first, count as usize) }
+    if count == 0 || first.is_null() {
+        &[]
+    } else {
+        std::slice::from_raw_parts(first, count as usize)
+    }
 }
 
 /// A writable copy of a chain, which may lie in read-only memory.
@@ -67,5 +71,15 @@ impl ChainCopy {
             copy
         });
         first.cast_const().cast()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_empty_array_may_have_a_misaligned_pointer() {
+        // SAFETY: nothing is read.
+        let empty = unsafe { super::array(std::ptr::without_provenance::<u64>(3), 0) };
+        assert!(empty.is_empty() && empty.as_ptr().is_aligned());
     }
 }

@@ -22,7 +22,7 @@ use crate::{
         take_link,
     },
     objects::{self, Objects},
-    queue, record,
+    queue, record, shaders,
 };
 
 type SetLoaderData = unsafe extern "system" fn(vk::Device, *mut c_void) -> vk::Result;
@@ -58,7 +58,48 @@ pub(crate) fn with_profilers(act: impl FnOnce(&[Arc<Profiler>])) {
     }
 }
 
+fn address(function: vk::PFN_vkVoidFunction) -> *const c_void {
+    function.map_or(ptr::null(), |function| function as *const c_void)
+}
+
 impl Device {
+    /// Makes a new device known to the hooks. `proc` is the next layer's.
+    pub(crate) unsafe fn register(
+        handle: vk::Device,
+        proc: vk::PFN_vkGetDeviceProcAddr,
+        set_loader_data: Option<SetLoaderData>,
+    ) -> Arc<Self> {
+        let load = |name: &CStr| address(proc(handle, name.as_ptr()));
+        let promoted = |name: &CStr| {
+            let alias = || proc(handle, [name.to_bytes(), b"KHR\0"].concat().as_ptr().cast());
+            address(proc(handle, name.as_ptr()).or_else(alias))
+        };
+        let sampled = record::SAMPLED.iter().map(|c| proc(handle, c.name.as_ptr().cast()));
+        let device = Arc::new(Self {
+            next: ash::Device::load_with(promoted, handle),
+            proc,
+            set_loader_data,
+            sampled: sampled.collect(),
+            labels: ash::ext::debug_utils::DeviceFn::load(load),
+            shaders: ash::ext::shader_object::DeviceFn::load(load),
+            objects: Objects::default(),
+            profiler: RwLock::new(None),
+        });
+        DEVICES.write().insert(dispatch_key(handle), device.clone());
+        device
+    }
+
+    /// The next layer's result, and the buffers that it made.
+    pub(crate) unsafe fn allocate_command_buffers<'a>(
+        &self,
+        info: &vk::CommandBufferAllocateInfo<'_>,
+        out: *mut vk::CommandBuffer,
+    ) -> (vk::Result, &'a [vk::CommandBuffer]) {
+        let result = (self.next.fp_v1_0().allocate_command_buffers)(self.next.handle(), info, out);
+        let made = if result == vk::Result::SUCCESS { info.command_buffer_count } else { 0 };
+        (result, array(out, made))
+    }
+
     pub(crate) fn profiler(&self) -> Option<Arc<Profiler>> {
         self.profiler.read().clone()
     }
@@ -76,7 +117,7 @@ hook_table! {
 
 pub(crate) fn profiling_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
     capture::job()?;
-    record::hook(name).or_else(|| queue::hook(name)).or_else(|| objects::hook(name))
+    [record::hook, queue::hook, objects::hook, shaders::hook].iter().find_map(|hook| hook(name))
 }
 
 pub(crate) unsafe extern "system" fn device_proc(
@@ -119,33 +160,13 @@ pub(crate) unsafe extern "system" fn create_device(
     }
 
     let handle = *out;
-    let address =
-        |function: vk::PFN_vkVoidFunction| function.map_or(ptr::null(), |f| f as *const c_void);
-    let load = |name: &CStr| address(proc(handle, name.as_ptr()));
-    let promoted = |name: &CStr| {
-        let alias = || proc(handle, [name.to_bytes(), b"KHR\0"].concat().as_ptr().cast());
-        address(proc(handle, name.as_ptr()).or_else(alias))
-    };
-    let set_loader_data = loader_value(info.p_next, s_type, LOADER_DATA_CALLBACK);
-    let device = Arc::new(Device {
-        next: ash::Device::load_with(promoted, handle),
-        proc,
-        set_loader_data: set_loader_data
-            .and_then(|place| transmute::<*mut c_void, Option<SetLoaderData>>(*place)),
-        sampled: record::SAMPLED
-            .iter()
-            .map(|command| proc(handle, command.name.as_ptr().cast()))
-            .collect(),
-        labels: ash::ext::debug_utils::DeviceFn::load(load),
-        shaders: ash::ext::shader_object::DeviceFn::load(load),
-        objects: Objects::default(),
-        profiler: RwLock::new(None),
-    });
-    DEVICES.write().insert(dispatch_key(handle), device.clone());
+    let set_loader_data = loader_value(info.p_next, s_type, LOADER_DATA_CALLBACK)
+        .and_then(|place| transmute::<*mut c_void, Option<SetLoaderData>>(*place));
+    let device = Device::register(handle, proc, set_loader_data);
     if let Some(features) = with_features {
         let for_library = |name: &CStr| match name.to_bytes() {
             b"vkAllocateCommandBuffers" => allocate_own_command_buffers as *const c_void,
-            _ => load(name),
+            _ => address(proc(handle, name.as_ptr())),
         };
         let own = ash::Device::load_with(for_library, handle);
         let instance_functions = device_aware(&instance, proc);
@@ -206,10 +227,8 @@ unsafe extern "system" fn allocate_own_command_buffers(
     out: *mut vk::CommandBuffer,
 ) -> vk::Result {
     let device = device_of(handle);
-    let result = (device.next.fp_v1_0().allocate_command_buffers)(handle, info, out);
-    for buffer in
-        array(out, info.command_buffer_count).iter().filter(|_| result == vk::Result::SUCCESS)
-    {
+    let (result, all) = device.allocate_command_buffers(info, out);
+    for buffer in all {
         let object = buffer.as_raw() as *mut usize;
         if device
             .set_loader_data

@@ -18,6 +18,7 @@ mod objects;
 pub mod protocol;
 mod queue;
 mod record;
+mod shaders;
 
 /// A function from names to hooks.
 macro_rules! hook_table {

@@ -1,11 +1,8 @@
 //! What the layer must remember of the program's objects to describe its commands.
 
-use std::ffi::CStr;
-
 use ash::vk::{self, Handle};
 use dashmap::DashMap;
 use gpa_vulkan::Subpass;
-use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::{
     capture,
@@ -13,9 +10,10 @@ use crate::{
     device::device_of,
     hook_table,
     instance::Allocator,
+    shaders::module_hash,
 };
 
-/// Each subpass with its view mask, and the samples per pixel of the first.
+/// Each subpass with its view mask, and the most samples per pixel of any attachment.
 #[derive(Clone, Default)]
 pub(crate) struct RenderPassInfo {
     pub(crate) subpasses: Vec<Subpass>,
@@ -23,7 +21,7 @@ pub(crate) struct RenderPassInfo {
     pub(crate) samples: u32,
 }
 
-/// A handle that is used again overwrites its entry, so destruction need not be seen.
+/// A handle that is used again overwrites its entry, so only an image's destruction need be seen.
 #[derive(Default)]
 pub(crate) struct Objects {
     /// For shader modules, shader objects and pipelines, a hash of their shaders.
@@ -52,66 +50,20 @@ impl Objects {
         self.names.get(&key(handle)).map_or(0, |name| *name)
     }
 
-    fn created(&self, handle: impl Handle + Copy, hash: u64) {
+    pub(crate) fn created(&self, handle: impl Handle + Copy, hash: u64) {
         self.hashes.insert(key(handle), hash);
         self.names.remove(&key(handle));
     }
-
-    /// Stages are added, so a pipeline has the same id whether it is linked from libraries or not.
-    unsafe fn pipeline_hash(
-        &self,
-        stages: &[vk::PipelineShaderStageCreateInfo<'_>],
-        libraries: Option<&vk::PipelineLibraryCreateInfoKHR<'_>>,
-    ) -> u64 {
-        let stages = stages.iter().map(|stage| {
-            let inline = find::<vk::ShaderModuleCreateInfo<'_>>(stage.p_next)
-                .filter(|_| stage.module.is_null());
-            let code = inline.map_or_else(|| self.hash(stage.module), |info| module_hash(info));
-            stage_hash(code, stage.stage, stage.p_name, stage.p_specialization_info)
-        });
-        let libraries =
-            libraries.map_or(&[][..], |info| array(info.p_libraries, info.library_count));
-        stages.chain(libraries.iter().map(|&library| self.hash(library))).fold(0, u64::wrapping_add)
-    }
-}
-
-unsafe fn module_hash(info: &vk::ShaderModuleCreateInfo<'_>) -> u64 {
-    xxh3_64(array(info.p_code.cast(), info.code_size as u32))
-}
-
-unsafe fn stage_hash(
-    code: u64,
-    stage: vk::ShaderStageFlags,
-    entry: *const std::ffi::c_char,
-    constants: *const vk::SpecializationInfo<'_>,
-) -> u64 {
-    let mut hash = Xxh3::new();
-    hash.update(&(code ^ u64::from(stage.as_raw())).to_le_bytes());
-    hash.update(if entry.is_null() { &[] } else { CStr::from_ptr(entry).to_bytes() });
-    if let Some(constants) = constants.as_ref() {
-        // Only the mapped bytes: padding between them differs from run to run.
-        for entry in array(constants.p_map_entries, constants.map_entry_count) {
-            hash.update(&entry.constant_id.to_le_bytes());
-            hash.update(array(
-                constants.p_data.cast::<u8>().add(entry.offset as usize),
-                entry.size as u32,
-            ));
-        }
-    }
-    hash.digest()
 }
 
 hook_table! {
     create_shader_module: b"vkCreateShaderModule",
-    create_shaders: b"vkCreateShadersEXT",
-    create_graphics_pipelines: b"vkCreateGraphicsPipelines",
-    create_compute_pipelines: b"vkCreateComputePipelines",
-    create_ray_tracing_pipelines: b"vkCreateRayTracingPipelinesKHR",
     create_render_pass: b"vkCreateRenderPass",
     create_render_pass2: b"vkCreateRenderPass2" | b"vkCreateRenderPass2KHR",
     create_framebuffer: b"vkCreateFramebuffer",
     create_buffer: b"vkCreateBuffer",
     create_image: b"vkCreateImage",
+    destroy_image: b"vkDestroyImage",
     create_image_view: b"vkCreateImageView",
     create_query_pool: b"vkCreateQueryPool",
     create_command_pool: b"vkCreateCommandPool",
@@ -181,54 +133,16 @@ fn render_pass_info(
     }
 }
 
-/// Hooks that create several objects from shaders. Those that fail are null, which does no harm.
-macro_rules! hashing {
-    ($($name:ident($($lead:ident: $lead_type:ty),*; $info:ident: $info_type:ty => $made:ty)
-        |$device:ident| $next:expr, $hash:expr;)*) => {$(
-        unsafe extern "system" fn $name(
-            handle: vk::Device,
-            $($lead: $lead_type,)*
-            count: u32,
-            infos: *const $info_type,
-            allocator: Allocator,
-            out: *mut $made,
-        ) -> vk::Result {
-            let $device = device_of(handle);
-            let result = ($next)(handle, $($lead,)* count, infos, allocator, out);
-            for ($info, &made) in array(infos, count).iter().zip(array(out, count)) {
-                $device.objects.created(made, $hash);
-            }
-            result
-        }
-    )*};
-}
-
-hashing! {
-    create_graphics_pipelines(cache: vk::PipelineCache; info: vk::GraphicsPipelineCreateInfo<'_> => vk::Pipeline)
-        |device| device.next.fp_v1_0().create_graphics_pipelines,
-        device.objects.pipeline_hash(graphics_stages(info), find(info.p_next));
-    create_compute_pipelines(cache: vk::PipelineCache; info: vk::ComputePipelineCreateInfo<'_> => vk::Pipeline)
-        |device| device.next.fp_v1_0().create_compute_pipelines,
-        device.objects.pipeline_hash(&[info.stage], None);
-    create_ray_tracing_pipelines(deferred: vk::DeferredOperationKHR, cache: vk::PipelineCache;
-        info: vk::RayTracingPipelineCreateInfoKHR<'_> => vk::Pipeline)
-        |device| device.function::<vk::PFN_vkCreateRayTracingPipelinesKHR>(c"vkCreateRayTracingPipelinesKHR"),
-        device.objects.pipeline_hash(array(info.p_stages, info.stage_count), info.p_library_info.as_ref());
-    create_shaders(; info: vk::ShaderCreateInfoEXT<'_> => vk::ShaderEXT)
-        |device| device.shaders.create_shaders_ext,
-        stage_hash(xxh3_64(array(info.p_code.cast(), info.code_size as u32)), info.stage, info.p_name, info.p_specialization_info);
-}
-
-/// A library without shader state may leave its stages pointing anywhere.
-unsafe fn graphics_stages<'a>(
-    info: &vk::GraphicsPipelineCreateInfo<'a>,
-) -> &'a [vk::PipelineShaderStageCreateInfo<'a>] {
-    use vk::GraphicsPipelineLibraryFlagsEXT as Part;
-    let library = find::<vk::GraphicsPipelineLibraryCreateInfoEXT<'_>>(info.p_next);
-    let has_shaders = library.is_none_or(|l| {
-        l.flags.intersects(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER)
-    });
-    if has_shaders { array(info.p_stages, info.stage_count) } else { &[] }
+/// A swapchain's image may take the handle, and no hook sees those made.
+unsafe extern "system" fn destroy_image(
+    handle: vk::Device,
+    image: vk::Image,
+    allocator: Allocator,
+) {
+    let device = device_of(handle);
+    device.objects.samples.remove(&key(image));
+    device.objects.names.remove(&key(image));
+    (device.next.fp_v1_0().destroy_image)(handle, image, allocator);
 }
 
 unsafe extern "system" fn set_name(
@@ -239,4 +153,52 @@ unsafe extern "system" fn set_name(
     let name = capture::intern(&info.object_name_as_c_str().unwrap_or_default().to_string_lossy());
     device.objects.names.insert((info.object_type, info.object_handle), name);
     (device.labels.set_debug_utils_object_name_ext)(handle, info)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{ffi::c_char, ptr};
+
+    use super::*;
+    use crate::device::Device;
+
+    /// A driver that gives every object the same handle.
+    unsafe extern "system" fn driver(_: vk::Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
+        unsafe extern "system" fn create(
+            _: vk::Device,
+            _: *const (),
+            _: Allocator,
+            out: &mut u64,
+        ) -> vk::Result {
+            *out = 1;
+            vk::Result::SUCCESS
+        }
+        extern "system" fn destroy(_: vk::Device, _: vk::Image, _: Allocator) {}
+        hook_table! {
+            create: b"vkCreateImage" | b"vkCreateImageView",
+            destroy: b"vkDestroyImage",
+        }
+        hook(std::ffi::CStr::from_ptr(name).to_bytes())
+    }
+
+    #[test]
+    fn a_swapchain_image_does_not_take_the_samples_of_the_image_whose_handle_it_has() {
+        let dispatch = 1usize;
+        let handle = vk::Device::from_raw(ptr::from_ref(&dispatch).expose_provenance() as u64);
+        let info = vk::ImageCreateInfo::default().samples(vk::SampleCountFlags::TYPE_4);
+        let (mut image, mut view) = Default::default();
+        // SAFETY: the handle points at a dispatch key, and the driver reads nothing.
+        unsafe {
+            let device = Device::register(handle, driver, None);
+            let mut samples_of_view = |image| {
+                let info = vk::ImageViewCreateInfo::default().image(image);
+                _ = create_image_view(handle, &info, ptr::null(), &mut view);
+                device.objects.samples.get(&key(view)).map(|samples| *samples)
+            };
+            _ = create_image(handle, &info, ptr::null(), &mut image);
+            assert_eq!(samples_of_view(image), Some(4));
+            destroy_image(handle, image, ptr::null());
+            assert_eq!(samples_of_view(image), Some(1));
+        }
+    }
 }

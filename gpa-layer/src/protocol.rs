@@ -1,6 +1,12 @@
 //! What the command and the layer tell each other, through files in a folder of the command's.
 
-use std::{ffi::CStr, path::Path};
+use std::{
+    ffi::{CStr, CString},
+    fs,
+    io::{self, BufRead, BufReader, Write},
+    os::unix::{ffi::OsStringExt, fs::OpenOptionsExt},
+    path::Path,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,8 +16,7 @@ pub const LAYER: &CStr = c"VK_LAYER_GPA_run";
 pub const FOLDER_VARIABLE: &str = "GPA_RUN_FOLDER";
 /// The file that holds the [`Job`].
 pub const JOB_FILE: &str = "job.json";
-/// The file to which each process appends a [`Message`] a line.
-pub const LOG_FILE: &str = "log";
+const LOG_FILE: &str = "log";
 
 /// The manifest by which the loader finds the layer in `library`.
 pub fn manifest(library: &Path) -> String {
@@ -59,6 +64,47 @@ pub struct Job {
     pub trust_secondaries: bool,
 }
 
+/// Each process sends a [`Message`] a line. It is a named pipe, which works when the disk is full.
+pub struct Log {
+    pipe: BufReader<fs::File>,
+    line: Vec<u8>,
+}
+
+impl Log {
+    /// Both ends read and write, so that neither waits for the other, or dies without it.
+    fn open(folder: &Path, flags: i32) -> io::Result<fs::File> {
+        fs::File::options().read(true).write(true).custom_flags(flags).open(folder.join(LOG_FILE))
+    }
+
+    /// Makes the log in `folder`, to read from it.
+    pub fn create(folder: &Path) -> io::Result<Self> {
+        let path = CString::new(folder.join(LOG_FILE).into_os_string().into_vec())?;
+        // SAFETY: the path ends in a NUL.
+        if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(Self { pipe: BufReader::new(Self::open(folder, libc::O_NONBLOCK)?), line: Vec::new() })
+    }
+
+    /// Adds the messages that have arrived. This does not wait.
+    pub fn read(&mut self, messages: &mut Vec<Message>) -> io::Result<()> {
+        loop {
+            match self.pipe.read_until(b'\n', &mut self.line) {
+                Ok(0) => return Ok(()),
+                Ok(_) => messages.extend(serde_json::from_slice(&std::mem::take(&mut self.line))),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(()),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// One write keeps the lines of processes apart.
+    pub(crate) fn write(folder: &Path, event: Event) -> io::Result<()> {
+        let line = serde_json::to_string(&Message { process: std::process::id(), event })? + "\n";
+        Self::open(folder, 0)?.write_all(line.as_bytes())
+    }
+}
+
 /// One line of the log.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Message {
@@ -83,6 +129,8 @@ pub enum Event {
     SecondarySpared,
     /// A secondary did run twice in one render pass.
     SecondaryRanTwice,
+    /// A command buffer was pending on two queues at once, and one of these runs was measured.
+    RanOnTwoQueues,
     /// Something that a reader of the results should know.
     Warning(String),
     /// The request cannot be met on a device.

@@ -10,7 +10,7 @@ use gpa_counters::standard::SAMPLES_PASSED as CHECK;
 
 use super::{
     align::{Alignment, align},
-    launch::Launch,
+    outcome::Launch,
 };
 
 /// One pass and repeat of a frame, lined up with the frame's first.

@@ -3,6 +3,7 @@
 mod align;
 mod join;
 mod launch;
+mod outcome;
 mod process;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
@@ -10,7 +11,8 @@ use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 use anyhow::{Context, bail};
 use gpa_layer::protocol::{Boundary, Job};
 use gpa_report::{Capture, TableOptions};
-use launch::{Ending, Launch, Launcher};
+use launch::Launcher;
+use outcome::{Ending, Launch};
 
 use crate::{interrupt, list, output};
 

@@ -2,6 +2,8 @@
 
 mod describe;
 mod profiler;
+mod sharing;
+mod steps;
 
 use std::{
     fmt::Display,
@@ -20,11 +22,12 @@ use gpa_core::Results;
 use gpa_report::Capture;
 use parking_lot::Mutex;
 pub(crate) use profiler::Profiler;
+pub(crate) use sharing::LastRun;
 
 use crate::{
     device::with_profilers,
     guarded,
-    protocol::{Boundary, Event, FOLDER_VARIABLE, JOB_FILE, Job, LOG_FILE, Message},
+    protocol::{Boundary, Event, FOLDER_VARIABLE, JOB_FILE, Job, Log},
 };
 
 static ORDER: LazyLock<Option<(PathBuf, Job)>> = LazyLock::new(|| {
@@ -42,13 +45,8 @@ pub(crate) fn job() -> Option<&'static Job> {
 }
 
 pub(crate) fn log(event: Event) {
-    let Some((folder, _)) = &*ORDER else { return };
-    let line = serde_json::to_string(&Message { process: std::process::id(), event });
-    let file = fs::OpenOptions::new().append(true).open(folder.join(LOG_FILE));
-    // One write keeps the lines of processes apart. If it fails, there is nowhere to say so.
-    if let (Ok(line), Ok(mut file)) = (line, file) {
-        _ = file.write_all((line + "\n").as_bytes());
-    }
+    // If it fails, there is nowhere to say so.
+    _ = ORDER.as_ref().map(|(folder, _)| Log::write(folder, event));
 }
 
 /// Logs an event unless one of its variant has been.

@@ -1,7 +1,7 @@
 //! One device's frames: which pass each takes, what ran in it, and saving it.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::HashMap,
     sync::{
         Arc,
         atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed},
@@ -19,7 +19,10 @@ use gpa_vulkan::{CommandBuffer, CommandList, Context, Error, ListOptions, Submis
 use parking_lot::Mutex;
 
 use super::{
-    describe::spell_out, fault, finish_at_exit, frame, has_failed, job, log, refuse, save,
+    describe::spell_out,
+    fault, finish_at_exit, frame, has_failed, job, log, log_once, refuse, save,
+    sharing::{Run, Submissions, Turns},
+    steps::{Step, Steps},
 };
 use crate::{
     protocol::{Event, Job},
@@ -33,28 +36,20 @@ const SUBMIT_LIMIT: Duration = Duration::from_secs(2);
 /// How many frames a pass waits for one in which every command buffer was recorded for it.
 const PATIENCE: u32 = 8;
 
-/// One frame to measure.
-#[derive(Clone, Copy)]
-struct Step {
-    /// The number under which it is reported.
-    frame: u32,
-    pass: usize,
-    repeat: u32,
-}
-
 #[derive(Default)]
 struct Queue {
     /// Its family and index.
     place: (u32, u32),
     labels: Vec<String>,
     /// What it has run in this frame, if that is measured.
-    frame: Option<TapFrame<Vulkan>>,
+    frame: Option<Submissions>,
 }
 
 #[derive(Default)]
 struct State {
     queues: HashMap<vk::Queue, Queue>,
-    steps: VecDeque<Step>,
+    steps: Steps,
+    turns: Turns,
     /// Whether this frame ran a command buffer of another pass, and how many before it did.
     mixed: (bool, u32),
     /// The frames of the current group's earlier passes.
@@ -93,12 +88,8 @@ impl Profiler {
         let first_of = |pass| first_of(&groups, pass);
         let passes =
             (0..groups.len()).filter(|&pass| job.pass.is_none_or(|only| first_of(pass) == only));
-        let round =
-            (0..job.repeats).flat_map(|repeat| passes.clone().map(move |pass| (pass, repeat)));
-        let steps = (job.frames.0.max(frame())..=job.frames.1).flat_map(|frame| {
-            round.clone().map(move |(pass, repeat)| Step { frame, pass, repeat })
-        });
-        let steps: VecDeque<Step> = steps.collect();
+        let frames = job.frames.0.max(frame())..=job.frames.1;
+        let steps = Steps::new(frames, job.repeats, passes.collect());
 
         let mut plan = Results::new(context.device().clone());
         plan.passes = tap.summaries();
@@ -110,7 +101,7 @@ impl Profiler {
         let launches = (0..groups.len()).filter(|&pass| first_of(pass) == pass).collect();
         log(Event::Device { device: number, file: save(plan)?, launches });
         finish_at_exit();
-        let recording = AtomicUsize::new(steps.front().map_or(0, |step| step.pass));
+        let recording = AtomicUsize::new(steps.current.map_or(0, |step| step.pass));
         let state = Mutex::new(State { steps, ..State::default() });
         Some(Arc::new(Self { state, recording, groups, number, job, tap, context }))
     }
@@ -135,20 +126,20 @@ impl Profiler {
     pub(crate) fn begin_label(&self, queue: vk::Queue, label: String) {
         let mut state = self.state.lock();
         let queue = state.queues.entry(queue).or_default();
-        queue.frame.iter_mut().for_each(|frame| frame.open(&label));
+        queue.frame.iter().for_each(|frame| frame.lock().open(&label));
         queue.labels.push(label);
     }
 
     pub(crate) fn end_label(&self, queue: vk::Queue) {
         let mut state = self.state.lock();
         let queue = state.queues.entry(queue).or_default();
-        queue.frame.iter_mut().for_each(TapFrame::close);
+        queue.frame.iter().for_each(|frame| frame.lock().close());
         queue.labels.pop();
     }
 
     /// The step that frame `number` measures, if any.
     fn step(&self, state: &State, number: u32) -> Option<Step> {
-        let step = *state.steps.front().filter(|_| !has_failed())?;
+        let step = state.steps.current.filter(|_| !has_failed())?;
         let stands_in = self.job.any_frame && self.groups[step.pass].is_none();
         (number >= self.job.frames.0)
             .then_some(step)
@@ -161,22 +152,29 @@ impl Profiler {
         queue: vk::Queue,
         lists: &[&Recorded],
     ) -> Result<Submission, Error> {
-        let mut state = self.state.lock();
+        let state = &mut *self.state.lock();
         let own_pass = lists.first().map_or(0, |list| list.pass);
-        let step = self.step(&state, frame());
+        let step = self.step(state, frame());
         let wanted = step.filter(|step| first_of(&self.groups, step.pass) == own_pass);
         state.mixed.0 |= step.is_some() && wanted.is_none();
         let ended: Vec<_> = lists.iter().map(|recorded| &recorded.list).collect();
         let (submission, ran) =
             self.tap.submit(wanted.map_or(own_pass, |step| step.pass), &ended, wanted.is_some())?;
         let Queue { labels, frame, .. } = state.queues.entry(queue).or_default();
-        if wanted.is_some() {
-            let resumed = || {
-                let mut frame = TapFrame::default();
-                labels.iter().for_each(|label| frame.open(label));
-                frame
-            };
-            frame.get_or_insert_with(resumed).run(ran);
+        let resumed = || {
+            let mut frame = TapFrame::default();
+            labels.iter().for_each(|label| frame.open(label));
+            Arc::new(Mutex::new(frame))
+        };
+        let measured = wanted.is_some();
+        let among =
+            if measured { frame.get_or_insert_with(resumed).clone() } else { Arc::default() };
+        among.lock().run(ran);
+        let run = Run { queue, among, measured };
+        for last in lists.iter().flat_map(|recorded| &recorded.simultaneous) {
+            if state.turns.take(&self.tap, last, &run, SUBMIT_LIMIT) {
+                log_once(Event::RanOnTwoQueues);
+            }
         }
         for (ends, begins) in lists.iter().map(|recorded| &recorded.labels) {
             labels.truncate(labels.len().saturating_sub(*ends));
@@ -192,7 +190,7 @@ impl Profiler {
         used.sort_by_key(|(place, _)| *place);
         let mut all = TapFrame::default();
         for ((family, index), frame) in &used {
-            all.append((used.len() > 1).then(|| format!("queue {family}.{index}")), frame);
+            all.append((used.len() > 1).then(|| format!("queue {family}.{index}")), &frame.lock());
         }
         all
     }
@@ -200,7 +198,7 @@ impl Profiler {
     /// Ends frame `number`, and says whether there is nothing more to measure.
     pub(super) fn end_frame(&self, number: u32) -> bool {
         let state = &mut *self.state.lock();
-        let (ran, was_measuring) = (Self::so_far(state), !state.steps.is_empty());
+        let (ran, was_measuring) = (Self::so_far(state), state.steps.current.is_some());
         state.queues.values_mut().for_each(|queue| queue.frame = None);
         let mixed = std::mem::take(&mut state.mixed.0);
         match self.step(state, number) {
@@ -209,7 +207,7 @@ impl Profiler {
             Some(_) if mixed && state.mixed.1 < PATIENCE => state.mixed.1 += 1,
             Some(step) => {
                 (state.fallback, state.mixed.1) = (None, 0);
-                state.steps.pop_front();
+                state.steps.advance();
                 match self.groups[step.pass] {
                     _ if mixed => log(Event::Warning(format!(
                         "pass {} was not measured, because the program does not record its command buffers again; run it without --one-run",
@@ -220,14 +218,14 @@ impl Profiler {
                     // The next frame resets the group's queries.
                     Some(_) => self.save(step, &ran, &std::mem::take(&mut state.group), None),
                 }
-                state.steps.front().inspect(|next| {
+                state.steps.current.inspect(|next| {
                     self.recording.store(first_of(&self.groups, next.pass), Relaxed)
                 });
             }
         }
-        let last = was_measuring && state.steps.is_empty();
+        let last = was_measuring && state.steps.current.is_none();
         self.save_finished(state, if last || has_failed() { SUBMIT_LIMIT } else { Duration::ZERO });
-        state.steps.is_empty() && state.unsaved.is_empty()
+        state.steps.current.is_none() && state.unsaved.is_empty()
     }
 
     /// A frame may wait for something that the program does later, so it is not waited out here.

@@ -2,7 +2,9 @@
 
 mod commands;
 mod sampler;
+mod signatures;
 mod structure;
+mod work;
 
 use std::{
     cell::{Cell, UnsafeCell},
@@ -148,6 +150,7 @@ impl Buffer {
             let mut sampler =
                 Sampler::new(list, pass, job, self.secondary, in_render_pass.is_some());
             sampler.spared = spared;
+            sampler.simultaneous.extend(simultaneous.then(Arc::default));
             // The primary may have these queries open around the whole buffer.
             if inheritance.is_some_and(|inherits| inherits.occlusion_query_enable != 0) {
                 sampler.own_query(vk::QueryType::OCCLUSION, true)?;
@@ -189,11 +192,9 @@ unsafe extern "system" fn allocate(
     out: *mut vk::CommandBuffer,
 ) -> vk::Result {
     let device = device_of(handle);
-    let result = (device.next.fp_v1_0().allocate_command_buffers)(handle, info, out);
+    let (result, all) = device.allocate_command_buffers(info, out);
     let secondary = info.level == vk::CommandBufferLevel::SECONDARY;
-    for &made in
-        array(out, info.command_buffer_count).iter().filter(|_| result == vk::Result::SUCCESS)
-    {
+    for &made in all {
         if BUFFERS.insert(made, Buffer::new(device.clone(), info.command_pool, secondary)).is_some()
         {
             EPOCH.fetch_add(1, Ordering::AcqRel);
@@ -209,7 +210,7 @@ unsafe extern "system" fn free(
     all: *const vk::CommandBuffer,
 ) {
     EPOCH.fetch_add(1, Ordering::AcqRel);
-    array(all, count).iter().for_each(|freed| drop(BUFFERS.remove(freed)));
+    guarded(|| array(all, count).iter().for_each(|freed| drop(BUFFERS.remove(freed))));
     (device_of(handle).next.fp_v1_0().free_command_buffers)(handle, pool, count, all);
 }
 
@@ -219,7 +220,10 @@ unsafe extern "system" fn destroy_pool(
     allocator: Allocator,
 ) {
     let device = device_of(handle);
-    forget(|buffer| buffer.pool == pool && Arc::ptr_eq(&buffer.device, &device));
+    // A null pool is allowed, and is also that of buffers whose pool is unknown.
+    if pool != vk::CommandPool::null() {
+        guarded(|| forget(|buffer| buffer.pool == pool && Arc::ptr_eq(&buffer.device, &device)));
+    }
     (device.next.fp_v1_0().destroy_command_pool)(handle, pool, allocator);
 }
 
@@ -229,7 +233,7 @@ unsafe extern "system" fn begin(
 ) -> vk::Result {
     let buffer = buffer(handle);
     let result = (buffer.device.next.fp_v1_0().begin_command_buffer)(handle, info);
-    *buffer.state.get() = State::Unsampled;
+    guarded(|| drop(std::mem::take(&mut *buffer.state.get())));
     if result == vk::Result::SUCCESS
         && let Some(Some(sampler)) = guarded(|| buffer.begin(handle, info))
     {

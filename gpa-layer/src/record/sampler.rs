@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use ash::vk;
 use gpa_vulkan::{
-    CommandList, Edge, EndedList, Error, Execution, Geometry, RenderPass, SampleDesc, SampleKind,
-    Subpass, Vulkan, VulkanList,
+    CommandList, Edge, EndedList, Error, Execution, RenderPass, SampleDesc, SampleKind, Subpass,
+    Vulkan, VulkanList,
 };
 
+use super::work::Work;
 use crate::{
-    capture::{self, Packed},
+    capture::{self, LastRun, Packed},
     protocol::{Boundary, Event, Job},
 };
 
@@ -21,6 +22,8 @@ pub(crate) struct Recorded {
     /// How many labels of earlier command buffers it ends, and then those that it leaves open.
     pub(crate) labels: (usize, Vec<String>),
     pub(crate) ends_frame: bool,
+    /// One for it and each of its secondaries, if they are for simultaneous use.
+    pub(crate) simultaneous: Vec<Arc<LastRun>>,
     spared: bool,
 }
 
@@ -50,6 +53,7 @@ pub(super) struct Sampler {
     pub(super) failed: bool,
     /// Whether it is a secondary that has no queries because it could run twice in a render pass.
     pub(super) spared: bool,
+    pub(super) simultaneous: Vec<Arc<LastRun>>,
     list: CommandList,
     pass: usize,
     job: &'static Job,
@@ -62,7 +66,7 @@ pub(super) struct Sampler {
     ends_frame: bool,
     /// Whether a sample without a row is open around a run of commands.
     in_run: bool,
-    /// For graphics, compute and ray tracing.
+    /// For each bind point.
     pub(super) bound: [Bound; 3],
     /// The hash of the shader object at each stage.
     pub(super) shaders: Vec<(vk::ShaderStageFlags, u64)>,
@@ -81,6 +85,7 @@ impl Sampler {
         Self {
             failed: false,
             spared: false,
+            simultaneous: Vec::new(),
             list,
             pass,
             job,
@@ -110,12 +115,12 @@ impl Sampler {
     pub(super) fn begin_command(
         &mut self,
         command: usize,
+        Work { kind, shaders, geometry }: Work,
         arguments: &[u64],
         objects: [u32; 2],
     ) -> Result<(), Error> {
-        let super::commands::Sampled { kind, shaders, meshes, .. } = super::SAMPLED[command];
-        self.list.set_geometry(if meshes { Geometry::Meshes } else { Geometry::Vertices })?;
-        let bound = shaders.map(|point| self.bound[point]).unwrap_or_default();
+        self.list.set_geometry(geometry)?;
+        let bound = shaders.map(|point| self.bound[point as usize]).unwrap_or_default();
         let header = [
             command as u64 + 1,
             bound.hash,
@@ -249,7 +254,10 @@ impl Sampler {
             }
             inside.secondaries.extend(secondary.spared.then_some(Arc::as_ptr(secondary)));
         }
-        self.ends_frame |= secondary.as_ref().is_some_and(|secondary| secondary.ends_frame);
+        if let Some(secondary) = &secondary {
+            self.ends_frame |= secondary.ends_frame;
+            self.simultaneous.extend_from_slice(&secondary.simultaneous);
+        }
         let secondary = secondary.filter(|secondary| secondary.pass == self.pass);
         let execution = secondary
             .as_ref()
@@ -281,6 +289,7 @@ impl Sampler {
             pass: self.pass,
             labels: (self.outer_ends, self.labels),
             ends_frame: self.ends_frame,
+            simultaneous: self.simultaneous,
             spared: self.spared,
         }
     }

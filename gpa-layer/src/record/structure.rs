@@ -3,7 +3,7 @@
 use ash::vk::{self, RenderingFlags};
 use gpa_vulkan::{Contents, RenderPass};
 
-use super::{Buffer, Sampler, buffer, recorded, sampler::Bound};
+use super::{Buffer, Sampler, buffer, recorded, sampler::Bound, work::BindPoint};
 use crate::{chain::array, hook_table, objects::key};
 
 type Commands = vk::CommandBuffer;
@@ -157,8 +157,8 @@ unsafe fn enter_dynamic(
 ) -> Outcome {
     let (objects, size) = (&buffer.device.objects, info.render_area.extent);
     let colours = array(info.p_color_attachments, info.color_attachment_count).iter();
-    let views =
-        colours.chain(info.p_depth_attachment.as_ref()).map(|attachment| attachment.image_view);
+    let others = [info.p_depth_attachment.as_ref(), info.p_stencil_attachment.as_ref()];
+    let views = colours.chain(others.into_iter().flatten()).map(|attachment| attachment.image_view);
     let samples =
         views.clone().filter_map(|view| objects.samples.get(&key(view)).map(|samples| *samples));
     let has = |flag| info.flags.contains(flag);
@@ -182,36 +182,28 @@ fn bind(
     point: vk::PipelineBindPoint,
     pipeline: vk::Pipeline,
 ) -> Outcome {
-    use vk::PipelineBindPoint as Point;
     let objects = &buffer.device.objects;
-    if let Some(point) =
-        [Point::GRAPHICS, Point::COMPUTE, Point::RAY_TRACING_KHR].iter().position(|&p| p == point)
-    {
-        sampler.bound[point] = Bound { hash: objects.hash(pipeline), name: objects.name(pipeline) };
+    if let Some(point) = BindPoint::of_pipeline(point) {
+        sampler.bound[point as usize] =
+            Bound { hash: objects.hash(pipeline), name: objects.name(pipeline) };
     }
     Ok(())
 }
 
+/// No `shaders` at all unbinds the stages.
 fn bind_objects(
     buffer: &Buffer,
     sampler: &mut Sampler,
     stages: &[vk::ShaderStageFlags],
     shaders: &[vk::ShaderEXT],
 ) -> Outcome {
+    let hashes = shaders.iter().map(|&shader| buffer.device.objects.hash(shader));
     sampler.shaders.retain(|(stage, _)| !stages.contains(stage));
-    sampler.shaders.extend(
-        stages
-            .iter()
-            .copied()
-            .zip(shaders.iter().map(|&shader| buffer.device.objects.hash(shader))),
-    );
-    for point in stages.iter().map(|&stage| usize::from(stage == vk::ShaderStageFlags::COMPUTE)) {
-        let at_point = sampler
-            .shaders
-            .iter()
-            .filter(|(stage, _)| usize::from(*stage == vk::ShaderStageFlags::COMPUTE) == point);
-        sampler.bound[point] =
-            Bound { hash: at_point.fold(0, |sum, (_, hash)| sum.wrapping_add(*hash)), name: 0 };
+    sampler.shaders.extend(stages.iter().copied().zip(hashes));
+    for point in stages.iter().copied().map(BindPoint::of_shader_object) {
+        let bound = sampler.shaders.iter().filter(|s| BindPoint::of_shader_object(s.0) == point);
+        let hash = bound.map(|&(_, hash)| hash).fold(0, u64::wrapping_add);
+        sampler.bound[point as usize] = Bound { hash, name: 0 };
     }
     Ok(())
 }
