@@ -143,7 +143,7 @@ unsafe extern "system" fn properties(
     }
 }
 
-/// Graphics, compute only, and transfer only.
+/// Graphics, compute only with two queues, and transfer only.
 unsafe fn three_families(gpu: vk::PhysicalDevice) -> [vk::QueueFamilyProperties; 3] {
     let instance = instance_of(gpu);
     let mut real = instance.next.get_physical_device_queue_family_properties(gpu)[0].queue_count(1);
@@ -151,7 +151,8 @@ unsafe fn three_families(gpu: vk::PhysicalDevice) -> [vk::QueueFamilyProperties;
         real.timestamp_valid_bits = bits;
     }
     let transfer = vk::QueueFlags::TRANSFER;
-    [real, real.queue_flags(vk::QueueFlags::COMPUTE | transfer), real.queue_flags(transfer)]
+    let compute = real.queue_flags(vk::QueueFlags::COMPUTE | transfer).queue_count(2);
+    [real, compute, real.queue_flags(transfer)]
 }
 
 unsafe extern "system" fn families(
