@@ -274,7 +274,8 @@ impl Commands<'_> {
         ext::debug_utils::Device::new(&self.rig.instance.handle, &self.rig.device)
     }
 
-    fn bind_pipeline(&self, kind: Pipeline, pixels: u32) {
+    /// Binds a graphics pipeline, with which each triangle covers `pixels` of one row.
+    pub fn bind_pipeline(&self, kind: Pipeline, pixels: u32) {
         let (device, pipeline) = (&self.rig.device, self.rig.pipeline(kind));
         unsafe {
             device.cmd_bind_pipeline(self.handle, vk::PipelineBindPoint::GRAPHICS, pipeline);

@@ -8,7 +8,9 @@
 
 mod allocator;
 mod commands;
+mod extension;
 mod instance;
+mod memory;
 mod scene;
 
 /// The manual's examples are compiled here, since a published crate cannot reach `docs/`.
@@ -27,12 +29,14 @@ use std::sync::atomic::Ordering::SeqCst;
 pub use allocator::CountingAllocator;
 use ash::vk;
 pub use commands::{Commands, Rendering};
+pub use extension::Extension;
 pub use gpa_test_layer::Control;
 use gpa_vulkan::{Context, ContextDesc, Features};
 pub use instance::{Instance, test_layer_folder};
+pub use memory::Addressable;
 use parking_lot::Mutex;
 use scene::Scene;
-pub use scene::{SIZE, WORKGROUP};
+pub use scene::{Pipeline, SIZE, WORKGROUP, spirv};
 
 /// How a rig is made.
 #[derive(Clone, Copy)]
@@ -45,15 +49,17 @@ pub struct Options {
     pub features: fn(&mut Features),
     /// Part of the name of a device without a card, which crashes if it is made to run or wait.
     pub device: Option<&'static str>,
+    /// Further extensions, which the device must have. Any turns buffer addresses on too.
+    pub extensions: &'static [Extension],
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { validation: true, control: None, features: |_| (), device: None }
+        Self { validation: true, control: None, features: |_| (), device: None, extensions: &[] }
     }
 }
 
-/// A device with a queue of each family.
+/// A device with a queue of each family, or two where it has them.
 pub struct Rig {
     /// The device.
     pub device: ash::Device,
@@ -87,14 +93,16 @@ impl Rig {
             (options.features)(&mut features);
             let families = handle.get_physical_device_queue_family_properties(gpu);
             let queue = |family| {
+                let count = families[family as usize].queue_count.min(2);
                 vk::DeviceQueueCreateInfo::default()
                     .queue_family_index(family)
-                    .queue_priorities(&[1.0])
+                    .queue_priorities(&[1.0; 2][..count as usize])
             };
             let queues: Vec<_> = (0..families.len() as u32).map(queue).collect();
             let mut v11 = vk::PhysicalDeviceVulkan11Features::default().multiview(true);
             let mut v12 = vk::PhysicalDeviceVulkan12Features::default()
                 .timeline_semaphore(true)
+                .buffer_device_address(!options.extensions.is_empty())
                 .draw_indirect_count(true);
             let mut v13 = vk::PhysicalDeviceVulkan13Features::default()
                 .dynamic_rendering(true)
@@ -116,16 +124,22 @@ impl Rig {
                 .push_next(&mut v11)
                 .push_next(&mut v12)
                 .push_next(&mut v13);
-            let names = [ash::ext::mesh_shader::NAME.as_ptr()];
+            let mut names: Vec<_> = options.extensions.iter().map(|e| e.name.as_ptr()).collect();
             if meshes {
-                info = info.enabled_extension_names(&names).push_next(&mut mesh);
+                names.push(ash::ext::mesh_shader::NAME.as_ptr());
+                info = info.push_next(&mut mesh);
             }
+            let further = options.extensions.iter().filter_map(|e| e.supported_features(&instance));
+            let mut further: Vec<_> = further.collect();
+            let info = further.iter_mut().fold(info, |info, features| info.push_next(features));
+            let info = info.enabled_extension_names(&names);
             let (device, features) =
                 features.enable(&info, |info| handle.create_device(gpu, info, None));
             let (scene, pools, context) = Default::default();
             let control = options.control;
             Self {
-                device: device.unwrap(),
+                device: device
+                    .expect("the device lacks an extension or feature that the test needs"),
                 features,
                 families,
                 scene,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ash::vk;
 
-use crate::Rig;
+use crate::{Addressable, Rig};
 
 /// The width and height of the render target.
 pub const SIZE: u32 = 32;
@@ -20,12 +20,27 @@ pub(crate) const LAYERS: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     layer_count: 3,
 };
 
+/// One of a rig's pipelines.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Pipeline {
+pub enum Pipeline {
+    /// For dynamic rendering.
     Dynamic { view_mask: u32 },
+    /// For a subpass of the render pass object.
     Subpass(u32),
+    /// With a mesh shader, for dynamic rendering.
     Mesh,
+    /// With a compute shader that does nothing.
     Compute,
+}
+
+/// Compiles WGSL to SPIR-V of this version.
+pub fn spirv(source: &str, version: (u8, u8)) -> Vec<u32> {
+    use naga::{back::spv, valid};
+    let module = naga::front::wgsl::parse_str(source).unwrap();
+    let info = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::all())
+        .validate(&module);
+    let options = spv::Options { lang_version: version, ..Default::default() };
+    spv::write_vec(&module, &info.unwrap(), &options, None).unwrap()
 }
 
 #[derive(Clone, Copy, Default)]
@@ -45,12 +60,17 @@ pub(crate) struct Target {
 pub(crate) struct Scene {
     target: Option<Target>,
     pipelines: HashMap<Pipeline, vk::Pipeline>,
+    pub(crate) buffers: Vec<Addressable>,
 }
 
 impl Scene {
     pub(crate) fn destroy(&mut self, device: &ash::Device) {
-        let Some(target) = self.target else { return };
         unsafe {
+            for buffer in &self.buffers {
+                device.destroy_buffer(buffer.handle, None);
+                device.free_memory(buffer.memory, None);
+            }
+            let Some(target) = self.target else { return };
             self.pipelines.values().for_each(|&pipeline| device.destroy_pipeline(pipeline, None));
             device.destroy_pipeline_layout(target.layout, None);
             device.destroy_framebuffer(target.framebuffer, None);
@@ -68,7 +88,13 @@ impl Rig {
         *self.scene.lock().target.get_or_insert_with(|| self.spared(|| self.create_target()))
     }
 
-    pub(crate) fn pipeline(&self, kind: Pipeline) -> vk::Pipeline {
+    /// The layout of every pipeline, which is empty.
+    pub fn layout(&self) -> vk::PipelineLayout {
+        self.target().layout
+    }
+
+    /// A pipeline that the rig keeps.
+    pub fn pipeline(&self, kind: Pipeline) -> vk::Pipeline {
         let target = self.target();
         *self
             .scene
@@ -95,24 +121,6 @@ impl Rig {
             self.device.unmap_memory(memory);
             pixels
         }
-    }
-
-    fn allocate(
-        &self,
-        needs: vk::MemoryRequirements,
-        flags: vk::MemoryPropertyFlags,
-    ) -> vk::DeviceMemory {
-        let all = unsafe {
-            self.instance.handle.get_physical_device_memory_properties(self.instance.gpu)
-        };
-        let fits = |&index: &u32| {
-            needs.memory_type_bits >> index & 1 == 1
-                && all.memory_types[index as usize].property_flags.contains(flags)
-        };
-        let info = vk::MemoryAllocateInfo::default()
-            .allocation_size(needs.size)
-            .memory_type_index((0..all.memory_type_count).find(fits).unwrap());
-        unsafe { self.device.allocate_memory(&info, None) }.unwrap()
     }
 
     fn create_target(&self) -> Target {
@@ -183,18 +191,11 @@ impl Rig {
         target
     }
 
-    fn compile(&self, source: &str, version: (u8, u8)) -> vk::ShaderModule {
-        use naga::{back::spv, valid};
-        let module = naga::front::wgsl::parse_str(source).unwrap();
-        let info = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::all())
-            .validate(&module);
-        let options = spv::Options { lang_version: version, ..Default::default() };
-        let words = spv::write_vec(&module, &info.unwrap(), &options, None).unwrap();
-        unsafe {
-            self.device
-                .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)
-        }
-        .unwrap()
+    /// A shader module, which the caller destroys.
+    pub fn compile(&self, source: &str, version: (u8, u8)) -> vk::ShaderModule {
+        let words = spirv(source, version);
+        let info = vk::ShaderModuleCreateInfo::default().code(&words);
+        unsafe { self.device.create_shader_module(&info, None) }.unwrap()
     }
 
     fn create_pipeline(&self, kind: Pipeline, target: Target) -> vk::Pipeline {

@@ -68,21 +68,25 @@ fn a_program_that_ends_before_the_default_frame_shows_its_last() {
 
 #[test]
 fn a_fault_of_the_layers_stops_the_profiling_and_not_the_program() {
-    let mut run = Run::subject("--counters IAPrimitives", "fault");
-    run.command.env("TEST_LAYER", "1");
-    let ran = run.finish();
+    let ran = over_test_layer("--counters IAPrimitives", "fault").finish();
     assert!(ran.printed.contains("1 passed"), "{}", ran.printed);
     let results = ran.expect(0, "profiling stopped in frame 0: vkCreateQueryPool failed").unwrap();
     assert_eq!(draws(&results, "IAPrimitives"), [Ok(1)]);
 }
 
 #[test]
+fn a_full_disk_stops_the_profiling_with_a_warning_and_keeps_earlier_frames() {
+    // A limit on the size of files stands in for it. With the signal ignored, a write fails.
+    let wrapper = ["sh", "-c", "trap '' XFSZ; exec \"$@\"", "sh"];
+    let options = "--counters IAPrimitives --frame-boundary submit --frames 0..1";
+    let ran = Run::subject_under(&wrapper, options, "full disk").finish();
+    let results = ran.expect(0, "a frame could not be saved").unwrap();
+    assert_eq!(draws(&results, "IAPrimitives"), [Ok(1)]);
+}
+
+#[test]
 fn the_layer_does_nothing_unless_it_is_asked() {
-    let exe = std::env::current_exe().unwrap().into_os_string();
-    let words = ["env", "-u", "GPA_RUN_FOLDER", "SCENARIO=labelled"].map(Into::into).into_iter();
-    let program: Vec<_> =
-        words.chain([exe, "--ignored".into(), "subject::program".into()]).collect();
-    let ran = Run::new("", &program).finish();
+    let ran = Run::subject_under(&["env", "-u", "GPA_RUN_FOLDER"], "", "labelled").finish();
     assert!(ran.printed.contains("1 passed"), "{}", ran.printed);
     assert!(ran.expect(2, "never used Vulkan").is_none());
 }

@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::panic, clippy::undocumented_unsafe_blocks)]
 
 mod endings;
+mod optional;
 mod others;
 mod own;
 mod subject;
 mod support;
+mod waits;

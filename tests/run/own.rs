@@ -6,12 +6,6 @@ use crate::support::*;
 
 const UNMEASURABLE: Result<u64, MissingKind> = Err(MissingKind::Unmeasurable);
 
-fn over_test_layer(options: &str, scenario: &str) -> Run {
-    let mut run = Run::subject(options, scenario);
-    run.command.env("TEST_LAYER", "1");
-    run
-}
-
 #[test]
 fn every_command_lies_under_its_render_pass_and_labels_and_the_picture_is_unchanged() {
     let ran = Run::subject("", "labelled").finish();
@@ -72,6 +66,35 @@ fn threads_multiview_and_suspended_rendering() {
     let results = Run::subject("", "split").results();
     assert_eq!(draws(&results, "SamplesPassed"), [Ok(20), Ok(40)]);
     assert!(!results.column("GPUTime").unwrap().has_missing());
+}
+
+#[test]
+fn nothing_is_added_around_a_command_buffer_between_a_suspension_and_its_resumption() {
+    let results = Run::subject("", "between").results();
+    assert_eq!(draws(&results, "SamplesPassed"), [10, 20].map(Ok).repeat(2));
+    assert!(draws(&results, "GPUTime").iter().all(Result::is_ok));
+}
+
+#[test]
+fn sixty_four_threads_record_at_once() {
+    let expected: Vec<_> = (1..=64).flat_map(|triangles| [Ok(triangles); 8]).collect();
+    let results = Run::subject("", "threads").results();
+    assert_eq!(draws(&results, "IAPrimitives"), expected);
+    assert!(!results.column("GPUTime").unwrap().has_missing());
+}
+
+#[test]
+fn a_stencil_attachment_alone_describes_its_render_pass() {
+    let results = Run::subject("--counters IAPrimitives", "stencil").results();
+    assert_eq!(outline(&results, "IAPrimitives"), ["portal mask 0"]);
+}
+
+#[test]
+fn a_multi_draw_is_one_row_with_the_vertices_of_all_its_draws() {
+    let results = Run::subject("--counters IAVertices", "multi-draw").results();
+    assert_eq!(draws(&results, "IAVertices"), [Ok(18)]);
+    let arguments = results.row(1).unwrap().attribute("arguments");
+    assert_eq!(arguments, Some("drawCount=2 vertexCount=9 instanceCount=2"));
 }
 
 #[test]

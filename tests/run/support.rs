@@ -48,9 +48,14 @@ impl Run {
 
     /// Profiles a scenario of [`crate::subject`].
     pub(crate) fn subject(options: &str, scenario: &str) -> Self {
+        Self::subject_under(&[], options, scenario)
+    }
+
+    /// The same, started by the command `wrapper`.
+    pub(crate) fn subject_under(wrapper: &[&str], options: &str, scenario: &str) -> Self {
         let words = ["--ignored", "--exact", "--nocapture", "subject::program"].map(OsString::from);
-        let program: Vec<_> =
-            [env::current_exe().unwrap().into()].into_iter().chain(words).collect();
+        let start = wrapper.iter().map(OsString::from).chain([env::current_exe().unwrap().into()]);
+        let program: Vec<_> = start.chain(words).collect();
         let mut run = Self::new(options, &program);
         run.command.env("SCENARIO", scenario);
         run
@@ -123,4 +128,10 @@ pub(crate) fn outline(results: &Results, counter: &str) -> Vec<String> {
         format!("{}{} {value}", ".".repeat(depth), row.label())
     };
     results.rows().map(line).collect()
+}
+
+pub(crate) fn over_test_layer(options: &str, scenario: &str) -> Run {
+    let mut run = Run::subject(options, scenario);
+    run.command.env("TEST_LAYER", "1");
+    run
 }

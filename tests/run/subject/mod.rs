@@ -1,6 +1,11 @@
 //! A Vulkan program that knows nothing of gpa, and does what `SCENARIO` names. It fails on any
 //! validation message. Each triangle covers ten pixels.
 
+mod extensions;
+mod generated;
+mod rays;
+mod waits;
+
 use std::{env, fs, time::Duration};
 
 use gpa_test_vulkan::{Commands, Options, Rendering, Rig};
@@ -23,6 +28,33 @@ fn render<'a>(commands: Commands<'a>, triangles: &[u32], pixels: u32) -> Command
     triangles.iter().for_each(|&triangles| commands.draw(triangles, pixels));
     commands.end_rendering();
     commands
+}
+
+/// Ends a frame under `--frame-boundary label:flip`.
+fn flip(rig: &Rig) {
+    let marker = rig.commands();
+    marker.begin_label(b"flip");
+    marker.end_label();
+    run(rig, &marker);
+}
+
+fn barrier(rig: &Rig, commands: &Commands<'_>) {
+    let all = vk::PipelineStageFlags::ALL_COMMANDS;
+    let written = [vk::MemoryBarrier::default()
+        .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+        .dst_access_mask(vk::AccessFlags::MEMORY_READ)];
+    let (device, flags) = (&rig.device, Default::default());
+    unsafe { device.cmd_pipeline_barrier(commands.handle, all, all, flags, &written, &[], &[]) };
+}
+
+fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_ne_bytes()).collect()
+}
+
+fn name(rig: &Rig, object: impl vk::Handle, name: &std::ffi::CStr) {
+    let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(name);
+    let names = gpa_vulkan::ash::ext::debug_utils::Device::new(&rig.instance.handle, &rig.device);
+    unsafe { names.set_debug_utils_object_name(&info) }.unwrap();
 }
 
 /// How many times the program has been started in this folder before.
@@ -89,22 +121,94 @@ fn split(rig: &Rig) {
     submit(rig, 0, &buffers);
 }
 
+/// Buffers for simultaneous use have their results copied, for which there is no place between them.
+fn between_suspension_and_resumption(rig: &Rig) {
+    let begin = || rig.commands_with(0, Usage::SIMULTANEOUS_USE);
+    let part = |flags, triangles| {
+        let commands = begin();
+        commands.begin_rendering(Rendering::with(flags));
+        commands.draw(triangles, 10);
+        commands.end_rendering();
+        commands.end()
+    };
+    let between = begin();
+    between.begin_label(b"between");
+    between.end_label();
+    let buffers =
+        [part(RenderingFlags::SUSPENDING, 1), between.end(), part(RenderingFlags::RESUMING, 2)];
+    (0..2).for_each(|_| submit(rig, 0, &buffers));
+}
+
+/// Thread `n` draws `n` triangles, eight times.
+fn threads(rig: &Rig) {
+    let start = std::sync::Barrier::new(64);
+    let record = |triangles| {
+        start.wait();
+        render(rig.commands(), &[triangles; 8], 10).end()
+    };
+    let buffers: Vec<_> = std::thread::scope(|scope| {
+        let all: Vec<_> = (1..=64).map(|n| scope.spawn(move || record(n))).collect();
+        all.into_iter().map(|thread| thread.join().unwrap()).collect()
+    });
+    submit(rig, 0, &buffers);
+}
+
+fn stencil_only(rig: &Rig) {
+    let (device, commands, format) = (&rig.device, rig.commands(), vk::Format::D32_SFLOAT_S8_UINT);
+    let size = vk::Extent2D { width: 8, height: 8 };
+    let info = vk::ImageCreateInfo::default()
+        .image_type(vk::ImageType::TYPE_2D)
+        .format(format)
+        .extent(size.into())
+        .mip_levels(1)
+        .array_layers(1)
+        .samples(vk::SampleCountFlags::TYPE_1)
+        .usage(vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT);
+    let range = vk::ImageSubresourceRange::default()
+        .aspect_mask(vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL)
+        .level_count(1)
+        .layer_count(1);
+    let (all, general) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::ImageLayout::GENERAL);
+    unsafe {
+        let image = device.create_image(&info, None).unwrap();
+        let memory = rig.allocate(device.get_image_memory_requirements(image), Default::default());
+        device.bind_image_memory(image, memory, 0).unwrap();
+        name(rig, image, c"portal mask");
+        let info = vk::ImageViewCreateInfo::default().view_type(vk::ImageViewType::TYPE_2D);
+        let info = info.image(image).format(format).subresource_range(range);
+        let view = device.create_image_view(&info, None).unwrap();
+        let usable = vk::ImageMemoryBarrier::default().image(image).subresource_range(range);
+        let usable = [usable.new_layout(general)];
+        device.cmd_pipeline_barrier(
+            commands.handle,
+            all,
+            all,
+            Default::default(),
+            &[],
+            &[],
+            &usable,
+        );
+        let stencil = vk::RenderingAttachmentInfo::default().image_view(view).image_layout(general);
+        let stencil = stencil.load_op(vk::AttachmentLoadOp::CLEAR);
+        let info = vk::RenderingInfo::default().render_area(size.into()).layer_count(1);
+        device.cmd_begin_rendering(commands.handle, &info.stencil_attachment(&stencil));
+        commands.end_rendering();
+        run(rig, &commands);
+        device.destroy_image_view(view, None);
+        device.destroy_image(image, None);
+        device.free_memory(memory, None);
+    }
+}
+
 fn indirect(rig: &Rig) {
     let (device, commands, buffer) = (&rig.device, rig.commands(), rig.buffer());
-    let name =
-        vk::DebugUtilsObjectNameInfoEXT::default().object_handle(buffer).object_name(c"arguments");
     // Two draws; the second's first three words serve as a dispatch too, and its count as a count.
-    let words = [6u32, 1, 0, 0, 3, 2, 3, 0].map(u32::to_ne_bytes).concat();
-    let (all, handle) = (vk::PipelineStageFlags::ALL_COMMANDS, commands.handle);
-    let written = [vk::MemoryBarrier::default()
-        .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
-        .dst_access_mask(vk::AccessFlags::MEMORY_READ)];
+    let words = bytes(&[6, 1, 0, 0, 3, 2, 3, 0]);
+    let handle = commands.handle;
+    name(rig, buffer, c"arguments");
     unsafe {
-        gpa_vulkan::ash::ext::debug_utils::Device::new(&rig.instance.handle, device)
-            .set_debug_utils_object_name(&name)
-            .unwrap();
         device.cmd_update_buffer(handle, buffer, 0, &words);
-        device.cmd_pipeline_barrier(handle, all, all, Default::default(), &written, &[], &[]);
+        barrier(rig, &commands);
         commands.dispatch(1);
         device.cmd_dispatch_indirect(handle, buffer, 16);
         commands.begin_rendering(Rendering::default());
@@ -145,15 +249,29 @@ fn program() {
         *on = Default::default();
         on.precise_occlusion = env::var("SCENARIO").unwrap() == "own query";
     };
-    let options = Options { features, control, ..Options::default() };
+    let extensions = extensions::needed_for(&scenario);
+    let options = Options { features, control, extensions, ..Options::default() };
     let rig = &Rig::new(options);
     let draw = |triangles: &[u32], pixels| run(rig, &render(rig.commands(), triangles, pixels));
     match scenario.as_str() {
         "labelled" => labelled(rig),
         "secondaries" | "twice" => secondaries(rig, scenario == "twice"),
         "split" => split(rig),
+        "between" => between_suspension_and_resumption(rig),
         "indirect" => indirect(rig),
         "own query" => own_query(rig),
+        "threads" => threads(rig),
+        "stencil" => stencil_only(rig),
+        "meshes" => extensions::meshes(rig),
+        "multi-draw" => extensions::multi_draw(rig),
+        "shader objects" => extensions::shader_objects(rig),
+        "acceleration structures" => rays::acceleration_structures(rig),
+        "rays" => rays::trace(rig),
+        "generated" => generated::dispatches_and_draws(rig),
+        "late signal" => waits::late_signal(rig),
+        "destroyed meanwhile" => waits::destroyed_meanwhile(rig, Rig::new(options)),
+        "two queues" | "two queues at once" => waits::two_queues(rig, scenario != "two queues"),
+        "backlog" => waits::backlog(rig, control.unwrap()),
         "two devices" => {
             let other = Rig::new(options);
             run(&other, &render(other.commands(), &[2], 10));
@@ -173,10 +291,7 @@ fn program() {
         "growing" => {
             for frame in 0..9 {
                 draw(&[frame + 1], 10);
-                let marker = rig.commands();
-                marker.begin_label(b"flip");
-                marker.end_label();
-                run(rig, &marker);
+                flip(rig);
             }
         }
         "fault" => {
@@ -221,6 +336,12 @@ fn program() {
         "recorded once" => {
             let buffer = render(rig.commands_with(0, Usage::SIMULTANEOUS_USE), &[3], 10).end();
             (0..40).for_each(|_| submit(rig, 0, &[buffer]));
+        }
+        "full disk" => {
+            use rustix::process::{Resource, Rlimit, setrlimit};
+            draw(&[1], 10);
+            setrlimit(Resource::Fsize, Rlimit { current: Some(0), maximum: Some(0) }).unwrap();
+            draw(&[2], 10);
         }
         "differing" => draw(if launches() == 0 { &[1, 2, 3] } else { &[1, 7, 3] }, 10),
         "animated" => draw(&[1], 10 + launches()),

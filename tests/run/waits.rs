@@ -1,0 +1,35 @@
+//! Work that has not finished when the layer would like to read it.
+
+use crate::support::*;
+
+const EACH_SUBMIT: &str = "--counters IAPrimitives --frame-boundary submit";
+
+#[test]
+fn a_frame_may_wait_for_something_that_the_program_does_later() {
+    let results = Run::subject(&format!("{EACH_SUBMIT} --frames 0..1"), "late signal").results();
+    assert_eq!(draws(&results, "IAPrimitives"), [Ok(3), Ok(4)]);
+}
+
+#[test]
+fn a_device_may_be_destroyed_while_the_last_frame_of_another_is_waited_for() {
+    let ran = Run::subject(&format!("{EACH_SUBMIT} --frames 0"), "destroyed meanwhile").finish();
+    assert!(ran.printed.contains("1 passed"), "{}", ran.printed);
+    assert_eq!(draws(&ran.expect(0, "").unwrap(), "IAPrimitives"), [Ok(3)]);
+}
+
+#[test]
+fn a_command_buffer_takes_turns_on_two_queues_or_else_there_is_a_warning() {
+    let results = over_test_layer("--counters CSInvocations", "two queues").results();
+    let expected = ["queue 1.0 16", ".vkCmdDispatch 16", "queue 1.1 16", ".vkCmdDispatch 16"];
+    assert_eq!(outline(&results, "CSInvocations"), expected);
+    let ran = over_test_layer("--counters CSInvocations", "two queues at once").finish();
+    assert!(ran.expect(0, "cannot be trusted").unwrap().warnings[0].contains("two queues at once"));
+}
+
+#[test]
+fn a_frame_of_many_submissions_has_all_their_values_and_holds_few_objects() {
+    let options = "--counters IAPrimitives --frame-boundary label:flip --frames 1";
+    let results = over_test_layer(options, "backlog").results();
+    let expected: Vec<_> = (1..=3).cycle().take(200).map(Ok).collect();
+    assert_eq!(draws(&results, "IAPrimitives"), expected);
+}
