@@ -8,7 +8,7 @@ TEST_PACKAGES := $(DEMO_PACKAGES) g++ pkg-config cmake libvulkan-dev vulkan-vali
 	libze1 libze-dev intel-opencl-icd pocl-opencl-icd ocl-icd-libopencl1 python3-pip \
 	$(if $(shell command -v npx),,npm)
 
-.PHONY: demo test lint test-packages test-hardware cupti bench
+.PHONY: demo test lint test-packages test-hardware cupti bench fuzz
 
 # The shell reads SCENE from the environment, so that any file name stays one word.
 export SCENE
@@ -33,6 +33,10 @@ endif
 lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets --all-features -- -D warnings
+	cp Cargo.lock fuzz/
+	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
+	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --target-dir "$(TARGET)" --no-default-features -- -D warnings
+	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --locked --workspace --all-features --no-deps --exclude 'gpa-test-*'
 	npx --yes -p typescript@7.1.2 tsc -p gpa-report/page
 
 test-packages:
@@ -60,3 +64,7 @@ else
 endif
 	$(CARGO) bench -p gpa-wgpu
 	$(CARGO) bench -p gpa --bench costs
+
+# Needs cargo-fuzz: cargo install cargo-fuzz
+fuzz:
+	fuzz/run $(or $(FUZZ_SECONDS),240)

@@ -6,7 +6,9 @@
 //! Work that cannot be replayed takes a [`FrameProfiler`] instead.
 //!
 //! A backend's crate, such as gpa-vulkan, makes the [`Context`] that all of this starts from. The
-//! `testing` feature adds a simulated one.
+//! `testing` feature adds a simulated one. Code that serves several backends may use
+//! `backend::Backend` and `backend::Direct` (all but wgpu) as bounds. Nothing else that is hidden
+//! from this documentation is supported.
 #![forbid(unsafe_code)]
 
 #[doc(hidden)]
@@ -34,8 +36,8 @@ pub use device::{Clocks, DeviceInfo, DeviceKind};
 pub use error::{Difference, Error, ListName};
 pub use frames::{FrameProfiler, FrameSample, Statistics};
 pub use gpa_counters::{
-    Accuracy, Catalog, Column, CounterInfo, Missing, MissingKind, PassGroup, Plan, Source, Value,
-    ValueType,
+    self, Accuracy, Catalog, Column, CounterInfo, Missing, MissingKind, PassGroup, Plan, Source,
+    Value, ValueType,
 };
 pub use list::{
     CommandList, Contents, Edge, EndedList, Execution, ListOptions, RenderPass, RenderPassGuard,

@@ -1,6 +1,6 @@
 //! Choosing counters, before a session begins.
 
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, fmt, time::Duration};
 
 use gpa_counters::{Catalog, CounterId, Plan};
 
@@ -180,5 +180,11 @@ impl Options {
         }
         let plan = catalog.plan_nested(&counters, self.depth.unwrap_or(1))?;
         Ok(Selection { extended, counters, plan })
+    }
+}
+
+impl<B: Backend> fmt::Debug for SessionBuilder<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SessionBuilder({:?}, {:?})", self.context, self.options)
     }
 }

@@ -38,7 +38,7 @@ pub use adapter::{Adapter, adapters, chip_catalog};
 pub use backend::{Cuda, Submission};
 pub use context::{Context, StreamHandle};
 pub use gpa_core::{
-    Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, ListOptions, Missing,
+    self, Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, ListOptions, Missing,
     MissingKind, Plan, Results, Row, SampleDesc, SampleKind, Series, Statistics, Stream,
     StreamDesc, StreamReader, Value,
 };
@@ -61,3 +61,5 @@ pub type Pass = gpa_core::Pass<Cuda>;
 pub type CommandList = gpa_core::CommandList<Cuda>;
 /// A CUDA list that has ended.
 pub type EndedList = gpa_core::EndedList<Cuda>;
+/// An open sample on CUDA, which ends when this is dropped.
+pub type Sample<'a> = gpa_core::Sample<'a, Cuda>;

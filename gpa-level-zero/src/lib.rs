@@ -48,7 +48,7 @@ pub use backend::LevelZero;
 pub use context::Context;
 pub use events::{Events, LevelZeroList, LevelZeroSample};
 pub use gpa_core::{
-    Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, ListOptions, Missing,
+    self, Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, ListOptions, Missing,
     MissingKind, Plan, Results, Row, SampleDesc, SampleKind, Series, Statistics, Stream,
     StreamDesc, StreamReader, Value,
 };
@@ -70,3 +70,5 @@ pub type Pass = gpa_core::Pass<LevelZero>;
 pub type CommandList = gpa_core::CommandList<LevelZero>;
 /// A Level Zero list that has ended.
 pub type EndedList = gpa_core::EndedList<LevelZero>;
+/// An open sample on Level Zero, which ends when this is dropped.
+pub type Sample<'a> = gpa_core::Sample<'a, LevelZero>;

@@ -38,7 +38,7 @@ pub use adapter::{Adapter, adapters};
 pub use backend::{OpenCl, Submission};
 pub use context::Context;
 pub use gpa_core::{
-    Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, ListOptions, Missing,
+    self, Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, ListOptions, Missing,
     MissingKind, Plan, Results, Row, SampleDesc, SampleKind, Statistics, Value,
 };
 pub use list::OpenClList;
@@ -76,3 +76,5 @@ struct Raw(Handle);
 unsafe impl Send for Raw {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Raw {}
+/// An open sample on OpenCL, which ends when this is dropped.
+pub type Sample<'a> = gpa_core::Sample<'a, OpenCl>;

@@ -17,6 +17,7 @@ const TILE_BASED_VENDORS: [u32; 5] = [0x13B5, 0x5143, 0x1010, 0x106B, 0x14E4];
 const HONEYKRISP: vk::DriverId = vk::DriverId::from_raw(26);
 
 /// A physical device, and what it could measure with every supported feature enabled.
+#[derive(Clone)]
 pub struct Adapter {
     pub(crate) info: DeviceInfo,
     pub(crate) supported: Features,

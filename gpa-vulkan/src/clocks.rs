@@ -6,6 +6,7 @@ use ash::vk;
 use gpa_core::Clocks;
 
 /// A device's folder in sysfs.
+#[derive(Clone)]
 pub(crate) struct PciDevice(PathBuf);
 
 impl PciDevice {

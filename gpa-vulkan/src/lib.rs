@@ -36,6 +36,7 @@ mod adapter;
 mod backend;
 mod catalog;
 mod clocks;
+mod command_buffer;
 mod context;
 mod features;
 mod gpu;
@@ -44,19 +45,21 @@ mod pass;
 mod performance;
 mod queries;
 mod read;
+mod repeated;
 mod submit;
 mod survey;
 
 pub use adapter::Adapter;
 pub use ash;
 pub use backend::Vulkan;
+pub use command_buffer::{CommandBuffer, Geometry, VulkanList};
 pub use context::{Context, ContextDesc};
 pub use features::Features;
 pub use gpa_core::{
-    Contents, Edge, Error, Execution, ListOptions, Missing, MissingKind, RenderPass, Results, Row,
-    SampleDesc, SampleKind, Subpass, Value,
+    self, Catalog, Column, Contents, CounterInfo, DeviceInfo, Edge, Error, Execution, FrameSample,
+    ListOptions, Missing, MissingKind, Plan, RenderPass, Results, Row, SampleDesc, SampleKind,
+    Statistics, Subpass, Value,
 };
-pub use list::{CommandBuffer, Geometry, VulkanList};
 pub use performance::{HardwareCounter, Scope};
 pub use submit::Submission;
 pub use survey::adapters;
@@ -73,3 +76,7 @@ pub type Pass = gpa_core::Pass<Vulkan>;
 pub type CommandList = gpa_core::CommandList<Vulkan>;
 /// A Vulkan list that has ended.
 pub type EndedList = gpa_core::EndedList<Vulkan>;
+/// An open sample on Vulkan, which ends when this is dropped.
+pub type Sample<'a> = gpa_core::Sample<'a, Vulkan>;
+/// An open render pass on Vulkan, which `End` ends when this is dropped.
+pub type RenderPassGuard<'a, End> = gpa_core::RenderPassGuard<'a, Vulkan, End>;

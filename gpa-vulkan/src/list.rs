@@ -10,95 +10,14 @@ use gpa_core::{
 use parking_lot::Mutex;
 
 use crate::{
-    CommandList, Vulkan,
+    CommandBuffer, Geometry, Vulkan,
     catalog::Field,
     gpu::Gpu,
     pass::{Pass, QueuePlan, lane},
     performance::GroupQueries,
     queries::{Arena, Lane, Queries, Slots, Staged, Transfer},
+    repeated::Unsaved,
 };
-
-/// The command buffer that a list records its queries into.
-#[derive(Debug)]
-pub struct CommandBuffer {
-    handle: vk::CommandBuffer,
-    family: u32,
-    refusal: Option<Missing>,
-}
-
-impl CommandBuffer {
-    /// A command buffer from a pool of this queue family.
-    ///
-    /// # Safety
-    /// - It belongs to the context's device, is not protected, and is recording from when the list
-    ///   begins until the list ends. For a hardware pass, it began after the session did.
-    /// - Calls on the list count as recording commands: no other thread uses the command pool.
-    /// - The list is told of every render-pass edge, execution of secondaries and mesh draw
-    ///   ([`VulkanList::set_geometry`]). No occlusion, statistics or performance query of the
-    ///   engine's own is open while a sample of a pass that counts is.
-    /// - It runs only through a [`Submission`](crate::Submission) of the list, or as a secondary
-    ///   through [`CommandList::execute`]. So it never runs if the list was dropped or discarded.
-    pub unsafe fn new(handle: vk::CommandBuffer, queue_family: u32) -> Self {
-        Self { handle, family: queue_family, refusal: None }
-    }
-
-    /// For a layer: its samples get rows and no queries.
-    #[doc(hidden)]
-    pub fn unmeasured(self, reason: Missing) -> Self {
-        Self { refusal: Some(reason), ..self }
-    }
-}
-
-/// What draws are made of.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Geometry {
-    /// Vertices, through input assembly.
-    #[default]
-    Vertices,
-    /// Mesh shaders.
-    Meshes,
-}
-
-/// What a list needs to be told only on Vulkan.
-pub trait VulkanList: sealed::Sealed {
-    /// Says what the draws from here on are made of. Vulkan forbids vertex and clipping statistics
-    /// around a mesh draw, so under [`Geometry::Meshes`] the first are 0 and the second missing.
-    fn set_geometry(&mut self, geometry: Geometry) -> Result<(), Error>;
-
-    /// For a layer: the program has a query of this type open, or has closed it.
-    #[doc(hidden)]
-    fn set_own_query(&mut self, query_type: vk::QueryType, open: bool) -> Result<(), Error>;
-}
-
-mod sealed {
-    pub trait Sealed {}
-    impl Sealed for crate::CommandList {}
-}
-
-impl VulkanList for CommandList {
-    #[inline]
-    fn set_geometry(&mut self, geometry: Geometry) -> Result<(), Error> {
-        if self.queries().geometry == geometry {
-            return Ok(());
-        }
-        self.reconfigure_on(&mut (), |list| list.geometry = geometry)
-    }
-
-    fn set_own_query(&mut self, query_type: vk::QueryType, open: bool) -> Result<(), Error> {
-        let lanes = match query_type {
-            vk::QueryType::OCCLUSION => 1 << lane::OCCLUSION,
-            vk::QueryType::PIPELINE_STATISTICS => {
-                1 << lane::STATISTICS | 1 << lane::MESH_STATISTICS
-            }
-            vk::QueryType::PERFORMANCE_QUERY_KHR => 1 << lane::PERFORMANCE,
-            _ => return Ok(()),
-        };
-        self.reconfigure_on(&mut (), |list| {
-            list.clashing = if open { list.clashing | lanes } else { list.clashing & !lanes };
-        })
-    }
-}
 
 /// The end mark of a counting segment: what it opened.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -125,13 +44,6 @@ impl Opened {
 /// The bits of a pass group's mark that are its slot; the queue family lies above them.
 pub(crate) const GROUP_SLOT_BITS: u32 = 26;
 
-/// An execution of a repeated secondary, whose queries must be copied and reset before the next.
-pub(crate) struct Unsaved {
-    pub(crate) call: usize,
-    pub(crate) transfers: Vec<Transfer>,
-    pub(crate) to: Option<Staged>,
-}
-
 /// A list's queries.
 pub struct List {
     pub(crate) commands: vk::CommandBuffer,
@@ -143,9 +55,9 @@ pub struct List {
     pub(crate) slots: Slots,
     pub(crate) lanes: [Option<Lane>; lane::COUNT],
     occlusion_flags: vk::QueryControlFlags,
-    geometry: Geometry,
+    pub(crate) geometry: Geometry,
     /// The lanes in which the program has a query of its own open.
-    clashing: u8,
+    pub(crate) clashing: u8,
     open: (Opened, [Queries; lane::COUNT]),
     pub(crate) group: Option<Arc<Mutex<GroupQueries>>>,
     pub(crate) group_slots: HashSet<u32>,
@@ -326,48 +238,5 @@ impl List {
     pub(crate) fn transfers(&self) -> impl Iterator<Item = Transfer> + '_ {
         let lanes = self.lanes.iter().zip(self.word_offsets());
         lanes.filter_map(|(lane, offset)| Some(lane.as_ref()?.transfers(offset))).flatten()
-    }
-
-    pub(crate) fn execute(&mut self, gpu: &Arc<Gpu>, secondary: &Self) -> Result<(), Error> {
-        let call = self.saved.len();
-        self.saved.push(None);
-        if !secondary.repeated || secondary.words() == 0 {
-            return Ok(());
-        }
-        // The queries must be reset even if there is nowhere to copy them.
-        let to = self.arena.allocate(gpu, secondary.words());
-        self.saved[call] = to.as_ref().ok().copied();
-        self.unsaved.push(Unsaved {
-            call,
-            transfers: secondary.transfers().collect(),
-            to: self.saved[call],
-        });
-        to.map(drop)
-    }
-
-    pub(crate) fn save_secondaries(&mut self, gpu: &Gpu) {
-        // SAFETY: the buffer is recording, and the session rules call this outside render passes.
-        unsafe { Unsaved::save_all(&std::mem::take(&mut self.unsaved), gpu, self.commands) };
-    }
-}
-
-impl Unsaved {
-    /// # Safety
-    /// `commands` is recording outside a render pass, after these executions in submission order.
-    pub(crate) unsafe fn save_all(all: &[Self], gpu: &Gpu, commands: vk::CommandBuffer) {
-        // SAFETY: as the caller promises. A repeated secondary has queries only on a queue that
-        // handles them, and the queue runs the commands of one query in order.
-        unsafe {
-            for (unsaved, transfer) in
-                all.iter().flat_map(|u| u.transfers.iter().map(move |t| (u, t)))
-            {
-                unsaved.to.inspect(|to| to.copy_queries(gpu, commands, transfer));
-                let Queries { pool, first, count } = transfer.queries;
-                gpu.device.cmd_reset_query_pool(commands, pool, first, count);
-            }
-            if !all.is_empty() {
-                Staged::make_visible(gpu, commands);
-            }
-        }
     }
 }

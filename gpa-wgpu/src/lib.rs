@@ -47,7 +47,7 @@ pub use context::{Context, ContextOptions, features};
 pub use desc::ScopeDesc;
 pub use encoder::Encoder;
 pub use gpa_core::{
-    Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, Missing, MissingKind, Plan,
+    self, Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, Missing, MissingKind, Plan,
     Results, Row, SampleKind, Statistics, Value,
 };
 pub use recorder::Recorder;

@@ -5,7 +5,10 @@
 
 use std::sync::Arc;
 
-use gpa_core::{Error, Missing, MissingKind, SampleKind, backend::Begun};
+use gpa_core::{
+    Error, Missing, MissingKind, SampleKind,
+    backend::{Begun, unmeasurable},
+};
 use parking_lot::Mutex;
 use wgpu::Features;
 
@@ -41,10 +44,6 @@ impl Refusals {
             inside_passes: lacking(features, Features::TIMESTAMP_QUERY_INSIDE_PASSES),
         }
     }
-}
-
-fn unmeasurable(reason: &str) -> Missing {
-    Missing::new(MissingKind::Unmeasurable, reason)
 }
 
 fn failure(error: &Error) -> Missing {

@@ -103,13 +103,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
         }
     }
+    if args.json {
+        let devices: Vec<_> = devices.iter().enumerate().map(|(n, d)| d.to_json(n)).collect();
+        let reasons = unavailable.iter().map(|(api, why)| json!({"api": api, "reason": why}));
+        let all = json!({"devices": devices, "unavailable": reasons.collect::<Vec<_>>()});
+        return output::print_json(all).map(|()| ExitCode::SUCCESS);
+    }
     output::print(|out| {
-        if args.json {
-            let devices: Vec<_> = devices.iter().enumerate().map(|(n, d)| d.to_json(n)).collect();
-            let reasons = unavailable.iter().map(|(api, why)| json!({"api": api, "reason": why}));
-            let all = json!({"devices": devices, "unavailable": reasons.collect::<Vec<_>>()});
-            return writeln!(out, "{all:#}");
-        }
         devices.iter().enumerate().try_for_each(|(number, device)| device.write(number, out))?;
         unavailable
             .iter()

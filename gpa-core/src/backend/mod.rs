@@ -1,7 +1,7 @@
 //! The seam between this crate and the backends.
 //!
 //! **Not for outside use.** Only gpa's own crates implement [`Backend`], and everything in this
-//! module may change in any release.
+//! module may change in any release, except that it and [`Direct`] stay usable as bounds.
 //!
 //! # The calls that a backend sees
 //!

@@ -1,5 +1,7 @@
 //! The places in a list that a query may not cross.
 
+use std::fmt;
+
 use super::{
     CommandList, Contents, Execution, RenderPass, Subpass,
     segments::Mode,
@@ -263,6 +265,17 @@ impl<B: Backend> CommandList<B> {
         match self.place {
             Place::Inside(render_pass) => Ok(render_pass),
             _ => Err(Error::NotInRenderPass { list: self.name().clone() }),
+        }
+    }
+}
+
+impl<B: Backend> fmt::Debug for Edge<'_, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::BeginRenderPass(render_pass) => write!(f, "BeginRenderPass({render_pass:?})"),
+            Self::NextSubpass(subpass) => write!(f, "NextSubpass({subpass:?})"),
+            Self::EndRenderPass => f.write_str("EndRenderPass"),
+            Self::Execute(executions) => write!(f, "Execute({executions:?})"),
         }
     }
 }

@@ -1,6 +1,9 @@
 //! Samples and render passes that end when they are dropped.
 
-use std::ops::{Deref, DerefMut};
+use std::{
+    fmt,
+    ops::{Deref, DerefMut},
+};
 
 use super::{CommandList, RenderPass};
 use crate::{Error, SampleDesc, backend::Direct};
@@ -205,5 +208,17 @@ impl<B: Direct, End: FnOnce()> Deref for RenderPassGuard<'_, B, End> {
 impl<B: Direct, End: FnOnce()> DerefMut for RenderPassGuard<'_, B, End> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.sample
+    }
+}
+
+impl<B: Direct> fmt::Debug for Sample<'_, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Sample({} on {})", self.id, self.name())
+    }
+}
+
+impl<B: Direct, End: FnOnce()> fmt::Debug for RenderPassGuard<'_, B, End> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "RenderPassGuard({:?})", self.sample)
     }
 }

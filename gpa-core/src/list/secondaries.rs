@@ -1,6 +1,6 @@
 //! Executing secondary lists from a primary one.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, fmt, sync::Arc};
 
 use super::{
     Call, CommandList, Contents, EndedList,
@@ -124,5 +124,16 @@ impl<B: Backend> CommandList<B> {
             }
         }
         Ok(())
+    }
+}
+
+impl<B: Backend> fmt::Debug for Execution<'_, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { list, ids, inheriting } = self;
+        f.debug_struct("Execution")
+            .field("list", list)
+            .field("ids", ids)
+            .field("inheriting", inheriting)
+            .finish()
     }
 }

@@ -4,6 +4,7 @@ mod continuation;
 mod ids;
 mod progress;
 mod run;
+mod sharing;
 
 use std::{borrow::Borrow, fmt, sync::Arc, time::Instant};
 

@@ -4,7 +4,9 @@ mod row;
 pub(crate) mod rows;
 mod series;
 
-use std::time::Instant;
+use std::{collections::HashMap, mem::take, time::Instant};
+
+use gpa_counters::text::fold;
 
 pub use row::{Row, RowDesc};
 use rows::{NO_PARENT, Rows};
@@ -82,6 +84,8 @@ pub struct Results {
     pub(crate) time_origin: Option<Instant>,
     pub(crate) rows: std::sync::Arc<Rows>,
     counters: Vec<CounterInfo>,
+    /// Each counter's position, by its folded name.
+    positions: HashMap<String, usize>,
     columns: Vec<Column>,
     spreads: Vec<Option<Spread>>,
 }
@@ -98,6 +102,7 @@ impl Results {
             time_origin: None,
             rows: Default::default(),
             counters: Vec::new(),
+            positions: HashMap::new(),
             columns: Vec::new(),
             spreads: Vec::new(),
         }
@@ -149,22 +154,20 @@ impl Results {
 
     /// Keeps only the named counters, in that order. A name that the table lacks is ignored.
     pub fn keep_columns(&mut self, names: &[impl AsRef<str>]) {
-        let mut kept = 0;
+        let columns = take(&mut self.columns).into_iter().zip(take(&mut self.spreads));
+        let mut all: Vec<_> = take(&mut self.counters).into_iter().zip(columns).map(Some).collect();
+        let positions = take(&mut self.positions);
         for name in names {
-            if let Some(index) = self.counter_index(name.as_ref()).filter(|&index| index >= kept) {
-                self.counters.swap(kept, index);
-                self.columns.swap(kept, index);
-                self.spreads.swap(kept, index);
-                kept += 1;
+            let kept = positions.get(&fold(name.as_ref())).and_then(|&index| all[index].take());
+            if let Some((counter, (values, spread))) = kept {
+                self.add(counter, values, spread);
             }
         }
-        self.counters.truncate(kept);
-        self.columns.truncate(kept);
-        self.spreads.truncate(kept);
     }
 
     /// Adds a column that is known to fit and to be new.
     pub(crate) fn add(&mut self, counter: CounterInfo, values: Column, spread: Option<Spread>) {
+        self.positions.entry(fold(&counter.name)).or_insert(self.counters.len());
         self.counters.push(counter);
         self.columns.push(values);
         self.spreads.push(spread);
@@ -209,7 +212,11 @@ impl Results {
 
     /// The position of a counter, named in any letter case.
     pub fn counter_index(&self, name: &str) -> Option<usize> {
-        self.counters.iter().position(|counter| counter.is_named(name))
+        // A search beats folding the name while there are few, and it runs for every value read by name.
+        match self.counters.len() {
+            ..=32 => self.counters.iter().position(|counter| counter.is_named(name)),
+            _ => self.positions.get(&fold(name)).copied(),
+        }
     }
 
     /// The values of a counter, named in any letter case.

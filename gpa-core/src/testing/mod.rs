@@ -38,6 +38,7 @@ use crate::{
 
 /// A backend that runs [`Commands`] on a [`Gpu`] that exists only in memory. It refuses a pass
 /// that breaks its catalog's rules, and a second query where only one may be open.
+#[derive(Debug)]
 pub struct Simulator {
     device: DeviceInfo,
     catalog: Catalog,

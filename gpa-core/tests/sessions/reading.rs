@@ -150,6 +150,27 @@ fn repeats_keep_the_median_minimum_and_range_but_not_the_warm_up() {
 }
 
 #[test]
+fn columns_are_found_replaced_and_kept_by_name_in_any_case_among_few_or_many() {
+    use gpa_core::{Column, CounterInfo, DeviceInfo, Results, RowDesc, SampleKind, ValueType};
+    for count in [4, 100] {
+        let mut results = Results::new(DeviceInfo::default());
+        results.push_row(RowDesc::new(0, SampleKind::Draw, "")).unwrap();
+        let all = (0..count).map(|number| (format!("Zähler{number}"), number));
+        for (name, value) in all.chain([("ZÄHLER1".into(), 7)]) {
+            let values = Column::from_bits(ValueType::U64, vec![value]);
+            results.push_column(CounterInfo::new(name, ValueType::U64), values, None).unwrap();
+        }
+        assert_eq!(results.counters().len() as u64, count);
+        let backwards: Vec<_> = (1..=count).rev().map(|number| format!("zähler{number}")).collect();
+        results.keep_columns(&[&backwards[..], &backwards].concat());
+        assert_eq!(results.counters().len() as u64, count - 1);
+        assert_eq!(results.counter_index("zähler0"), None);
+        assert_eq!(results.counter_index("Zähler1"), Some(count as usize - 2));
+        assert_eq!([counts(&results, "zähler1"), counts(&results, "ZÄHLER3")], [[7], [3]]);
+    }
+}
+
+#[test]
 fn a_million_samples_in_one_pass() {
     let results = replay(&mut session(&["GPUTime"]), |recorder, _| {
         let work = gpa_core::testing::Work::lasting(2);

@@ -7,11 +7,7 @@ use std::{
 
 use gpa_core::{Error, backend::Submitted};
 
-use crate::{
-    Vulkan,
-    list::{List, Unsaved},
-    queries::Queries,
-};
+use crate::{Vulkan, list::List, queries::Queries, repeated::Unsaved};
 
 /// What runs between two lists. There is none between a suspension and its resumption.
 #[derive(Default)]

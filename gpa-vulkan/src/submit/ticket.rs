@@ -19,10 +19,10 @@ use super::{
 use crate::{
     Vulkan,
     gpu::{Gpu, failure},
-    list::Unsaved,
     pass::Pass,
     queries::{Arena, Queries, Staged},
     read::read,
+    repeated::Unsaved,
 };
 
 /// An execution: its primary's position, and its index among that one's secondaries.

@@ -129,11 +129,12 @@ pub fn join(rule: Combine, value_type: ValueType, parts: &[(Value, u64)]) -> Val
     let reals = || parts.iter().map(|(value, _)| value.as_f64().unwrap_or_default());
     let counts = || parts.iter().map(|(value, _)| value.as_u64());
     let whole = value_type == ValueType::U64 && counts().all(|count| count.is_some());
+    let missing = |kind, reason: &str| Value::Missing(Missing::new(kind, reason));
     let typed = |real: f64| match value_type {
-        ValueType::U64 => Value::U64(real.round() as u64),
+        ValueType::U64 if (0.0..u64::MAX as f64).contains(&real) => Value::U64(real.round() as u64),
+        ValueType::U64 => missing(MissingKind::Invalid, "the number does not fit a count"),
         ValueType::F64 => Value::F64(real),
     };
-    let missing = |kind, reason: &str| Value::Missing(Missing::new(kind, reason));
     match (rule, parts) {
         (Combine::Sum, _) if whole => Value::U64(counts().flatten().fold(0, u64::saturating_add)),
         (Combine::Sum, _) => typed(reals().fold(0.0, |sum, real| sum + real)),

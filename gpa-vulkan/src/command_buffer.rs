@@ -1,0 +1,88 @@
+//! What the engine tells a list about its command buffer.
+
+use ash::vk;
+use gpa_core::{Error, Missing};
+
+use crate::{CommandList, pass::lane};
+
+/// The command buffer that a list records its queries into.
+#[derive(Debug)]
+pub struct CommandBuffer {
+    pub(crate) handle: vk::CommandBuffer,
+    pub(crate) family: u32,
+    pub(crate) refusal: Option<Missing>,
+}
+
+impl CommandBuffer {
+    /// A command buffer from a pool of this queue family.
+    ///
+    /// # Safety
+    /// - It belongs to the context's device, is not protected, and is recording from when the list
+    ///   begins until the list ends. For a hardware pass, it began after the session did.
+    /// - Calls on the list count as recording commands: no other thread uses the command pool.
+    /// - The list is told truly of every render-pass edge and view mask, execution of secondaries
+    ///   and mesh draw ([`VulkanList::set_geometry`]). No occlusion, statistics or performance
+    ///   query of the engine's own is open while a sample of a pass that counts is.
+    /// - It runs only through a [`Submission`](crate::Submission) of the list, or as a secondary
+    ///   through [`CommandList::execute`]. So it never runs if the list was dropped or discarded.
+    pub unsafe fn new(handle: vk::CommandBuffer, queue_family: u32) -> Self {
+        Self { handle, family: queue_family, refusal: None }
+    }
+
+    /// For a layer: its samples get rows and no queries.
+    #[doc(hidden)]
+    pub fn unmeasured(self, reason: Missing) -> Self {
+        Self { refusal: Some(reason), ..self }
+    }
+}
+
+/// What draws are made of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Geometry {
+    /// Vertices, through input assembly.
+    #[default]
+    Vertices,
+    /// Mesh shaders.
+    Meshes,
+}
+
+/// What a list needs to be told only on Vulkan.
+pub trait VulkanList: sealed::Sealed {
+    /// Says what the draws from here on are made of. Vulkan forbids vertex and clipping statistics
+    /// around a mesh draw, so under [`Geometry::Meshes`] the first are 0 and the second missing.
+    fn set_geometry(&mut self, geometry: Geometry) -> Result<(), Error>;
+
+    /// For a layer: the program has a query of this type open, or has closed it.
+    #[doc(hidden)]
+    fn set_own_query(&mut self, query_type: vk::QueryType, open: bool) -> Result<(), Error>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for crate::CommandList {}
+}
+
+impl VulkanList for CommandList {
+    #[inline]
+    fn set_geometry(&mut self, geometry: Geometry) -> Result<(), Error> {
+        if self.queries().geometry == geometry {
+            return Ok(());
+        }
+        self.reconfigure_on(&mut (), |list| list.geometry = geometry)
+    }
+
+    fn set_own_query(&mut self, query_type: vk::QueryType, open: bool) -> Result<(), Error> {
+        let lanes = match query_type {
+            vk::QueryType::OCCLUSION => 1 << lane::OCCLUSION,
+            vk::QueryType::PIPELINE_STATISTICS => {
+                1 << lane::STATISTICS | 1 << lane::MESH_STATISTICS
+            }
+            vk::QueryType::PERFORMANCE_QUERY_KHR => 1 << lane::PERFORMANCE,
+            _ => return Ok(()),
+        };
+        self.reconfigure_on(&mut (), |list| {
+            list.clashing = if open { list.clashing | lanes } else { list.clashing & !lanes };
+        })
+    }
+}
