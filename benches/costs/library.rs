@@ -63,7 +63,7 @@ pub(crate) fn measure() -> Vec<Figure> {
     let mut profiler = context.session(["GPUTime"]).frame_profiler().unwrap();
     profiler.set_enabled(false);
     let [consecutive, scattered, off] = best_of(
-        200,
+        1000,
         [
             &mut || one_list(context, SAMPLES, |index| index),
             &mut || one_list(context, SAMPLES, |index| index.wrapping_mul(2_654_435_761)),

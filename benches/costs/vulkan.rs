@@ -171,12 +171,12 @@ pub(crate) fn measure() -> Vec<Figure> {
         Figure::new(key, what, each(ours) / each(by_hand), beside)
     };
     let recording = best_of(
-        100,
+        1000,
         [&mut || bench.timed_pass(false, false).0, &mut || bench.by_hand(false, false).0],
     );
     let mut figures = vec![ratio("record_ratio", "recording 10,000 timed draws", recording)];
     let context = fetching::context(&rig);
-    let (ours, driver) = (0..9).map(|_| bench.resolve(&context)).min().unwrap();
+    let (ours, driver) = (0..20).map(|_| bench.resolve(&context)).min().unwrap();
     let beside = format!("{:.0} more in vkGetQueryPoolResults", each(driver));
     figures.push(Figure::new(
         "resolve_ns",

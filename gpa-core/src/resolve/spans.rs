@@ -28,51 +28,64 @@ impl Clock {
     }
 
     #[inline]
-    fn nanoseconds(self, ticks: i64) -> u64 {
-        // Signed, which takes a CPU one instruction.
-        ((ticks as f64 * self.period + 0.5) as i64).max(0) as u64
+    fn nanoseconds(self, ticks: i64) -> i64 {
+        let exact = ticks as f64 * self.period;
+        // Cheaper than `round`, which most CPUs' baseline has no instruction for.
+        (exact + 0.5f64.copysign(exact)) as i64
     }
 }
 
 /// The segments of a pass on one axis that does not wrap.
 pub(super) struct Timeline {
-    /// For each execution, each segment's begin in ticks from the first that was seen.
-    begins: Vec<Vec<i64>>,
+    /// For each execution, where its first valid segment begins, in ticks from the first one seen.
+    firsts: Vec<i64>,
     earliest: i64,
     /// The raw timestamp at `earliest`.
     origin: Option<(Clock, u64)>,
 }
 
+/// Each valid span with its index, and its begin on an axis where the first begins at `at`. A
+/// timestamp is placed against the one before, so a list may outlast a wrap.
+#[inline]
+fn unwrap(
+    clock: Clock,
+    spans: &[Option<Span>],
+    mut at: i64,
+) -> impl Iterator<Item = (usize, Span, i64)> {
+    let mut before = spans.iter().find_map(|&span| clock.valid(span)).map_or(0, |span| span.begin);
+    spans.iter().enumerate().filter_map(move |(index, &span)| {
+        let span = clock.valid(span)?;
+        at = at.wrapping_add(clock.between(std::mem::replace(&mut before, span.begin), span.begin));
+        Some((index, span, at))
+    })
+}
+
 impl Timeline {
+    /// One on which each execution stands alone, which is enough for durations.
+    pub(super) fn unrelated() -> Self {
+        Self { firsts: Vec::new(), earliest: 0, origin: None }
+    }
+
     pub(super) fn new(layout: &Layout<'_>) -> Self {
-        let mut timeline = Self { begins: Vec::new(), earliest: 0, origin: None };
-        // Each timestamp is placed against the one before, so a pass may outlast a wrap.
+        let mut timeline = Self::unrelated();
         let mut previous: Option<(Clock, u64, i64)> = None;
         for placed in &layout.placed {
-            let mut begins = Vec::new();
+            let mut first_at = 0;
             if let &Reading::Spans { clock, ref spans } = &*placed.reading
                 && let Some(first) = spans.iter().find_map(|&span| clock.valid(span))
             {
-                let mut at = previous.map_or(0, |(other, raw, at)| {
+                first_at = previous.map_or(0, |(other, raw, at)| {
                     let common = Clock { bits: other.bits.min(clock.bits), ..clock };
                     at.wrapping_add(common.between(raw, first.begin))
                 });
-                let (mut raw, mut earliest) = (first.begin, (at, first.begin));
-                begins = vec![0; spans.len()];
-                for (begin, &span) in begins.iter_mut().zip(spans) {
-                    let Some(span) = clock.valid(span) else { continue };
-                    at = at.wrapping_add(clock.between(raw, span.begin));
-                    (*begin, raw) = (at, span.begin);
-                    if at < earliest.0 {
-                        earliest = (at, raw);
+                for (_, span, at) in unwrap(clock, spans, first_at) {
+                    previous = Some((clock, span.begin, at));
+                    if timeline.origin.is_none() || at < timeline.earliest {
+                        (timeline.earliest, timeline.origin) = (at, Some((clock, span.begin)));
                     }
                 }
-                previous = Some((clock, raw, at));
-                if timeline.origin.is_none() || earliest.0 < timeline.earliest {
-                    (timeline.earliest, timeline.origin) = (earliest.0, Some((clock, earliest.1)));
-                }
             }
-            timeline.begins.push(begins);
+            timeline.firsts.push(first_at);
         }
         timeline
     }
@@ -85,37 +98,16 @@ impl Timeline {
         spans: &[Option<Span>],
         name: &str,
     ) -> Option<Column> {
-        let (with_begin, with_end) = match name {
-            standard::GPU_TIME | standard::EXECUTION_DURATION => (true, true),
-            standard::EXECUTION_START => (true, false),
-            standard::EXECUTION_END => (false, true),
-            _ => return None,
-        };
-        let (mut values, mut valid) = (vec![0; spans.len()], 0);
-        for ((value, &span), at) in values.iter_mut().zip(spans).zip(&self.begins[placed]) {
-            let Some(span) = clock.valid(span) else { continue };
-            let begin = at.saturating_sub(self.earliest);
-            let end = begin.saturating_add(clock.between(span.begin, span.end));
-            // Both ends are rounded before they are subtracted, so that touching samples add up.
-            *value = match (with_begin, with_end) {
-                (true, true) => clock.nanoseconds(end) - clock.nanoseconds(begin),
-                (true, false) => clock.nanoseconds(begin),
-                (false, _) => clock.nanoseconds(end),
-            };
-            valid += 1;
-        }
-        let mut column = Column::from_bits(ValueType::U64, values);
-        if valid < spans.len() {
-            let [backwards, unwritten] =
-                ["its end timestamp lies before its begin", "the device wrote no timestamp"]
-                    .map(|reason| Missing::new(MissingKind::Invalid, reason));
-            for (index, span) in
-                spans.iter().enumerate().filter(|(_, s)| clock.valid(**s).is_none())
-            {
-                column.set_missing(index, if span.is_some() { &backwards } else { &unwritten });
+        let first_at = self.firsts.get(placed).map_or(0, |at| at.saturating_sub(self.earliest));
+        // Both ends are rounded before they are subtracted, so that touching samples add up.
+        Some(match name {
+            standard::GPU_TIME | standard::EXECUTION_DURATION => {
+                times(clock, spans, first_at, |begin, end| end.wrapping_sub(begin))
             }
-        }
-        Some(column)
+            standard::EXECUTION_START => times(clock, spans, first_at, |begin, _| begin),
+            standard::EXECUTION_END => times(clock, spans, first_at, |_, end| end),
+            _ => return None,
+        })
     }
 
     /// The CPU time of the pass's first timestamp, given the device's timestamp at `then`.
@@ -126,7 +118,55 @@ impl Timeline {
             return None;
         }
         let since = clock.between(origin, ticks);
-        let distance = Duration::from_nanos(clock.nanoseconds(since.saturating_abs()));
+        let distance = Duration::from_nanos(clock.nanoseconds(since).unsigned_abs());
         if since >= 0 { then.checked_sub(distance) } else { then.checked_add(distance) }
+    }
+}
+
+/// What `pick` makes of each span's begin and end in nanoseconds.
+#[inline]
+fn times(
+    clock: Clock,
+    spans: &[Option<Span>],
+    first_at: i64,
+    pick: impl Fn(i64, i64) -> i64,
+) -> Column {
+    let mut values = Vec::with_capacity(spans.len());
+    let mut valid = 0;
+    for (index, span, begin) in unwrap(clock, spans, first_at) {
+        let end = begin.saturating_add(clock.between(span.begin, span.end));
+        if index > values.len() {
+            values.resize(index, 0);
+        }
+        values.push(pick(clock.nanoseconds(begin), clock.nanoseconds(end)) as u64);
+        valid += 1;
+    }
+    values.resize(spans.len(), 0);
+    let mut column = Column::from_bits(ValueType::U64, values);
+    if valid < spans.len() {
+        let [backwards, unwritten] =
+            ["its end timestamp lies before its begin", "the device wrote no timestamp"]
+                .map(|reason| Missing::new(MissingKind::Invalid, reason));
+        for (index, span) in spans.iter().enumerate().filter(|(_, s)| clock.valid(**s).is_none()) {
+            column.set_missing(index, if span.is_some() { &backwards } else { &unwritten });
+        }
+    }
+    column
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn touching_spans_add_up_with_a_fractional_period_across_a_wrap_and_a_gap() {
+        let clock = Clock { period: 52.08, bits: 8 };
+        let span = |begin, end| Some(Span { begin, end });
+        // The first was recorded first and ran last, so the others lie before the axis's zero.
+        let spans = [span(30, 33), span(250, 253), None, span(253, 4), span(9, 5), span(4, 30)];
+        let column = Timeline::unrelated().column(0, clock, &spans, standard::GPU_TIME).unwrap();
+        let times: Vec<_> = column.iter().map(|time| time.as_u64()).collect();
+        assert_eq!(times, [Some(156), Some(156), None, Some(365), None, Some(1354)]);
+        assert_eq!(column.bits().iter().sum::<u64>(), (39.0 * clock.period).round() as u64);
     }
 }

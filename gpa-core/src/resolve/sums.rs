@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::layout::{Layout, Piece, Reach};
+use super::layout::{Layout, Reach};
 use crate::list::tape::NONE;
 
 /// The rows that a piece's segments belong to.
@@ -28,28 +28,28 @@ impl Sums {
     pub(super) fn new(layout: &Layout<'_>) -> Option<Self> {
         let links = layout.rows.links();
         let (mut own_row_only, mut all_ancestors) = (true, true);
-        let owners_of = |piece: &Piece<'_>| {
+        let mut owners = Vec::with_capacity(layout.pieces.len());
+        for piece in &layout.pieces {
             let placed = &layout.placed[piece.placed];
             let reaches = || piece.segments.iter().map(|s| placed.reach(s.record, s.cover));
             // A row that measured the work itself takes nothing from a hidden record.
             let owner = |reach: Reach| if reach.row == reach.cover { NONE } else { reach.row };
-            let first = reaches().next().map_or(0, owner) as usize;
+            let first = reaches().next().map_or(0, owner);
             let mut consecutive = true;
-            for (index, reach) in reaches().enumerate() {
+            for (index, reach) in (0..).zip(reaches()) {
                 let Some(row) = links.get(owner(reach) as usize) else {
                     consecutive = false;
                     continue;
                 };
-                consecutive &= reach.row as usize == first.wrapping_add(index);
+                consecutive &= reach.row == first.wrapping_add(index);
                 own_row_only &= reach.cover == row.parent;
                 all_ancestors &= reach.cover == NONE;
             }
-            match consecutive {
-                true => Owners::Consecutive(first),
+            owners.push(match consecutive {
+                true => Owners::Consecutive(first as usize),
                 false => Owners::Scattered(reaches().map(owner).collect()),
-            }
-        };
-        let owners = layout.pieces.iter().map(owners_of).collect();
+            });
+        }
         let mut carried = Vec::new();
         if !own_row_only {
             let mut end = links.len();

@@ -61,7 +61,12 @@ impl Table {
     pub(crate) fn of_layout<B: Backend>(run: &Run<B>, layout: Layout<'_>) -> Self {
         let program = &run.program;
         let setup = run.setup.get();
-        let timeline = Timeline::new(&layout);
+        let mut enabled = run.enabled();
+        enabled.sort_unstable();
+        let start = program.catalog().find_raw(standard::EXECUTION_START);
+        let end = program.catalog().find_raw(standard::EXECUTION_END);
+        let absolute = enabled.iter().any(|&raw| Some(raw) == start || Some(raw) == end);
+        let timeline = if absolute { Timeline::new(&layout) } else { Timeline::unrelated() };
         let (sums, no_data) = (Sums::new(&layout), no_data());
         let column_of = |raw: RawId| {
             if Some(raw) == program.render_area {
@@ -90,11 +95,6 @@ impl Table {
             });
             (raw, combine(&layout, sums.as_ref(), counter, &values.collect::<Vec<_>>()))
         };
-        let mut enabled = run.enabled();
-        enabled.sort_unstable();
-        let start = program.catalog().find_raw(standard::EXECUTION_START);
-        let end = program.catalog().find_raw(standard::EXECUTION_END);
-        let absolute = enabled.iter().any(|&raw| Some(raw) == start || Some(raw) == end);
         let columns = if enabled.len() * layout.rows.len() >= PARALLEL_CELLS {
             enabled.into_par_iter().map(column_of).collect()
         } else {

@@ -126,7 +126,8 @@ impl Rows {
     /// Whether both have the same ids in the same order.
     pub(crate) fn has_ids_of(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
-            || (self.len() == other.len() && self.ids().zip(other.ids()).all(|(a, b)| a == b))
+            || (self.len() == other.len()
+                && self.ids().zip(other.ids()).fold(true, |same, (a, b)| same & (a == b)))
     }
 
     pub(crate) fn label(&self, row: usize) -> &str {

@@ -40,15 +40,10 @@ pub(crate) fn read(
     }
     let (mut around_vertices, around_meshes) =
         (lane(lane::STATISTICS)?, lane(lane::MESH_STATISTICS)?);
-    let (occlusion, performance) = (lane(lane::OCCLUSION)?, lane(lane::PERFORMANCE)?);
+    let (mut occlusion, performance) = (lane(lane::OCCLUSION)?, lane(lane::PERFORMANCE)?);
     let (statistics_match, occlusion_matches) =
         (around_vertices.matches(segments), occlusion.matches(segments));
-    let samples = |limit: u64| match occlusion_matches {
-        true => Column::from_bits(ValueType::U64, occlusion.capped(limit)),
-        false => column(ValueType::U64, segments, |slot, opened| {
-            occlusion.count(slot, opened, 0).map(|samples| samples.min(limit))
-        }),
-    };
+    let needs_samples_twice = pass.fields.contains(&Field::AnySamplesPassed);
     Ok(columns(gpu, pass, list, segments.len(), |field, position| match field {
         Field::Statistic(bit) => {
             let [of_vertices, of_meshes] = [lane::STATISTICS, lane::MESH_STATISTICS]
@@ -76,8 +71,15 @@ pub(crate) fn read(
                 performance.hardware(counter, slot, opened, position)
             })
         }
-        Field::AnySamplesPassed => samples(1),
-        Field::SamplesPassed => samples(u64::MAX),
+        Field::SamplesPassed if occlusion_matches && !needs_samples_twice => {
+            Column::from_bits(ValueType::U64, occlusion.take(0))
+        }
+        Field::SamplesPassed => {
+            column(ValueType::U64, segments, |slot, opened| occlusion.count(slot, opened, 0))
+        }
+        Field::AnySamplesPassed => column(ValueType::U64, segments, |slot, opened| {
+            occlusion.count(slot, opened, 0).map(|samples| samples.min(1))
+        }),
         Field::Time { .. } => Column::new(ValueType::U64),
     }))
 }

@@ -120,8 +120,17 @@ impl LaneValues {
     }
 
     fn append(&mut self, words: &[u64]) {
-        let (queries, values) = (words.chunks_exact(self.stride), self.columns.len());
-        for (position, column) in self.columns.iter_mut().enumerate() {
+        match self.stride {
+            // With a constant, timestamps and occlusion get vector instructions.
+            2 if self.columns.len() == 1 => self.append_queries(words, 2, 1),
+            stride => self.append_queries(words, stride, self.columns.len()),
+        }
+    }
+
+    #[inline(always)]
+    fn append_queries(&mut self, words: &[u64], stride: usize, values: usize) {
+        let queries = words.chunks_exact(stride);
+        for (position, column) in (0..values).zip(&mut self.columns) {
             column.extend(queries.clone().map(move |query| query[position]));
         }
         // A performance query has no word for its availability.
@@ -139,22 +148,17 @@ impl LaneValues {
         let Some(first) = segments.first().filter(|_| self.len() == segments.len()) else {
             return false;
         };
-        let alike =
-            |(slot, segment): (u32, &Segment)| (segment.begin, segment.end) == (slot, first.end);
+        // Without an early exit, both loops use vector instructions.
+        let differences =
+            (0..).zip(segments).map(|(slot, s)| (s.begin ^ slot) | (s.end ^ first.end));
         Opened(first.end).has(self.lane)
             && Opened(first.end).views() == 1
-            && !self.available.contains(&false)
-            && (0..).zip(segments).all(alike)
+            && self.available.iter().fold(true, |all, &available| all & available)
+            && differences.fold(0, |any, difference| any | difference) == 0
     }
 
     pub(super) fn take(&mut self, position: usize) -> Vec<u64> {
         self.columns.get_mut(position).map(std::mem::take).unwrap_or_default()
-    }
-
-    /// The first value of every slot, or `limit` if that is less.
-    pub(super) fn capped(&self, limit: u64) -> Vec<u64> {
-        let first = self.columns.first().map_or(&[][..], Vec::as_slice);
-        first.iter().map(|&value| value.min(limit)).collect()
     }
 
     /// Looks up the value at `position` by slot.
