@@ -9,7 +9,7 @@ use gpa_report::Capture;
 
 use crate::interrupt;
 
-const TWO_QUEUES: &str = "a command buffer was pending on two queues at once, which shared its queries; the values of its rows cannot be trusted";
+const TWO_QUEUES: &str = "a command buffer was pending on two queues at once, which shared its queries; the values of the work that was pending then are missing";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) enum Ending {

@@ -18,12 +18,15 @@ fn a_device_may_be_destroyed_while_the_last_frame_of_another_is_waited_for() {
 }
 
 #[test]
-fn a_command_buffer_takes_turns_on_two_queues_or_else_there_is_a_warning() {
+fn a_command_buffer_takes_turns_on_two_queues_or_else_its_values_are_missing() {
     let results = over_test_layer("--counters CSInvocations", "two queues").results();
     let expected = ["queue 1.0 16", ".vkCmdDispatch 16", "queue 1.1 16", ".vkCmdDispatch 16"];
     assert_eq!(outline(&results, "CSInvocations"), expected);
     let ran = over_test_layer("--counters CSInvocations", "two queues at once").finish();
-    assert!(ran.expect(0, "cannot be trusted").unwrap().warnings[0].contains("two queues at once"));
+    let results = ran.expect(0, "two queues at once").unwrap();
+    assert!(results.warnings[0].contains("two queues at once"));
+    let counts = results.column("CSInvocations").unwrap();
+    assert_eq!(counts.iter().filter(|count| count.missing().is_some()).count(), 4);
 }
 
 #[test]

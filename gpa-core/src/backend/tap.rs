@@ -186,6 +186,14 @@ impl<B: Direct> Tap<B> {
         frame.flights().all(|flight| matches!(flight.wait(backend, deadline), Ok(true)))
     }
 
+    /// Makes the values missing of a frame's submissions that have not finished.
+    pub fn give_up_unfinished(&self, frame: &TapFrame<B>) {
+        let (backend, now) = (&self.program.context.backend, deadline_after(Duration::ZERO));
+        let unfinished =
+            frame.flights().filter(|flight| !matches!(flight.wait(backend, now), Ok(true)));
+        unfinished.for_each(Flight::give_up);
+    }
+
     /// The counters that `pass` completes, then its check counter if it has one. If `pass` is the
     /// last of a group, `earlier` has a frame for each of the others.
     pub fn results(

@@ -30,7 +30,7 @@ pub(super) struct Turns {
 }
 
 impl Turns {
-    /// Says whether a measured run may overlap with another even so.
+    /// Says whether a measured run may overlap with another even so, which costs both their values.
     pub(super) fn take(
         &mut self,
         tap: &Tap<Vulkan>,
@@ -44,7 +44,10 @@ impl Turns {
         };
         let limit = if self.has_waited_in_vain { Duration::ZERO } else { limit };
         let overlaps = !tap.wait(&earlier.among.lock(), limit);
-        self.has_waited_in_vain |= overlaps;
+        if overlaps {
+            self.has_waited_in_vain = true;
+            [&earlier, run].into_iter().for_each(|run| tap.give_up_unfinished(&run.among.lock()));
+        }
         overlaps && (earlier.measured || run.measured)
     }
 }
