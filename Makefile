@@ -52,6 +52,7 @@ $(TARGET)/cupti: | test-packages
 export DEVICE
 test-hardware: test-packages
 	GPA_TEST_DEVICE="$$DEVICE" $(CARGO) test -p gpa-vulkan --test device -- --include-ignored
+	GPA_TEST_DEVICE="$$DEVICE" $(CARGO) test -p gpa --test run optional -- --ignored
 
 # `costs` runs last, and gathers what the others wrote into bench.json.
 bench:
