@@ -13,12 +13,12 @@ use crate::{
     shaders::module_hash,
 };
 
-/// Each subpass with its view mask, and the most samples per pixel of any attachment.
+/// Each subpass with its view mask, and the samples per pixel if all subpasses agree on them.
 #[derive(Clone, Default)]
 pub(crate) struct RenderPassInfo {
     pub(crate) subpasses: Vec<Subpass>,
     pub(crate) view_mask: u32,
-    pub(crate) samples: u32,
+    pub(crate) samples: Option<u32>,
 }
 
 /// A handle that is used again overwrites its entry, so only an image's destruction need be seen.
@@ -70,6 +70,26 @@ hook_table! {
     set_name: b"vkSetDebugUtilsObjectNameEXT",
 }
 
+/// For each subpass of either kind of create info, the most samples of what it draws to.
+macro_rules! subpass_samples {
+    ($info:ident, $has_own:expr) => {
+        array($info.p_subpasses, $info.subpass_count).iter().map(|subpass| {
+            let colours = array(subpass.p_color_attachments, subpass.color_attachment_count);
+            let all = array($info.p_attachments, $info.attachment_count);
+            let used = colours.iter().chain(subpass.p_depth_stencil_attachment.as_ref());
+            let samples =
+                used.filter_map(|used| Some(all.get(used.attachment as usize)?.samples.as_raw()));
+            samples.max().filter(|_| !$has_own(subpass))
+        })
+    };
+}
+
+/// Whether a subpass or dynamic rendering with this chain rasterises more samples than it stores.
+pub(crate) unsafe fn renders_with_own_samples(chain: *const std::ffi::c_void) -> bool {
+    find::<vk::MultisampledRenderToSingleSampledInfoEXT<'_>>(chain)
+        .is_some_and(|info| info.multisampled_render_to_single_sampled_enable != 0)
+}
+
 /// Hooks that create one object and then note something about it.
 macro_rules! creating {
     ($($table:ident.$name:ident($info:ident: $info_type:ty => $made:ident: $made_type:ty) |$objects:ident| $note:expr;)*) => {$(
@@ -112,24 +132,24 @@ creating! {
         let multiview = find::<vk::RenderPassMultiviewCreateInfo<'_>>(info.p_next);
         let masks = multiview.map_or(&[][..], |views| array(views.p_view_masks, views.subpass_count));
         let masks = (0..info.subpass_count as usize).map(|index| masks.get(index).copied().unwrap_or(0));
-        let samples = array(info.p_attachments, info.attachment_count).iter().map(|a| a.samples);
+        let samples = subpass_samples!(info, |_| false);
         objects.render_passes.insert(pass, render_pass_info(masks, samples))
     };
     fp_v1_2.create_render_pass2(info: vk::RenderPassCreateInfo2<'_> => pass: vk::RenderPass) |objects| {
         let masks = array(info.p_subpasses, info.subpass_count).iter().map(|subpass| subpass.view_mask);
-        let samples = array(info.p_attachments, info.attachment_count).iter().map(|a| a.samples);
+        let samples = subpass_samples!(info, |subpass: &vk::SubpassDescription2<'_>| renders_with_own_samples(subpass.p_next));
         objects.render_passes.insert(pass, render_pass_info(masks, samples))
     };
 }
 
 fn render_pass_info(
     masks: impl Iterator<Item = u32> + Clone,
-    samples: impl Iterator<Item = vk::SampleCountFlags>,
+    samples: impl Iterator<Item = Option<u32>>,
 ) -> RenderPassInfo {
     RenderPassInfo {
         view_mask: masks.clone().next().unwrap_or(0),
         subpasses: masks.map(|mask| Subpass::new().view_mask(mask)).collect(),
-        samples: samples.map(vk::SampleCountFlags::as_raw).max().unwrap_or(1),
+        samples: samples.reduce(|first, next| first.filter(|_| first == next)).flatten(),
     }
 }
 

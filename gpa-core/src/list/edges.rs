@@ -245,6 +245,10 @@ impl<B: Backend> CommandList<B> {
         {
             return Err(Error::QuerySpansEdge { list: self.name().clone() });
         }
+        let area = self.recording.tape.areas.last_mut();
+        if let Some(area) = area.filter(|_| next.views() != render_pass.subpass.views()) {
+            area.samples = Area::UNKNOWN;
+        }
         render_pass.subpass = next;
         Ok(Place::Inside(render_pass))
     }

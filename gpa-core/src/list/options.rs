@@ -1,5 +1,7 @@
 //! What a caller tells a list about itself and its render passes.
 
+use super::tape::Area;
+
 /// What a subpass's commands are recorded in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -45,7 +47,8 @@ impl Subpass {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RenderPass {
     pixels: u64,
-    samples: u32,
+    /// `None` if they are not known.
+    samples: Option<u32>,
     layers: u32,
     pub(crate) subpass: Subpass,
     pub(crate) suspending: bool,
@@ -59,7 +62,7 @@ impl RenderPass {
     pub fn new(width: u32, height: u32) -> Self {
         Self {
             pixels: u64::from(width) * u64::from(height),
-            samples: 1,
+            samples: Some(1),
             layers: 1,
             subpass: Subpass::new(),
             suspending: false,
@@ -71,7 +74,13 @@ impl RenderPass {
 
     /// The samples per pixel, which `Overdraw` divides by.
     pub fn samples(self, samples: u32) -> Self {
-        Self { samples, ..self }
+        Self { samples: Some(samples), ..self }
+    }
+
+    /// Says that its draws differ in their samples per pixel, or that those are not known. Its
+    /// `Overdraw` is then missing.
+    pub fn unknown_samples(self) -> Self {
+        Self { samples: None, ..self }
     }
 
     /// The layers that it renders without multiview, which `Overdraw` divides by.
@@ -112,7 +121,8 @@ impl RenderPass {
 
     pub(crate) fn area(&self) -> u64 {
         let images = if self.subpass.view_mask == 0 { self.layers } else { self.subpass.views() };
-        self.pixels.saturating_mul(u64::from(self.samples) * u64::from(images))
+        let area = |samples| self.pixels.saturating_mul(u64::from(samples) * u64::from(images));
+        self.samples.map_or(Area::UNKNOWN, area)
     }
 }
 

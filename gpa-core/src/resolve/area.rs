@@ -1,7 +1,11 @@
 //! The raw counter that `Overdraw` divides by, which comes from render passes and not the GPU.
 
 use super::layout::{Layout, Reach};
-use crate::{Column, Missing, MissingKind, ValueType, list::tape::NONE};
+use crate::{
+    Column, Missing, MissingKind, ValueType,
+    backend::unmeasurable,
+    list::tape::{Area, NONE},
+};
 
 /// The samples in the render areas that each row lies in or encloses.
 pub(super) fn render_areas(layout: &Layout<'_>) -> Column {
@@ -35,9 +39,12 @@ pub(super) fn render_areas(layout: &Layout<'_>) -> Column {
     let bits = areas.iter().zip(enclosed).map(|(&lies_in, encloses)| lies_in.max(encloses));
     let mut column = Column::from_bits(ValueType::U64, bits.collect());
     let missing = Missing::new(MissingKind::Undefined, "the sample has no render pass");
+    let unknown = unmeasurable("its render pass has no one known number of samples per pixel");
     for row in 0..column.len() {
-        if column.bits()[row] == 0 {
-            column.set_missing(row, &missing);
+        match column.bits()[row] {
+            0 => column.set_missing(row, &missing),
+            Area::UNKNOWN => column.set_missing(row, &unknown),
+            _ => {}
         }
     }
     column

@@ -163,3 +163,24 @@ fn many_threads_record_one_pass_and_each_id_goes_to_one_of_them() {
     assert_eq!(results.len(), 2000);
     assert_both(&results, &ids(&results).iter().map(|id| u64::from(id / 7919)).collect::<Vec<_>>());
 }
+
+#[test]
+fn overdraw_is_missing_where_the_render_area_has_no_one_known_size() {
+    let results = replay(&mut session(&["Overdraw"]), |recorder, _| {
+        let known = RenderPass::new(5, 2).view_mask(0b11);
+        recorder.begin(0);
+        for (id, render_pass, next_mask) in
+            [(1, known, 0b110), (2, known.unknown_samples(), 0b11), (3, known, 0b1)]
+        {
+            recorder.list.begin_render_pass(render_pass, || ()).unwrap();
+            recorder
+                .list
+                .next_subpass(gpa_core::Subpass::new().view_mask(next_mask), || ())
+                .unwrap();
+            recorder.draw(id, 40).list.end_render_pass(|| ()).unwrap();
+        }
+        recorder.close();
+    });
+    let overdraw: Vec<_> = results.columns()[0].iter().map(|value| value.as_f64()).collect();
+    assert_eq!(overdraw, [None, Some(2.0), None, None]);
+}

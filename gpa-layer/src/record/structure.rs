@@ -4,7 +4,11 @@ use ash::vk::{self, RenderingFlags};
 use gpa_vulkan::{Contents, RenderPass};
 
 use super::{Buffer, Sampler, buffer, recorded, sampler::Bound, work::BindPoint};
-use crate::{chain::array, hook_table, objects::key};
+use crate::{
+    chain::array,
+    hook_table,
+    objects::{key, renders_with_own_samples},
+};
 
 type Commands = vk::CommandBuffer;
 
@@ -126,6 +130,12 @@ fn own_query(
     }
 }
 
+/// Without attachments, only the pipelines know the `samples` per pixel.
+fn describe(size: vk::Extent2D, samples: Option<u32>) -> RenderPass {
+    let render_pass = RenderPass::new(size.width, size.height);
+    samples.map_or(render_pass.unknown_samples(), |samples| render_pass.samples(samples))
+}
+
 fn enter(
     buffer: &Buffer,
     sampler: &mut Sampler,
@@ -135,8 +145,7 @@ fn enter(
     let (objects, size) = (&buffer.device.objects, info.render_area.extent);
     let known =
         objects.render_passes.get(&info.render_pass).map(|known| known.clone()).unwrap_or_default();
-    let render_pass = RenderPass::new(size.width, size.height)
-        .samples(known.samples)
+    let render_pass = describe(size, known.samples)
         .layers(objects.framebuffers.get(&info.framebuffer).map_or(1, |layers| *layers))
         .view_mask(known.view_mask)
         .contents(contents(first));
@@ -164,13 +173,13 @@ unsafe fn enter_dynamic(
     let has = |flag| info.flags.contains(flag);
     let secondaries = has(RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS)
         && !has(RenderingFlags::CONTENTS_INLINE_EXT);
-    let render_pass = RenderPass::new(size.width, size.height)
-        .samples(samples.max().unwrap_or(1))
-        .layers(info.layer_count)
-        .view_mask(info.view_mask)
-        .contents(if secondaries { Contents::Secondaries } else { Contents::Inline })
-        .suspending(has(RenderingFlags::SUSPENDING))
-        .resuming(has(RenderingFlags::RESUMING));
+    let render_pass =
+        describe(size, samples.max().filter(|_| !renders_with_own_samples(info.p_next)))
+            .layers(info.layer_count)
+            .view_mask(info.view_mask)
+            .contents(if secondaries { Contents::Secondaries } else { Contents::Inline })
+            .suspending(has(RenderingFlags::SUSPENDING))
+            .resuming(has(RenderingFlags::RESUMING));
     let split = info.flags.intersects(RenderingFlags::SUSPENDING | RenderingFlags::RESUMING);
     let name = views.map(|view| objects.name(view)).find(|&name| name != 0).unwrap_or(0);
     sampler.begin_render_pass(render_pass, Vec::new(), split, (size, name))
