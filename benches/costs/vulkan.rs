@@ -176,7 +176,7 @@ pub(crate) fn measure() -> Vec<Figure> {
     );
     let mut figures = vec![ratio("record_ratio", "recording 10,000 timed draws", recording)];
     let context = fetching::context(&rig);
-    let (ours, driver) = (0..20).map(|_| bench.resolve(&context)).min().unwrap();
+    let (ours, driver) = (0..30).map(|_| bench.resolve(&context)).min().unwrap();
     let beside = format!("{:.0} more in vkGetQueryPoolResults", each(driver));
     figures.push(Figure::new(
         "resolve_ns",
@@ -184,8 +184,8 @@ pub(crate) fn measure() -> Vec<Figure> {
         each(ours),
         beside,
     ));
-    let [by_hand] = best_of(100, [&mut || bench.by_hand(true, false).0]).map(each);
-    let layered = each(time_under_layer());
+    let mut by_hand = || best_of(100, [&mut || bench.by_hand(true, false).0])[0];
+    let [layered, by_hand] = best_of(10, [&mut time_under_layer, &mut by_hand]).map(each);
     let beside = format!("{layered:.0} ns a draw, less {by_hand:.0} with a timestamp by hand");
     figures.push(Figure::new("", "what the layer adds to a draw, ns", layered - by_hand, beside));
     // A software driver takes tens of microseconds over each timestamp, which says nothing of a GPU.

@@ -131,6 +131,11 @@ fn times(
     first_at: i64,
     pick: impl Fn(i64, i64) -> i64,
 ) -> Column {
+    // Most devices tick in whole nanoseconds, which need no rounding.
+    let whole = clock.period as i64;
+    let is_whole = whole as f64 == clock.period;
+    let nanoseconds =
+        |ticks: i64| if is_whole { ticks.wrapping_mul(whole) } else { clock.nanoseconds(ticks) };
     let mut values = Vec::with_capacity(spans.len());
     let mut valid = 0;
     for (index, span, begin) in unwrap(clock, spans, first_at) {
@@ -138,7 +143,7 @@ fn times(
         if index > values.len() {
             values.resize(index, 0);
         }
-        values.push(pick(clock.nanoseconds(begin), clock.nanoseconds(end)) as u64);
+        values.push(pick(nanoseconds(begin), nanoseconds(end)) as u64);
         valid += 1;
     }
     values.resize(spans.len(), 0);
@@ -159,7 +164,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn touching_spans_add_up_with_a_fractional_period_across_a_wrap_and_a_gap() {
+    fn touching_spans_add_up_with_any_period_across_a_wrap_and_a_gap() {
         let clock = Clock { period: 52.08, bits: 8 };
         let span = |begin, end| Some(Span { begin, end });
         // The first was recorded first and ran last, so the others lie before the axis's zero.
@@ -168,5 +173,9 @@ mod tests {
         let times: Vec<_> = column.iter().map(|time| time.as_u64()).collect();
         assert_eq!(times, [Some(156), Some(156), None, Some(365), None, Some(1354)]);
         assert_eq!(column.bits().iter().sum::<u64>(), (39.0 * clock.period).round() as u64);
+
+        let clock = Clock { period: 10.0, ..clock };
+        let column = Timeline::unrelated().column(0, clock, &spans, standard::GPU_TIME).unwrap();
+        assert_eq!(column.bits(), [30, 30, 0, 70, 0, 260]);
     }
 }
