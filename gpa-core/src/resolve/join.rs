@@ -17,6 +17,7 @@ pub(super) type Tables = Vec<Vec<Option<Table>>>;
 pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<Run<B>>>], frame: u32) -> (Arc<Rows>, Tables) {
     let mut rows: Option<Arc<Rows>> = None;
     let mut tables: Tables = Vec::new();
+    let mut all_in_order = true;
     for round in rounds {
         let of_run = |run: &Arc<Run<B>>| {
             let earlier = match run.plan().group {
@@ -28,7 +29,9 @@ pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<Run<B>>>], frame: u32) -> (Arc<
             let table = Table::of_run(run, earlier, frame, rows.is_none() || B::IDS_BY_ORDER);
             let rows = rows.get_or_insert_with(|| table.rows.clone());
             let lacks = |rows: &Rows| table.rows.ids().any(|id| rows.find(id).is_none());
-            if !table.rows.has_ids_of(rows) && lacks(rows) {
+            let in_order = table.rows.has_ids_of(rows);
+            all_in_order &= in_order;
+            if !in_order && lacks(rows) {
                 add_rows(Arc::make_mut(rows), &Table::of_run(run, earlier, frame, true).rows);
             }
             Some(table)
@@ -36,6 +39,9 @@ pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<Run<B>>>], frame: u32) -> (Arc<
         tables.push(round.iter().map(of_run).collect());
     }
     let rows = rows.unwrap_or_default();
+    if all_in_order && !B::IDS_BY_ORDER {
+        return (rows, tables);
+    }
     for (pass, table) in tables.iter_mut().flat_map(|round| round.iter_mut().enumerate()) {
         table.iter_mut().for_each(|table| align(table, &rows, pass, B::IDS_BY_ORDER));
     }

@@ -11,6 +11,9 @@ use crate::{
     queries::{Queries, RESULT_FLAGS, Transfer},
 };
 
+/// So many queries stay in the first cache while each column takes its values from them.
+const AT_ONCE: usize = 256;
+
 /// Why a segment has no value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Gap {
@@ -93,7 +96,6 @@ impl LaneValues {
     /// Adds a slot for each of these queries, whose submission has finished.
     pub(super) fn fetch(&mut self, gpu: &Gpu, queries: Queries) -> Result<(), Error> {
         let mut words = std::mem::take(&mut self.words);
-        words.clear();
         words.resize(queries.count as usize * self.stride, 0);
         let is_performance = self.lane == lane::PERFORMANCE;
         let flags = if is_performance { vk::QueryResultFlags::empty() } else { RESULT_FLAGS };
@@ -114,7 +116,14 @@ impl LaneValues {
         if result != vk::Result::SUCCESS && (is_performance || result != vk::Result::NOT_READY) {
             return Err(failure("vkGetQueryPoolResults", result));
         }
-        self.append(&words);
+        for words in words.chunks_mut(AT_ONCE * self.stride) {
+            self.append(words);
+            // A driver that leaves a query's words alone must not pass an earlier one's off as its own.
+            words
+                .chunks_exact_mut(self.stride)
+                .flat_map(<[u64]>::last_mut)
+                .for_each(|last| *last = 0);
+        }
         self.words = words;
         Ok(())
     }
