@@ -162,6 +162,8 @@ impl Drop for Instance {
                 .destroy_debug_utils_messenger(self.messenger, None);
             self.handle.destroy_instance(None);
         }
+        // Some loaders or drivers look this up for each device. Nothing in this project does.
+        self.excuse("grab vkGetPhysicalDeviceVideoEncodeQualityLevelPropertiesKHR");
         let messages = self.take_messages();
         let first = &messages[..messages.len().min(3)];
         assert!(
