@@ -36,20 +36,23 @@ impl CommandBuffer {
     }
 }
 
-/// What draws are made of.
+/// What work is made of, where that changes how it is counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Geometry {
-    /// Vertices, through input assembly.
+    /// Vertices, through input assembly; or any dispatch that is recorded as such.
     #[default]
     Vertices,
     /// Mesh shaders.
     Meshes,
+    /// Dispatches that the device generates. NVIDIA's driver counts none of their invocations, so
+    /// a `CSInvocations` of 0 is missing.
+    GeneratedDispatches,
 }
 
 /// What a list needs to be told only on Vulkan.
 pub trait VulkanList: sealed::Sealed {
-    /// Says what the draws from here on are made of. Vulkan forbids vertex and clipping statistics
+    /// Says what the work from here on is made of. Vulkan forbids vertex and clipping statistics
     /// around a mesh draw, so under [`Geometry::Meshes`] the first are 0 and the second missing.
     fn set_geometry(&mut self, geometry: Geometry) -> Result<(), Error>;
 

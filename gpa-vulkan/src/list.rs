@@ -25,7 +25,7 @@ pub(crate) struct Opened(pub(crate) u32);
 
 impl Opened {
     fn new(lanes: u8, views: u32, geometry: Geometry) -> Self {
-        Self(u32::from(lanes) | views << 8 | u32::from(geometry == Geometry::Meshes) << 16)
+        Self(u32::from(lanes) | views << 8 | (geometry as u32) << 16)
     }
 
     pub(crate) fn has(self, lane: usize) -> bool {
@@ -36,8 +36,8 @@ impl Opened {
         (self.0 >> 8 & 0xFF) as usize
     }
 
-    pub(crate) fn is_mesh(self) -> bool {
-        self.0 >> 16 & 1 == 1
+    pub(crate) fn is(self, geometry: Geometry) -> bool {
+        self.0 >> 16 == geometry as u32
     }
 }
 
@@ -170,7 +170,7 @@ impl List {
             )))
         };
         let other_geometry = match self.geometry {
-            Geometry::Vertices => lane::MESH_STATISTICS,
+            Geometry::Vertices | Geometry::GeneratedDispatches => lane::MESH_STATISTICS,
             Geometry::Meshes => lane::STATISTICS,
         };
         let left_out = self.clashing | 1 << other_geometry;

@@ -88,7 +88,9 @@ fn traces_get_rows_and_a_deferred_pipeline_has_the_id_of_its_shaders() {
 fn generated_commands_are_dispatches_draws_or_mesh_draws_by_their_stages() {
     let results = profile(&format!("{COUNTERS},MSInvocations"), "generated");
     assert_eq!(rows(&results)[1], (SampleKind::Dispatch, "vkCmdExecuteGeneratedCommandsEXT"));
-    assert_eq!(outline(&results, "CSInvocations")[1], "vkCmdExecuteGeneratedCommandsEXT 48");
+    let invocations = results.row(1).unwrap().value("CSInvocations").unwrap();
+    let counted = (!results.device.name.contains("NVIDIA")).then_some(48);
+    assert_eq!(invocations.as_u64(), counted, "NVIDIA's driver gives 0, which must be missing");
     assert_eq!(draws(&results, "IAVertices"), [Ok(12), Ok(0)]);
     assert_eq!(draws(&results, "MSInvocations"), [Ok(0), Ok(10)]);
     assert_eq!(draws(&results, "SamplesPassed"), [Ok(40), Ok(100)]);

@@ -51,6 +51,9 @@ impl Work {
         let like = match stages {
             _ if stages.contains(Stage::VERTEX) => DRAW,
             _ if stages.contains(Stage::MESH_EXT) => MESH_DRAW,
+            _ if stages.contains(Stage::COMPUTE) => {
+                Work { geometry: Geometry::GeneratedDispatches, ..DISPATCH }
+            }
             _ => DISPATCH,
         };
         Self { shaders: None, ..like }

@@ -10,6 +10,7 @@ use gpa_core::{
 use values::{Gap, LaneValues};
 
 use crate::{
+    Geometry,
     catalog::Field,
     gpu::Gpu,
     list::{GROUP_SLOT_BITS, List, Opened},
@@ -51,14 +52,20 @@ pub(crate) fn read(
             if let Some(position) = of_vertices.filter(|_| statistics_match) {
                 return Column::from_bits(ValueType::U64, around_vertices.take(position));
             }
+            let is_compute = bit == Statistic::COMPUTE_SHADER_INVOCATIONS;
             let clipping = Statistic::CLIPPING_INVOCATIONS | Statistic::CLIPPING_PRIMITIVES;
             column(ValueType::U64, segments, |slot, opened| {
-                match if opened.is_mesh() {
+                match if opened.is(Geometry::Meshes) {
                     (&around_meshes, of_meshes)
                 } else {
                     (&around_vertices, of_vertices)
                 } {
-                    (lane, Some(position)) => lane.count(slot, opened, position),
+                    (lane, Some(position)) => match lane.count(slot, opened, position) {
+                        Ok(0) if is_compute && opened.is(Geometry::GeneratedDispatches) => {
+                            Err(Gap::Generated)
+                        }
+                        count => count,
+                    },
                     (_, None) if clipping.contains(bit) => Err(Gap::MeshClipping),
                     // A mesh draw has no such stage.
                     (_, None) => Ok(0),

@@ -4,7 +4,7 @@ use ash::vk;
 use gpa_core::{Error, Missing, MissingKind, ValueType, backend::Segment};
 
 use crate::{
-    HardwareCounter,
+    Geometry, HardwareCounter,
     gpu::{Gpu, failure},
     list::{List, Opened},
     pass::lane,
@@ -20,6 +20,7 @@ pub(super) enum Gap {
     Clash,
     Unavailable,
     MeshClipping,
+    Generated,
     SeveralViews,
     NotInEveryPass,
 }
@@ -31,6 +32,9 @@ impl Gap {
             Self::Unavailable => (MissingKind::Invalid, "the driver gave no result for its query"),
             Self::MeshClipping => {
                 (MissingKind::Unmeasurable, "Vulkan counts no clipping around mesh draws")
+            }
+            Self::Generated => {
+                (MissingKind::Unmeasurable, "the driver may not count generated dispatches")
             }
             Self::SeveralViews => (MissingKind::CannotCombine, "it cannot be added over views"),
             Self::NotInEveryPass => {
@@ -162,6 +166,7 @@ impl LaneValues {
             (0..).zip(segments).map(|(slot, s)| (s.begin ^ slot) | (s.end ^ first.end));
         Opened(first.end).has(self.lane)
             && Opened(first.end).views() == 1
+            && !Opened(first.end).is(Geometry::GeneratedDispatches)
             && self.available.iter().fold(true, |all, &available| all & available)
             && differences.fold(0, |any, difference| any | difference) == 0
     }

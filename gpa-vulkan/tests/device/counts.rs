@@ -172,3 +172,15 @@ fn the_validation_layer_really_catches_a_violation() {
         "{messages:?}"
     );
 }
+
+#[test]
+fn no_invocations_of_generated_dispatches_are_missing_since_a_driver_may_not_count_them() {
+    use gpa_vulkan::{Geometry, VulkanList};
+    let results = replay(&Rig::default(), &["CSInvocations", "IAVertices"], |recorder| {
+        recorder.list.set_geometry(Geometry::GeneratedDispatches).unwrap();
+        recorder.dispatch(1, 2).dispatch(2, 0);
+    });
+    let counted = Ok(2.0 * WORKGROUP as f64);
+    assert_eq!(column(&results, "CSInvocations"), [counted, Err(MissingKind::Unmeasurable)]);
+    assert_eq!(counts(&results, "IAVertices"), [0, 0]);
+}
