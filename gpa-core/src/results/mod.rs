@@ -212,11 +212,7 @@ impl Results {
 
     /// The position of a counter, named in any letter case.
     pub fn counter_index(&self, name: &str) -> Option<usize> {
-        // A search beats folding the name while there are few, and it runs for every value read by name.
-        match self.counters.len() {
-            ..=32 => self.counters.iter().position(|counter| counter.is_named(name)),
-            _ => self.positions.get(&fold(name)).copied(),
-        }
+        self.positions.get(&fold(name)).copied()
     }
 
     /// The values of a counter, named in any letter case.

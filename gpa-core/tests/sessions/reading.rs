@@ -165,6 +165,7 @@ fn columns_are_found_replaced_and_kept_by_name_in_any_case_among_few_or_many() {
         results.keep_columns(&[&backwards[..], &backwards].concat());
         assert_eq!(results.counters().len() as u64, count - 1);
         assert_eq!(results.counter_index("zähler0"), None);
+        assert_eq!(results.counter_index(" zähler1 "), results.counter_index("zähler1"));
         assert_eq!(results.counter_index("Zähler1"), Some(count as usize - 2));
         assert_eq!([counts(&results, "zähler1"), counts(&results, "ZÄHLER3")], [[7], [3]]);
     }

@@ -1,9 +1,8 @@
 //! Decides which counters are compared and which are gated.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use gpa_core::{Accuracy, Column, CounterInfo, Results, Spread};
-use gpa_counters::text::fold;
 
 use super::{DiffOptions, options::Figures};
 use crate::{OptionError, select::select, text::device_line};
@@ -32,25 +31,6 @@ pub(super) struct Compared<'a> {
     pub(super) marks_rows: bool,
 }
 
-/// A capture's counters by name. There can be thousands, and a table searches them one by one.
-struct Indexed<'a> {
-    results: &'a Results,
-    positions: HashMap<String, usize>,
-}
-
-impl<'a> Indexed<'a> {
-    fn new(results: &'a Results) -> Self {
-        let names = results.counters().iter().map(|info| fold(&info.name));
-        Self { results, positions: names.zip(0..).collect() }
-    }
-
-    fn find(&self, name: &str) -> Option<(&'a CounterInfo, Measured<'a>)> {
-        let (results, at) = (self.results, *self.positions.get(&fold(name))?);
-        let measured = Measured { values: &results.columns()[at], spread: results.spread(at) };
-        Some((&results.counters()[at], measured))
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Choice<'a> {
     pub(super) compared: Vec<Compared<'a>>,
@@ -66,8 +46,7 @@ impl<'a> Choice<'a> {
         options: &DiffOptions,
     ) -> Result<Self, OptionError> {
         options.check_figures()?;
-        let (before, after) = (Indexed::new(old), Indexed::new(new));
-        let only_new = new.counters().iter().filter(|info| before.find(&info.name).is_none());
+        let only_new = new.counters().iter().filter(|info| find(old, &info.name).is_none());
         let all: Vec<_> = old.counters().iter().chain(only_new).cloned().collect();
         let (percents, floors) = (named(&all, &options.percents)?, named(&all, &options.floors)?);
         let listed = select(&all, &options.counters)?;
@@ -80,7 +59,7 @@ impl<'a> Choice<'a> {
             let floor = floors[at].or(options.floors.general).unwrap_or(0.0);
             let percent = percents[at].or(options.percents.general);
             let limit = percent.map(|percent| Limit { percent, floor });
-            choice.add(&before, &after, &all[at], asked_for, limit);
+            choice.add(old, new, &all[at], asked_for, limit);
         }
         choice.finish(old, new, options);
         Ok(choice)
@@ -88,15 +67,14 @@ impl<'a> Choice<'a> {
 
     fn add(
         &mut self,
-        old: &Indexed<'a>,
-        new: &Indexed<'a>,
+        old: &'a Results,
+        new: &'a Results,
         wanted: &CounterInfo,
         asked_for: bool,
         limit: Option<Limit>,
     ) {
         let name = &wanted.name;
-        let (before, after) = (old.find(name), new.find(name));
-        let (old, new) = (old.results, new.results);
+        let (before, after) = (find(old, name), find(new, name));
         // If either capture doubts a counter, it is doubted.
         let accuracy =
             after.map_or(wanted.accuracy, |(info, _)| info.accuracy.max(wanted.accuracy));
@@ -183,14 +161,19 @@ pub(super) fn repeatable<'a>(
     new: &'a Results,
 ) -> (Vec<&'a Column>, Vec<&'a Column>) {
     let loosest = if same_driver(old, new) { Accuracy::DriverDependent } else { Accuracy::Exact };
-    let new = Indexed::new(new);
     let both = old.counters().iter().zip(old.columns()).filter_map(|(info, before)| {
-        let (after_info, after) = new.find(&info.name)?;
+        let (after_info, after) = find(new, &info.name)?;
         let usable = info.accuracy.max(after_info.accuracy) <= loosest;
         (usable && has_numbers(before) && has_numbers(after.values))
             .then_some((before, after.values))
     });
     both.unzip()
+}
+
+fn find<'a>(results: &'a Results, name: &str) -> Option<(&'a CounterInfo, Measured<'a>)> {
+    let at = results.counter_index(name)?;
+    let measured = Measured { values: &results.columns()[at], spread: results.spread(at) };
+    Some((&results.counters()[at], measured))
 }
 
 fn has_numbers(column: &Column) -> bool {
