@@ -11,8 +11,8 @@ use std::{
 use parking_lot::Mutex;
 
 use crate::{
-    Error, ListName, Missing, MissingKind,
-    backend::{Backend, Executed, Progress, Reading, Submitted},
+    Error, ListName,
+    backend::{Backend, Executed, Progress, Reading, Submitted, lost_to},
     list::Recording,
     pass::Run,
     program::Setup,
@@ -189,7 +189,7 @@ impl<B: Backend> Flight<B> {
                     false => backend.read(&self.setup.backend, ticket, &execution),
                 };
                 readings.push(reading.unwrap_or_else(|error| {
-                    let missing = Missing::new(MissingKind::DriverError, error.to_string());
+                    let missing = lost_to(&error);
                     first_error.get_or_insert(error);
                     Reading::Missing(missing)
                 }));

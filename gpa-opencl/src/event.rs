@@ -1,7 +1,10 @@
 //! One command's event, and what it tells once the command has run.
 
 use cl3::event as cl;
-use gpa_core::{Error, Missing, MissingKind, backend::Span};
+use gpa_core::{
+    Error, Missing, MissingKind,
+    backend::{Span, lost_to},
+};
 
 use crate::{Handle, Queue, Raw, adapter::runtime, failure};
 
@@ -10,10 +13,6 @@ const REPORT: u32 = 0x407f;
 
 /// A retained event.
 pub(crate) struct Event(Raw);
-
-fn unreadable(error: Error) -> Missing {
-    Missing::new(MissingKind::DriverError, error.to_string())
-}
 
 impl Event {
     /// # Safety
@@ -36,15 +35,15 @@ impl Event {
 
     /// When the command ran, in nanoseconds.
     pub(crate) fn span(&self) -> Result<Span, Missing> {
-        if let code @ ..0 = self.status().map_err(unreadable)? {
-            return Err(unreadable(failure("the command")(code)));
+        if let code @ ..0 = self.status().map_err(|error| lost_to(&error))? {
+            return Err(lost_to(&failure("the command")(code)));
         }
         let time = |what| {
             let time = cl::get_event_profiling_info(self.0.0, what);
             time.map(|time| time.to_ulong()).map_err(failure("clGetEventProfilingInfo"))
         };
-        let begin = time(cl::CL_PROFILING_COMMAND_START).map_err(unreadable)?;
-        let end = time(cl::CL_PROFILING_COMMAND_END).map_err(unreadable)?;
+        let begin = time(cl::CL_PROFILING_COMMAND_START).map_err(|error| lost_to(&error))?;
+        let end = time(cl::CL_PROFILING_COMMAND_END).map_err(|error| lost_to(&error))?;
         if end < begin {
             return Err(Missing::new(MissingKind::Invalid, "its end lies before its start"));
         }
@@ -54,7 +53,7 @@ impl Event {
     /// The raw report of `size` bytes that Intel's driver keeps for it.
     pub(crate) fn report(&self, size: usize) -> Result<Vec<u8>, Missing> {
         let (mut report, mut written) = (vec![0u8; size], 0);
-        let status = runtime().map_err(unreadable)?.clGetEventProfilingInfo(
+        let status = runtime().map_err(|error| lost_to(&error))?.clGetEventProfilingInfo(
             self.0.0,
             REPORT,
             size,
@@ -67,7 +66,7 @@ impl Event {
                 MissingKind::Invalid,
                 format!("the driver's report has {written} bytes, and the library expects {size}"),
             )),
-            code => Err(unreadable(failure("clGetEventProfilingInfo")(code))),
+            code => Err(lost_to(&failure("clGetEventProfilingInfo")(code))),
         }
     }
 }

@@ -59,6 +59,8 @@ pub type Pass = gpa_core::Pass<OpenCl>;
 pub type CommandList = gpa_core::CommandList<OpenCl>;
 /// An OpenCL list that has ended.
 pub type EndedList = gpa_core::EndedList<OpenCl>;
+/// An open sample on OpenCL, which ends when this is dropped.
+pub type Sample<'a> = gpa_core::Sample<'a, OpenCl>;
 
 /// Turns the status of a failed call into an error.
 fn failure(call: &'static str) -> impl Fn(i32) -> Error {
@@ -76,5 +78,3 @@ struct Raw(Handle);
 unsafe impl Send for Raw {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Raw {}
-/// An open sample on OpenCL, which ends when this is dropped.
-pub type Sample<'a> = gpa_core::Sample<'a, OpenCl>;

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use gpa_core::{
-    Error, Missing, MissingKind, SampleKind,
-    backend::{Begun, unmeasurable},
+    Error, Missing, SampleKind,
+    backend::{Begun, lost_to, unmeasurable},
 };
 use parking_lot::Mutex;
 use wgpu::Features;
@@ -44,10 +44,6 @@ impl Refusals {
             inside_passes: lacking(features, Features::TIMESTAMP_QUERY_INSIDE_PASSES),
         }
     }
-}
-
-fn failure(error: &Error) -> Missing {
-    Missing::new(MissingKind::DriverError, error.to_string())
 }
 
 /// What in a render or compute pass rules queries out.
@@ -231,7 +227,7 @@ impl List {
                     commands.begin_statistics(set, index);
                     Count::In(slot)
                 }
-                Err(error) => Count::Missing(failure(&error)),
+                Err(error) => Count::Missing(lost_to(&error)),
             };
         }
         if let Some(lane) = self.occlusion.as_mut().filter(|_| place == Place::RenderPass) {
@@ -267,7 +263,7 @@ impl List {
         match lane.reserve(&self.shelves, OCCLUSION_ROOM) {
             Ok(()) => lane.blocks.last().map(|block| block.set.clone()),
             Err(error) => {
-                self.limits.occlusion = Some(failure(&error));
+                self.limits.occlusion = Some(lost_to(&error));
                 None
             }
         }

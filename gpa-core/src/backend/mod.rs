@@ -266,6 +266,12 @@ pub fn unmeasurable(reason: &str) -> Missing {
     Missing::new(MissingKind::Unmeasurable, reason)
 }
 
+/// The reason for values that a failed call cost.
+#[cold]
+pub fn lost_to(error: &Error) -> Missing {
+    Missing::new(MissingKind::DriverError, error.to_string())
+}
+
 /// One begin/end pair on one list.
 #[derive(Clone, Copy, Debug)]
 pub struct Segment {

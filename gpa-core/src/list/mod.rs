@@ -114,7 +114,6 @@ impl<B: Backend> CommandList<B> {
         list.arrive(place, false);
         if list.floor != 0 {
             // Work between its samples belongs to whichever sample executes the list.
-
             let part = list.membership.run.root_part(&list.recording.name);
             list.push_part(0, Role::Hidden, part);
             list.reopen(recorder);

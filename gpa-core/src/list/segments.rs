@@ -6,8 +6,8 @@ use super::{
     tape::{Hole, NONE},
 };
 use crate::{
-    Error, Missing, MissingKind, SampleKind,
-    backend::{Backend, Begin, Begun, End, Placement, Segment, SegmentKey, unmeasurable},
+    Error, Missing, SampleKind,
+    backend::{Backend, Begin, Begun, End, Placement, Segment, SegmentKey, lost_to, unmeasurable},
     sample::Own,
 };
 
@@ -145,7 +145,7 @@ impl<B: Backend> CommandList<B> {
             return Ok(());
         }
         let ended = self.end_segment(recorder, segment, sample_ends);
-        ended.inspect_err(|error| self.leave_hole(record, depth, failure(error)))
+        ended.inspect_err(|error| self.leave_hole(record, depth, lost_to(error)))
     }
 
     #[cold]
@@ -220,7 +220,7 @@ impl<B: Backend> CommandList<B> {
             }
             let kind = self.recording.tape.records[open.record as usize].kind;
             if let Err(error) = self.open(recorder, &mut open, depth, (kind, ""), false) {
-                self.leave_hole(open.record, depth, failure(&error));
+                self.leave_hole(open.record, depth, lost_to(&error));
                 self.defer(*error);
             }
             self.stack[depth] = open;
@@ -252,9 +252,4 @@ impl<B: Backend> CommandList<B> {
 #[inline(never)]
 pub(super) fn boxed(error: Error) -> Box<Error> {
     Box::new(error)
-}
-
-#[cold]
-fn failure(error: &Error) -> Missing {
-    Missing::new(MissingKind::DriverError, error.to_string())
 }

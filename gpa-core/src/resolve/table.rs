@@ -107,14 +107,18 @@ impl Table {
 
     /// Takes a column of counts, which no formula has to check.
     pub(super) fn take(&mut self, raw: RawId) -> Option<Column> {
-        let at = self.columns.binary_search_by_key(&raw, |(raw, _)| *raw).ok()?;
+        let at = self.position(raw)?;
         let column = &mut self.columns[at].1;
         (column.value_type() == ValueType::U64)
             .then(|| std::mem::replace(column, Column::new(ValueType::U64)))
     }
 
     pub(crate) fn column(&self, raw: RawId) -> Option<&Column> {
-        let at = self.columns.binary_search_by_key(&raw, |(raw, _)| *raw).ok()?;
+        let at = self.position(raw)?;
         Some(&self.columns[at].1)
+    }
+
+    fn position(&self, raw: RawId) -> Option<usize> {
+        self.columns.binary_search_by_key(&raw, |(raw, _)| *raw).ok()
     }
 }

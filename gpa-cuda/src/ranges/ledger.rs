@@ -3,7 +3,7 @@
 
 use std::{collections::HashMap, hash::Hash};
 
-use gpa_core::{Missing, MissingKind};
+use gpa_core::{Missing, MissingKind, backend::unmeasurable};
 
 pub(super) struct Ledger<Key> {
     passes_per_level: u32,
@@ -52,7 +52,7 @@ impl<Key: Eq + Hash + Copy> Ledger<Key> {
     }
 
     fn add(&mut self, key: Key, level: u32) -> Result<u32, Missing> {
-        let refuse = |reason| Err(Missing::new(MissingKind::Unmeasurable, reason));
+        let refuse = |reason| Err(unmeasurable(reason));
         match self.counts.get_mut(level as usize) {
             None => return refuse("it is nested deeper than the session's depth; raise that"),
             Some(count) if *count == self.capacity => {

@@ -9,7 +9,7 @@ use gpa_core::{
     Catalog, Error, Missing, MissingKind,
     backend::{Clock, intel},
 };
-use gpa_counters::{CatalogBuilder, RawId};
+use gpa_counters::{CatalogBuilder, RawId, text::fold};
 pub(crate) use group::Group;
 use group::Metric;
 pub(crate) use values::{Calculator, Report, Wanted};
@@ -82,13 +82,13 @@ fn name_counters(groups: &mut [Group]) -> Vec<Metric> {
     let mut known: HashMap<String, usize> = HashMap::new();
     for group in groups {
         for metric in &mut group.metrics {
-            while let Some(&at) = known.get(&metric.info.name.to_lowercase()) {
+            while let Some(&at) = known.get(&fold(&metric.info.name)) {
                 if distinct[at].is_like(metric) {
                     break;
                 }
                 metric.info.name = format!("{}.{}", group.name, metric.info.name);
             }
-            known.entry(metric.info.name.to_lowercase()).or_insert_with(|| {
+            known.entry(fold(&metric.info.name)).or_insert_with(|| {
                 distinct.push(metric.clone());
                 distinct.len() - 1
             });

@@ -13,10 +13,11 @@ use std::{
 use ash::{khr, vk};
 pub use counter::{HardwareCounter, Scope};
 use gpa_core::Source;
-use gpa_counters::{CatalogBuilder, CounterDesc, DriverPasses, RawCounter, RawDesc, standard};
+use gpa_counters::{
+    CatalogBuilder, CounterDesc, DriverPasses, RawCounter, RawDesc, standard, text::fold,
+};
 pub(crate) use group::{GroupQueries, MAX_GROUP_PASSES};
 pub(crate) use lock::{LockUser, ProfilingLock};
-
 use parking_lot::RwLock;
 
 use crate::gpu::failure;
@@ -161,14 +162,14 @@ impl DriverPasses for Counters {
     }
 }
 
-/// In lower case, the names that the standard counters and requests use.
+/// Folded, the names that the standard counters and requests use.
 fn standard_names() -> HashSet<String> {
     let mut builder = CatalogBuilder::new("");
     standard::add(&mut builder, |_| standard::Support::Offered);
     let mut names = HashSet::from(["all".to_owned()]);
     for catalog in builder.build().iter() {
-        names.extend(catalog.counters().map(|(_, counter)| counter.info().name.to_lowercase()));
-        names.extend(catalog.raw_counters().map(|(_, raw)| raw.name().to_lowercase()));
+        names.extend(catalog.counters().map(|(_, counter)| fold(&counter.info().name)));
+        names.extend(catalog.raw_counters().map(|(_, raw)| fold(raw.name())));
     }
     names
 }
@@ -183,5 +184,5 @@ fn unique_name(own: &str, vendor: u32, taken: &mut HashSet<String>) -> String {
     };
     let numbered = (2..).map(|number| format!("{prefix}.{own}.{number}"));
     let mut names = [own.to_owned(), format!("{prefix}.{own}")].into_iter().chain(numbered);
-    names.find(|name| !name.is_empty() && taken.insert(name.to_lowercase())).unwrap_or_default()
+    names.find(|name| !name.is_empty() && taken.insert(fold(name))).unwrap_or_default()
 }
