@@ -69,7 +69,10 @@ impl Context {
         // A counter that only wants a feature turned on stays listed, and asking for it says so.
         let mut possible = adapter.supported;
         possible.mesh_shader_queries &= features.mesh_shader || features.mesh_shader_queries;
-        let catalog = catalog::build(&adapter, possible)?;
+        let catalog = match possible == adapter.supported {
+            true => adapter.catalog().clone(),
+            false => catalog::build(&adapter, possible)?,
+        };
         let gpu = Gpu { device: device.clone(), adapter, features, host_reset, calibration };
         Ok(Self(gpa_core::Context::from_backend(Vulkan::new(gpu, catalog, locking))))
     }
