@@ -9,6 +9,8 @@ use crate::{
 
 /// Nanoseconds from the end of earlier work to the end of the sample.
 pub const GPU_TIME: &str = "GPUTime";
+/// Nanoseconds that a command takes alone on the GPU, less the cost of isolating an empty one.
+pub const ISOLATED_TIME: &str = "IsolatedTime";
 /// Nanoseconds from the top of the pipe to the bottom.
 pub const EXECUTION_DURATION: &str = "ExecutionDuration";
 /// When the sample reached the top of the pipe, in nanoseconds from the pass's first timestamp.

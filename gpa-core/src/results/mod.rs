@@ -81,6 +81,11 @@ pub struct Results {
     pub repeats: u32,
     /// What a reader of these numbers should know, such as work that differed between passes.
     pub warnings: Vec<String>,
+    /// Why the table may lack work that was asked for, such as a program that failed or ended
+    /// early. A regression check gives no verdict on such a table.
+    pub incomplete: Vec<String>,
+    /// The frames that were measured and hold no row, in rising order.
+    pub empty_frames: Vec<u32>,
     pub(crate) time_origin: Option<Instant>,
     pub(crate) rows: std::sync::Arc<Rows>,
     counters: Vec<CounterInfo>,
@@ -99,6 +104,8 @@ impl Results {
             passes: Vec::new(),
             repeats: 1,
             warnings: Vec::new(),
+            incomplete: Vec::new(),
+            empty_frames: Vec::new(),
             time_origin: None,
             rows: Default::default(),
             counters: Vec::new(),
