@@ -87,10 +87,23 @@ pub fn add(builder: &mut CatalogBuilder, mut support: impl FnMut(&str) -> Suppor
     }
 }
 
+/// Adds [`ISOLATED_TIME`], for a backend that can keep other work away from a sample.
+pub fn add_isolated_time(builder: &mut CatalogBuilder, support: Support) {
+    let raw = raw_counter(ISOLATED_TIME);
+    match support {
+        Support::Offered => builder.raw(raw),
+        Support::Unavailable(missing) => builder.raw(raw.unavailable(missing)),
+        Support::Omitted => return,
+    };
+    let info = CounterInfo { additive: true, ..info(&ISOLATED, ValueType::U64) };
+    builder.counter(CounterDesc::new(info).raw([ISOLATED_TIME]));
+}
+
 fn raw_counter(name: &str) -> RawDesc {
     let timing = |mode| RawDesc::new(name, Source::Timing).mode("timing", mode);
     match name {
         GPU_TIME => timing("bottom-to-bottom"),
+        ISOLATED_TIME => timing("isolated"),
         EXECUTION_DURATION => timing("top-to-bottom"),
         EXECUTION_START => timing("top-to-bottom").combine(Combine::First),
         EXECUTION_END => timing("top-to-bottom").combine(Combine::Last),
@@ -136,6 +149,10 @@ const MEASURED: &[Row] = &[
     (SAMPLES_PASSED, "Pixels", "samples", Exact, "Samples that passed the depth and stencil tests"),
     (ANY_SAMPLES_PASSED, "Pixels", "", Exact, "1 if any sample passed the depth and stencil tests, else 0"),
 ];
+
+#[rustfmt::skip]
+const ISOLATED: Row =
+    (ISOLATED_TIME, "Isolation", "ns", Varies, "Time that the work takes alone on the GPU; it does not add up to the frame's");
 
 #[rustfmt::skip]
 const DERIVED: &[(Row, [&str; 2], &str)] = &[

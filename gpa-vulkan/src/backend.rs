@@ -129,7 +129,8 @@ impl Backend for Vulkan {
             }
             Some(_) => Placement::OneAtATime,
         };
-        let inheritable = self.gpu.features.inherited_queries && !pass.is_hardware();
+        let inheritable =
+            self.gpu.features.inherited_queries && !pass.is_hardware() && !pass.isolates();
         Ok((pass, Rules { placement, inheritable, runs_alone: false }))
     }
 

@@ -47,6 +47,8 @@ pub(crate) enum Field {
     Time {
         from_top: bool,
     },
+    /// Timestamps with no other work running.
+    IsolatedTime,
     Statistic(Statistic),
     SamplesPassed,
     AnySamplesPassed,
@@ -62,6 +64,7 @@ impl Field {
             standard::EXECUTION_DURATION | standard::EXECUTION_START | standard::EXECUTION_END => {
                 Some(Self::Time { from_top: true })
             }
+            standard::ISOLATED_TIME => Some(Self::IsolatedTime),
             standard::SAMPLES_PASSED => Some(Self::SamplesPassed),
             standard::ANY_SAMPLES_PASSED => Some(Self::AnySamplesPassed),
             _ => {
@@ -70,6 +73,10 @@ impl Field {
                 statistic.or_else(|| adapter.counters.position(raw_counter).map(Self::Hardware))
             }
         }
+    }
+
+    pub(crate) fn is_time(self) -> bool {
+        matches!(self, Self::Time { .. } | Self::IsolatedTime)
     }
 
     /// The feature that it needs and that is not among `features`.
@@ -91,10 +98,10 @@ impl Field {
 /// The counters of a device that could have `features`.
 pub(crate) fn build(adapter: &Adapter, features: Features) -> Result<Catalog, Error> {
     let lacking = |field: Field| match field {
-        Field::Time { .. } if adapter.timestamp_period.is_none() => {
+        _ if field.is_time() && adapter.timestamp_period.is_none() => {
             Some("the driver reports no usable timestamp period".to_owned())
         }
-        Field::Time { .. } if adapter.families.iter().all(|f| f.timestamp_valid_bits == 0) => {
+        _ if field.is_time() && adapter.families.iter().all(|f| f.timestamp_valid_bits == 0) => {
             Some("no queue of the device writes timestamps".to_owned())
         }
         _ => field.lacks(features).map(|feature| match field.lacks(adapter.supported) {
@@ -103,10 +110,12 @@ pub(crate) fn build(adapter: &Adapter, features: Features) -> Result<Catalog, Er
         }),
     };
     let mut builder = CatalogBuilder::new(&adapter.info.name);
-    standard::add(&mut builder, |name| match Field::of(adapter, name).and_then(lacking) {
+    let support = |name: &str| match Field::of(adapter, name).and_then(lacking) {
         Some(reason) => Support::Unavailable(Missing::new(MissingKind::DeviceLacks, reason)),
         None => Support::Offered,
-    });
+    };
+    standard::add(&mut builder, support);
+    standard::add_isolated_time(&mut builder, support(standard::ISOLATED_TIME));
     adapter.counters.add_to(&mut builder);
     Ok(builder.build()?)
 }

@@ -40,6 +40,7 @@ mod command_buffer;
 mod context;
 mod features;
 mod gpu;
+mod isolation;
 mod list;
 mod pass;
 mod performance;

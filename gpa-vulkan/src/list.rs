@@ -13,6 +13,7 @@ use crate::{
     CommandBuffer, Geometry, Vulkan,
     catalog::Field,
     gpu::Gpu,
+    isolation::Isolation,
     pass::{Pass, QueuePlan, lane},
     performance::GroupQueries,
     queries::{Arena, Lane, Queries, Slots, Staged, Transfer},
@@ -52,6 +53,8 @@ pub struct List {
     refusal: Option<Missing>,
     /// The stage of a segment's first timestamp, in a timing pass.
     first_stage: Option<vk::PipelineStageFlags>,
+    pub(crate) isolates: bool,
+    pub(crate) isolation: Isolation,
     pub(crate) slots: Slots,
     pub(crate) lanes: [Option<Lane>; lane::COUNT],
     occlusion_flags: vk::QueryControlFlags,
@@ -94,6 +97,8 @@ impl List {
             repeated: options.is_repeated(),
             refusal: queue_refusal.filter(|_| nothing_counts).or(target.refusal).or(refusal),
             first_stage,
+            isolates: pass.isolates(),
+            isolation: Isolation::default(),
             slots: Slots::default(),
             lanes: plan.shelves.clone().map(|shelf| shelf.map(Lane::new)),
             occlusion_flags: if precise {
@@ -121,6 +126,9 @@ impl List {
         match (self.first_stage, segment.touches) {
             (Some(vk::PipelineStageFlags::BOTTOM_OF_PIPE), Some(mark)) => Ok(Begun::At(mark)),
             (Some(stage), _) => self.timestamp(gpu, stage, segment.views).map(Begun::At),
+            (None, _) if self.isolates => {
+                self.begin_isolated(gpu, segment.views, segment.in_render_pass)
+            }
             (None, _) => self.begin_queries(gpu, segment.key, segment.views),
         }
     }
@@ -130,7 +138,7 @@ impl List {
         if self.first_stage.is_some() {
             return self.timestamp(gpu, vk::PipelineStageFlags::BOTTOM_OF_PIPE, views);
         }
-        Ok(self.end_queries(gpu))
+        if self.isolates { self.end_isolated(gpu, views) } else { Ok(self.end_queries(gpu)) }
     }
 
     fn end_queries(&self, gpu: &Gpu) -> u32 {
@@ -144,7 +152,7 @@ impl List {
     }
 
     #[inline(always)]
-    fn timestamp(
+    pub(crate) fn timestamp(
         &mut self,
         gpu: &Gpu,
         stage: vk::PipelineStageFlags,

@@ -14,6 +14,7 @@ use crate::{
     Vulkan,
     catalog::{Field, MESH_STAGES},
     gpu::handles_queries,
+    isolation,
     performance::{GroupQueries, LockUser},
     queries::{PoolKind, Shelf},
 };
@@ -94,6 +95,10 @@ impl Pass {
         self.fields.iter().any(|field| matches!(field, Field::Hardware(_)))
     }
 
+    pub(crate) fn isolates(&self) -> bool {
+        self.fields.contains(&Field::IsolatedTime)
+    }
+
     pub(crate) fn on_queue(&self, vulkan: &Vulkan, family: u32) -> Result<&OnQueue, Error> {
         let properties = vulkan.gpu.family(family)?;
         Ok(self.queues[family as usize].get_or_init(|| {
@@ -120,7 +125,7 @@ impl Pass {
         let lacks = |needed| !queue.queue_flags.contains(needed);
         let check = |&field: &Field| {
             let cannot = match field {
-                Field::Time { .. } if queue.timestamp_valid_bits == 0 => "writes no timestamps",
+                _ if field.is_time() && queue.timestamp_valid_bits == 0 => "writes no timestamps",
                 // As a layer's check it would be open around queries of the program's own.
                 Field::SamplesPassed if spans_render_passes => {
                     "cannot count it beside whole render passes"
@@ -153,8 +158,13 @@ impl Pass {
         for field in fields.iter().flatten() {
             match *field {
                 Field::Statistic(bit) => statistics |= bit,
-                Field::Time { .. } => {
+                Field::Time { .. } | Field::IsolatedTime => {
                     shelves[lane::TIMESTAMP] = Some(vulkan.shelf(family, PoolKind::Timestamp));
+                    let can_count = gpu.features.pipeline_statistics
+                        && !lacks(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE);
+                    if self.isolates() && can_count {
+                        statistics |= isolation::STATISTIC;
+                    }
                 }
                 Field::SamplesPassed | Field::AnySamplesPassed => {
                     shelves[lane::OCCLUSION] = Some(vulkan.shelf(family, PoolKind::Occlusion));

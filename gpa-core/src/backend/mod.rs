@@ -236,6 +236,8 @@ pub struct Begin<'a> {
     pub label: &'a str,
     /// How many views the subpass renders; 1 outside multiview.
     pub views: u32,
+    /// Whether it lies inside a render pass.
+    pub in_render_pass: bool,
     /// The last mark made, if the caller says that no work lies between it and this segment.
     pub touches: Option<u32>,
 }

@@ -52,8 +52,9 @@ impl Place {
         self.subpass().map_or(1, Subpass::views)
     }
 
+    #[inline]
     pub(super) fn is_outside(&self) -> bool {
-        *self == Self::Outside
+        matches!(self, Self::Outside)
     }
 }
 

@@ -98,7 +98,8 @@ impl<B: Backend> CommandList<B> {
             }
         }
         let touches = self.last_mark.filter(|_| touching);
-        let begin = Begin { key: open.key, kind, label, views: self.views, touches };
+        let (views, in_render_pass) = (self.views, !self.place.is_outside());
+        let begin = Begin { key: open.key, kind, label, views, in_render_pass, touches };
         let backend = self.membership.run.backend();
         match backend.begin(&mut self.recording.queries, recorder, &begin).map_err(boxed)? {
             Begun::At(begin) => {

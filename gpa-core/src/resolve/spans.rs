@@ -21,6 +21,17 @@ impl Clock {
         ((to.wrapping_sub(from) << unused) as i64) >> unused
     }
 
+    /// How long a span is, unless it ends before it begins.
+    pub fn ticks(self, span: Span) -> Option<u64> {
+        self.between(span.begin, span.end).try_into().ok()
+    }
+
+    /// The span less `ticks`, or an empty one if it is shorter. An invalid span stays as it is.
+    pub fn shorten(self, span: Span, ticks: u64) -> Span {
+        let ticks = self.ticks(span).map_or(0, |length| length.min(ticks));
+        Span { begin: span.begin.wrapping_add(ticks), ..span }
+    }
+
     /// The span, if it was written and does not end before it begins.
     #[inline]
     fn valid(self, span: Option<Span>) -> Option<Span> {
@@ -101,7 +112,7 @@ impl Timeline {
         let first_at = self.firsts.get(placed).map_or(0, |at| at.saturating_sub(self.earliest));
         // Both ends are rounded before they are subtracted, so that touching samples add up.
         Some(match name {
-            standard::GPU_TIME | standard::EXECUTION_DURATION => {
+            standard::GPU_TIME | standard::ISOLATED_TIME | standard::EXECUTION_DURATION => {
                 times(clock, spans, first_at, |begin, end| end.wrapping_sub(begin))
             }
             standard::EXECUTION_START => times(clock, spans, first_at, |begin, _| begin),
@@ -162,6 +173,14 @@ fn times(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_shortened_span_is_never_negative_and_may_cross_a_wrap() {
+        let clock = Clock { period: 1.0, bits: 8 };
+        let left = |begin, end| clock.ticks(clock.shorten(Span { begin, end }, 5));
+        assert_eq!([left(10, 30), left(10, 12), left(254, 9)], [Some(15), Some(0), Some(6)]);
+        assert_eq!(left(30, 10), None);
+    }
 
     #[test]
     fn touching_spans_add_up_with_any_period_across_a_wrap_and_a_gap() {

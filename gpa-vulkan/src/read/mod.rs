@@ -37,7 +37,11 @@ pub(crate) fn read(
             Some(Span { begin: at(s.begin as usize)?, end: at(s.end as usize)? })
         };
         let clock = Clock { period, bits: list.plan.timestamp_bits };
-        return Ok(Reading::Spans { clock, spans: segments.iter().map(span).collect() });
+        let spans = match list.isolates {
+            true => list.isolation.spans(clock, segments, at),
+            false => segments.iter().map(span).collect(),
+        };
+        return Ok(Reading::Spans { clock, spans });
     }
     let (mut around_vertices, around_meshes) =
         (lane(lane::STATISTICS)?, lane(lane::MESH_STATISTICS)?);
@@ -87,7 +91,7 @@ pub(crate) fn read(
         Field::AnySamplesPassed => column(ValueType::U64, segments, |slot, opened| {
             occlusion.count(slot, opened, 0).map(|samples| samples.min(1))
         }),
-        Field::Time { .. } => Column::new(ValueType::U64),
+        Field::Time { .. } | Field::IsolatedTime => Column::new(ValueType::U64),
     }))
 }
 
