@@ -69,7 +69,6 @@ pub struct SampleDesc<'a> {
     pub(crate) own: Own,
     pub(crate) whole_list: bool,
     pub(crate) touching: bool,
-    pub(crate) hidden: bool,
 }
 
 impl<'a> SampleDesc<'a> {
@@ -84,7 +83,6 @@ impl<'a> SampleDesc<'a> {
             own: Own::Everything,
             whole_list: false,
             touching: false,
-            hidden: false,
         }
     }
 
@@ -141,15 +139,8 @@ impl<'a> SampleDesc<'a> {
     /// Whether it is as [`new`](Self::new) made it.
     #[inline(always)]
     pub(crate) fn is_plain(&self) -> bool {
-        let Self { id: _, kind: _, label: _, attributes, own, whole_list, touching, hidden } =
-            *self;
-        attributes.is_empty() && own == Own::Everything && !(whole_list || touching || hidden)
-    }
-
-    /// Its id, if that must be unique.
-    #[inline(always)]
-    pub(crate) fn checked_id(&self) -> Option<u32> {
-        (!self.hidden).then_some(self.id)
+        let Self { id: _, kind: _, label: _, attributes, own, whole_list, touching } = *self;
+        attributes.is_empty() && own == Own::Everything && !(whole_list || touching)
     }
 
     /// For a layer: no work was recorded since the list's last query, so it may be shared.
@@ -163,11 +154,5 @@ impl<'a> SampleDesc<'a> {
     #[doc(hidden)]
     pub fn hollow(self) -> Self {
         Self { own: Own::Nothing, ..self }
-    }
-
-    /// For a layer: it gets no row, and its work counts as its parent's.
-    #[doc(hidden)]
-    pub fn hidden(self) -> Self {
-        Self { hidden: true, ..self }
     }
 }

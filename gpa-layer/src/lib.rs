@@ -2,6 +2,9 @@
 //!
 //! This crate is a part of the `gpa` command, and has no API for other users.
 //!
+//! `dispatch` intercepts the program's calls. It keeps `state`, the objects that exist, up to date,
+//! and tells `measure` of the work. Imports run that way only: dispatch, measure, state.
+//!
 //! # Safety
 //! Each hook is called by the loader with arguments that are valid by the Vulkan specification,
 //! external synchronisation included, and passes them on to the next layer. That one rule makes
@@ -9,35 +12,9 @@
 #![cfg(target_os = "linux")]
 #![allow(unsafe_op_in_unsafe_fn)]
 
-mod capture;
 mod chain;
-mod device;
-mod instance;
-mod objects;
+mod dispatch;
+mod measure;
 #[doc(hidden)]
 pub mod protocol;
-mod queue;
-mod record;
-mod shaders;
-
-/// A function from names to hooks.
-macro_rules! hook_table {
-    ($($hook:path: $($name:literal)|+,)*) => {
-        pub(crate) fn hook(name: &[u8]) -> ash::vk::PFN_vkVoidFunction {
-            let hook = match name {
-                $($($name)|+ => $hook as *const (),)*
-                _ => return None,
-            };
-            // SAFETY: it is a function, which the loader calls with the signature of its name.
-            Some(unsafe { std::mem::transmute::<*const (), unsafe extern "system" fn()>(hook) })
-        }
-    };
-}
-use hook_table;
-
-/// Runs a part of the layer's own work. A panic there stops the profiling, not the program.
-#[inline]
-fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-    outcome.inspect_err(|_| capture::fault("the layer panicked")).ok()
-}
+mod state;

@@ -16,9 +16,12 @@ pub const LAYER: &CStr = c"VK_LAYER_GPA_run";
 pub const FOLDER_VARIABLE: &str = "GPA_RUN_FOLDER";
 /// The file that holds the [`Job`].
 pub const JOB_FILE: &str = "job.json";
+/// A file that asks each process to save what it has, and then to send [`Event::Stopped`].
+pub const STOP_FILE: &str = "stop";
 const LOG_FILE: &str = "log";
 
-/// The manifest by which the loader finds the layer in `library`.
+/// The manifest by which the loader finds the layer in `library`. It is that of an implicit layer,
+/// which stays on if the program sets the variables for explicit ones.
 pub fn manifest(library: &Path) -> String {
     let layer = serde_json::json!({
         "name": LAYER.to_string_lossy(),
@@ -27,15 +30,17 @@ pub fn manifest(library: &Path) -> String {
         "api_version": "1.4.0",
         "implementation_version": "1",
         "description": "Per-draw counters for gpa run",
+        "disable_environment": {"GPA_RUN_DISABLE_LAYER": "1"},
         "functions": {"vkNegotiateLoaderLayerInterfaceVersion": "gpa_layer_negotiate"},
     });
     serde_json::json!({"file_format_version": "1.1.2", "layer": layer}).to_string()
 }
 
 /// What ends a frame.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Boundary {
-    /// A present.
+    /// A present, or the end of a frame as `VK_EXT_frame_boundary` marks it.
+    #[default]
     Present,
     /// A submit call with command buffers.
     Submit,
@@ -44,7 +49,7 @@ pub enum Boundary {
 }
 
 /// What one launch is to measure.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
     /// Names, groups and patterns.
     pub counters: Vec<String>,
@@ -58,6 +63,8 @@ pub struct Job {
     pub any_frame: bool,
     /// What ends a frame.
     pub boundary: Boundary,
+    /// The window whose presents end frames, if the user chose one.
+    pub window: Option<u32>,
     /// Whether only render passes and labels get rows.
     pub regions_only: bool,
     /// Whether to sample secondaries that could run twice in one render pass.
@@ -86,19 +93,20 @@ impl Log {
         Ok(Self { pipe: BufReader::new(Self::open(folder, libc::O_NONBLOCK)?), line: Vec::new() })
     }
 
-    /// Adds the messages that have arrived. This does not wait.
-    pub fn read(&mut self, messages: &mut Vec<Message>) -> io::Result<()> {
+    /// The messages that have arrived. This does not wait.
+    pub fn read(&mut self) -> io::Result<Vec<Message>> {
+        let mut messages = Vec::new();
         loop {
             match self.pipe.read_until(b'\n', &mut self.line) {
-                Ok(0) => return Ok(()),
+                Ok(0) => return Ok(messages),
                 Ok(_) => messages.extend(serde_json::from_slice(&std::mem::take(&mut self.line))),
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(()),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(messages),
                 Err(error) => return Err(error),
             }
         }
     }
 
-    /// One write keeps the lines of processes apart.
+    /// One write of up to 4,096 bytes keeps the lines of processes apart.
     pub(crate) fn write(folder: &Path, event: Event) -> io::Result<()> {
         let line = serde_json::to_string(&Message { process: std::process::id(), event })? + "\n";
         Self::open(folder, 0)?.write_all(line.as_bytes())
@@ -114,29 +122,71 @@ pub struct Message {
     pub event: Event,
 }
 
+/// What tells a process from the others, and finds it again in the next launch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    /// The file name in its first argument.
+    pub name: String,
+    /// The file name of its executable.
+    pub executable: String,
+    /// The start of its other arguments.
+    pub arguments: String,
+    /// A hash of all of them.
+    pub arguments_hash: u64,
+}
+
+/// A saved capture of one pass and repeat of a frame. It replaces an earlier one of the same.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SavedFrame {
+    /// The frame that it is reported as.
+    pub frame: u32,
+    /// The pass; of a group, the last.
+    pub pass: usize,
+    /// The repeat.
+    pub repeat: u32,
+    /// The frame that was going on, if it was saved before that frame's end.
+    pub during: Option<u32>,
+    /// Its file in the folder.
+    pub file: String,
+}
+
 /// Something that happened in the layer. Devices are numbered as their process creates them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the fields are named in each variant's text")]
 pub enum Event {
-    /// The program created an instance.
-    Instance,
+    /// A process begins to use Vulkan. After `exec`, it is another with the same id.
+    Process(Identity),
+    /// `vkCreateInstance` or `vkCreateDevice` failed, as the text says.
+    CreationFailed(String),
     /// A `device` is profiled. `file` is a capture with its plan and counters, and no rows;
     /// `launches` has the first pass of each launch that the plan needs.
     Device { device: u32, file: String, launches: Vec<usize> },
-    /// `file` is a capture of one `pass` and `repeat` of a `frame`. It replaces an earlier one.
-    Frame { device: u32, frame: u32, pass: usize, repeat: u32, file: String },
-    /// A secondary was left unsampled because it could run twice in one render pass.
+    /// A `device` has `saved` a frame.
+    Frame { device: u32, saved: SavedFrame },
+    /// A `pass` of a `device` was left out, because no command buffers were recorded for it.
+    PassSkipped { device: u32, pass: usize },
+    /// The next window has its first swapchain, of this `width` and `height`.
+    Window { width: u32, height: u32 },
+    /// This window ended a frame while there were others.
+    MainWindow(u32),
+    /// This many frames have ended.
+    Frames(u32),
+    /// A secondary was left unsampled because it could run twice before its queries are reset.
     SecondarySpared,
-    /// A secondary did run twice in one render pass.
+    /// Such a secondary did run twice.
     SecondaryRanTwice,
     /// A command buffer was pending on two queues at once, and one of these runs was measured.
     RanOnTwoQueues,
-    /// Something that a reader of the results should know.
-    Warning(String),
+    /// The profiling stopped, as the text says.
+    Fault(String),
     /// The request cannot be met on a device.
     Refused(String),
     /// The process has nothing more to measure, and may be ended.
     Done,
-    /// The process ended or destroyed a device after this many whole `frames`.
-    Ended { frames: u32, cleanly: bool },
+    /// A `device` has got its first work, or more after it had ended, from an exit handler.
+    Busy { device: u32 },
+    /// A `device` has saved all that it ran. It was `destroyed`, or else its process is exiting.
+    Ended { device: u32, destroyed: bool },
+    /// The process has saved what it has, as [`STOP_FILE`] asked.
+    Stopped,
 }

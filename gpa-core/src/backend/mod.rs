@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 
 use gpa_counters::{Catalog, PassGroup, RawId, Source};
 pub use reading::{Clock, Reading, Span};
-pub use tap::{Tap, TapFrame, TapSubmission};
+pub use tap::{RowTree, Tap, TapSubmission};
 
 pub use crate::context::Claim;
 pub use crate::stream::{Granted, RawReports, ReportSource, StreamPlan};

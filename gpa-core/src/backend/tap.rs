@@ -39,69 +39,29 @@ pub struct Tap<B: Backend> {
 /// Lists that were submitted together.
 pub struct TapSubmission<B: Backend>(Arc<Flight<B>>);
 
-enum Step<B: Backend> {
-    Open(String),
-    Close,
-    Run(Arc<Flight<B>>),
-    NextQueue,
-}
-
-/// What ran in one frame, queue after queue.
-pub struct TapFrame<B: Backend>(Vec<Step<B>>);
-
-impl<B: Backend> Default for TapFrame<B> {
-    fn default() -> Self {
-        Self(Vec::new())
+impl<B: Backend> Clone for TapSubmission<B> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
     }
 }
 
-impl<B: Backend> TapFrame<B> {
-    /// Opens a region around what follows on this queue.
-    pub fn open(&mut self, label: &str) {
-        self.0.push(Step::Open(label.to_owned()));
-    }
+/// The rows that a layer makes of a frame's samples.
+pub struct RowTree {
+    /// A table without columns.
+    pub rows: Results,
+    /// For each sample in execution order, the row that its work counts in.
+    pub row_of_sample: Vec<Option<u32>>,
+}
 
-    /// Closes the innermost region, whether it or a list opened it.
-    pub fn close(&mut self) {
-        self.0.push(Step::Close);
-    }
+/// A row for each sample of these submissions, in execution order.
+fn lay_out<B: Backend>(submissions: &[TapSubmission<B>]) -> Layout<'_> {
+    let mut layout = Layout::new(Numbering::InOrder, 0, false);
+    flights(submissions).for_each(|flight| layout.add_flight(flight));
+    layout
+}
 
-    /// Adds a submission.
-    pub fn run(&mut self, submission: TapSubmission<B>) {
-        self.0.push(Step::Run(submission.0));
-    }
-
-    /// Adds what ran on another queue, in a region if that has a name.
-    pub fn append(&mut self, name: Option<String>, other: &Self) {
-        self.0.push(Step::NextQueue);
-        self.0.extend(name.map(Step::Open));
-        self.0.extend(other.0.iter().map(|step| match step {
-            Step::Open(label) => Step::Open(label.clone()),
-            Step::Close => Step::Close,
-            Step::Run(flight) => Step::Run(flight.clone()),
-            Step::NextQueue => Step::NextQueue,
-        }));
-    }
-
-    fn flights(&self) -> impl Iterator<Item = &Flight<B>> {
-        self.0.iter().filter_map(|step| match step {
-            Step::Run(flight) => Some(&**flight),
-            _ => None,
-        })
-    }
-
-    fn lay_out(&self, frame: u32, with_text: bool) -> Layout<'_> {
-        let mut layout = Layout::new(Numbering::InOrder, frame, with_text);
-        for step in &self.0 {
-            match step {
-                Step::Open(label) => layout.open_region(label),
-                Step::Close => layout.close_region(),
-                Step::Run(flight) => layout.add_flight(flight),
-                Step::NextQueue => layout.close_all_regions(),
-            }
-        }
-        layout
-    }
+fn flights<B: Backend>(submissions: &[TapSubmission<B>]) -> impl Iterator<Item = &Flight<B>> {
+    submissions.iter().map(|submission| &*submission.0)
 }
 
 impl<B: Direct> Tap<B> {
@@ -181,16 +141,16 @@ impl<B: Direct> Tap<B> {
     }
 
     /// Whether the GPU has finished a frame, waiting up to `limit`.
-    pub fn wait(&self, frame: &TapFrame<B>, limit: Duration) -> bool {
+    pub fn wait(&self, frame: &[TapSubmission<B>], limit: Duration) -> bool {
         let (backend, deadline) = (&self.program.context.backend, deadline_after(limit));
-        frame.flights().all(|flight| matches!(flight.wait(backend, deadline), Ok(true)))
+        flights(frame).all(|flight| matches!(flight.wait(backend, deadline), Ok(true)))
     }
 
     /// Makes the values missing of a frame's submissions that have not finished.
-    pub fn give_up_unfinished(&self, frame: &TapFrame<B>) {
+    pub fn give_up_unfinished(&self, frame: &[TapSubmission<B>]) {
         let (backend, now) = (&self.program.context.backend, deadline_after(Duration::ZERO));
         let unfinished =
-            frame.flights().filter(|flight| !matches!(flight.wait(backend, now), Ok(true)));
+            flights(frame).filter(|flight| !matches!(flight.wait(backend, now), Ok(true)));
         unfinished.for_each(Flight::give_up);
     }
 
@@ -199,23 +159,27 @@ impl<B: Direct> Tap<B> {
     pub fn results(
         &self,
         pass: usize,
-        frame: &TapFrame<B>,
-        earlier: &[TapFrame<B>],
-        number: u32,
+        frame: &[TapSubmission<B>],
+        earlier: &[Vec<TapSubmission<B>>],
+        tree: RowTree,
     ) -> Result<Results, Error> {
         let run = self.run(pass)?;
-        frame.flights().for_each(|flight| flight.collect(run.backend()));
-        let mut layout = frame.lay_out(number, true);
+        flights(frame).for_each(|flight| flight.collect(run.backend()));
+        let mut layout = lay_out(frame);
+        if layout.rows.len() != tree.row_of_sample.len() {
+            return Err(Error::Unsupported("the frame's rows do not match its samples".into()));
+        }
         for other in earlier {
-            let failure = other.flights().find_map(Flight::error).map(|error| error.to_string());
-            spoil_differences(&mut layout, &other.lay_out(number, false), failure);
+            let failure = flights(other).find_map(Flight::error).map(|error| error.to_string());
+            spoil_differences(&mut layout, &lay_out(other), failure);
         }
         if run.plan().group.is_some() {
             spoil_shared_queries(&mut layout);
         }
+        layout.regroup(Arc::unwrap_or_clone(tree.rows.rows), &tree.row_of_sample);
         let table = Table::of_layout(run, layout);
         let mut results = resolve::single_pass_results(run, &table);
-        results.warnings.extend(frame.flights().find_map(Flight::error).map(|e| e.to_string()));
+        results.warnings.extend(flights(frame).find_map(Flight::error).map(|e| e.to_string()));
         if let Some((check, column)) = self.program.check.and_then(|c| Some((c, table.column(c)?)))
         {
             let check = self.program.catalog().raw(check);

@@ -28,11 +28,19 @@ pub(crate) struct Call<B: Backend> {
     pub(crate) area: u64,
 }
 
+impl<B: Backend> Call<B> {
+    /// The same call, as the list that executes its caller lists it.
+    pub(crate) fn nested(&self) -> Self {
+        Self { secondary: self.secondary.clone(), ids: None, ..*self }
+    }
+}
+
 /// All that a list recorded. Submissions share it, so it lives while the GPU may use its queries.
 pub(crate) struct Recording<B: Backend> {
     pub(crate) name: ListName,
     pub(crate) options: ListOptions,
     pub(crate) tape: Tape,
+    /// In execution order, each followed by the calls of its own secondary.
     pub(crate) calls: Vec<Call<B>>,
     /// The records that were open when it ended, outermost first.
     pub(crate) left_open: Vec<u32>,

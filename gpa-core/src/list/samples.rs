@@ -96,11 +96,6 @@ impl<B: Backend> CommandList<B> {
         self.reopen(recorder);
         Ok(())
     }
-
-    /// For a layer: ends the innermost sample that an earlier list on the queue left open.
-    pub fn end_outer_sample(&mut self) {
-        self.recording.tape.push(&SampleDesc::region(0, ""), NONE, Role::Closer);
-    }
 }
 
 /// The hot path is a few functions with everything else inlined into them. They box their errors,
@@ -193,7 +188,7 @@ impl<B: Backend> CommandList<B> {
         let depth = self.innermost()?;
         self.admit(sample, depth)?;
         let touching = self.stack[depth].segment != NONE;
-        self.stop(recorder, depth).inspect_err(|_| self.withdraw(recorder, sample.checked_id()))?;
+        self.stop(recorder, depth).inspect_err(|_| self.withdraw(recorder, sample.id))?;
         self.start(recorder, sample, touching)
     }
 
@@ -232,7 +227,7 @@ impl<B: Backend> CommandList<B> {
         if !self.recording.tape.has_room(sample) {
             return Err(self.mistake(|list| Error::ListFull { list }));
         }
-        if self.tracked && !sample.hidden && !self.ids.take(self.membership.run.ids(), sample.id) {
+        if self.tracked && !self.ids.take(self.membership.run.ids(), sample.id) {
             return Err(boxed(Error::DuplicateSample { pass: self.name().pass, id: sample.id }));
         }
         Ok(())
@@ -274,15 +269,15 @@ impl<B: Backend> CommandList<B> {
     ) -> Result<(), Box<Error>> {
         let (mut open, depth) = (self.entry(sample, 0), self.stack.len());
         self.open(recorder, &mut open, depth, (sample.kind, sample.label), touching)
-            .inspect_err(|_| self.withdraw(recorder, sample.checked_id()))?;
-        self.push(sample, if sample.hidden { Role::Hidden } else { Role::Origin }, open);
+            .inspect_err(|_| self.withdraw(recorder, sample.id))?;
+        self.push(sample, Role::Origin, open);
         Ok(())
     }
 
     /// Gives back the id of a sample that could not begin, and lets its parent measure again.
     #[cold]
-    fn withdraw(&mut self, recorder: &mut B::Recorder<'_>, id: Option<u32>) {
-        self.membership.run.ids().give_back(id.filter(|_| self.tracked));
+    fn withdraw(&mut self, recorder: &mut B::Recorder<'_>, id: u32) {
+        self.membership.run.ids().give_back(self.tracked.then_some(id));
         if self.takes_turns {
             self.reopen(recorder);
         }

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fmt, sync::Arc};
 
 use super::{
-    Call, CommandList, Contents, EndedList,
+    Call, CommandList, Contents, EndedList, Recording,
     edges::Place,
     tape::{Hole, NONE},
 };
@@ -70,11 +70,7 @@ impl<B: Backend> CommandList<B> {
             self.recording.tape.holes.push(Hole { record: parent, cover, missing });
         }
         for (list, ids) in sampled() {
-            let backend = self.membership.run.backend();
-            let noted = backend.execute(&mut self.recording.queries, &list.recording.queries);
-            if let Err(error) = noted {
-                self.defer(error);
-            }
+            let first = self.recording.calls.len();
             self.recording.calls.push(Call {
                 secondary: list.recording.clone(),
                 ids: ids.map(Box::from),
@@ -87,8 +83,24 @@ impl<B: Backend> CommandList<B> {
                     _ => 0,
                 },
             });
+            self.recording.calls.extend(list.recording.calls.iter().map(Call::nested));
+            // The primary list saves the results of nested secondaries too.
+            if !self.recording.options.secondary {
+                self.announce_calls(first);
+            }
         }
         Ok(())
+    }
+
+    /// Tells the backend of the calls from `first` on.
+    fn announce_calls(&mut self, first: usize) {
+        let (backend, Recording { queries, calls, .. }) =
+            (self.membership.run.backend(), &mut self.recording);
+        for call in &calls[first..] {
+            if let Err(error) = backend.execute(queries, &call.secondary.queries) {
+                self.deferred.get_or_insert(error);
+            }
+        }
     }
 
     fn check_calls<'a>(
@@ -96,11 +108,12 @@ impl<B: Backend> CommandList<B> {
         sampled: impl Iterator<Item = (&'a EndedList<B>, Option<&'a [u32]>)>,
     ) -> Result<(), Error> {
         // Queries are reset only after the render pass, or after this command outside one.
+        let earlier = &self.recording.calls[self.first_call..];
         let mut awaiting_reset = HashSet::new();
         for (ended, ids) in sampled {
             let secondary = &ended.recording;
             let list = || secondary.name.clone();
-            if self.recording.options.secondary {
+            if self.recording.options.secondary && self.tracked {
                 return Err(Error::NotPrimary { list: self.name().clone() });
             }
             if !secondary.options.secondary {
@@ -113,13 +126,14 @@ impl<B: Backend> CommandList<B> {
             if let Some(ids) = ids.filter(|ids| ids.len() != samples) {
                 return Err(Error::WrongIdCount { list: list(), samples, ids: ids.len() });
             }
-            // A layer's list may run twice here if it has no queries to reset.
-            if secondary.options.repeated && (self.tracked || !secondary.tape.segments.is_empty()) {
-                let earlier = &self.recording.calls[self.first_call..];
-                if !awaiting_reset.insert(Arc::as_ptr(secondary))
-                    || earlier.iter().any(|call| Arc::ptr_eq(&call.secondary, secondary))
+            for run in secondary.calls.iter().map(|call| &call.secondary).chain([secondary]) {
+                // A layer's list may run twice here if it has no queries to reset.
+                if run.options.repeated
+                    && (self.tracked || !run.tape.segments.is_empty())
+                    && (!awaiting_reset.insert(Arc::as_ptr(run))
+                        || earlier.iter().any(|call| Arc::ptr_eq(&call.secondary, run)))
                 {
-                    return Err(Error::TwiceInRenderPass { list: list() });
+                    return Err(Error::TwiceInRenderPass { list: run.name.clone() });
                 }
             }
         }

@@ -21,8 +21,6 @@ pub(crate) enum Role {
     Continuation,
     /// Work that counts as its parent's.
     Hidden,
-    /// Ends the innermost sample that an earlier list on the same queue left open.
-    Closer,
 }
 
 /// One list's part of a sample.

@@ -13,12 +13,18 @@ pub(super) fn render_areas(layout: &Layout<'_>) -> Column {
     for placed in &layout.placed {
         let mut lies_in = |records: std::ops::Range<usize>, samples| {
             for &row in placed.rows.get(records).unwrap_or_default() {
-                if let Some(area @ 0) = areas.get_mut(row as usize) {
-                    *area = samples;
+                // A layer's label has a row and no record. Ancestors outside enclose the area.
+                for row in layout.reached(Reach { row, cover: NONE }) {
+                    if areas[row] != 0 {
+                        break;
+                    }
+                    areas[row] = samples;
                 }
             }
         };
-        lies_in(0..placed.rows.len(), placed.outer_area);
+        if placed.outer_area != 0 {
+            lies_in(0..placed.rows.len(), placed.outer_area);
+        }
         for area in &placed.tape.areas {
             let end = placed.rows.len().min(area.inside.end as usize);
             lies_in(area.inside.start as usize..end, area.samples);

@@ -7,14 +7,14 @@ use std::borrow::Cow;
 use records::Spanning;
 
 use crate::{
-    Missing, MissingKind, SampleKind,
+    Missing, MissingKind,
     backend::{Backend, Reading, Segment},
     flight::{Flight, Outcome},
     list::{
-        Call, Recording,
+        Recording,
         tape::{NONE, Tape},
     },
-    results::rows::{Link, Rows, Text},
+    results::rows::{Rows, Text},
 };
 
 /// Where work counts: in `row` and its ancestors, up to but without `cover`.
@@ -58,7 +58,7 @@ pub(super) struct Piece<'a> {
 pub(crate) enum Numbering {
     /// As the caller gave them.
     Given,
-    /// By position. Samples that a list leaves open enclose the lists that follow.
+    /// By position.
     InOrder,
 }
 
@@ -70,8 +70,6 @@ pub(crate) struct Layout<'a> {
     pub(super) holes: Vec<(Reach, Missing)>,
     /// Sorted by id.
     spanning: Vec<Spanning<'a>>,
-    /// With [`Numbering::InOrder`], the rows that are open between lists.
-    open: Vec<u32>,
     numbering: Numbering,
     frame: u32,
     with_text: bool,
@@ -85,7 +83,6 @@ impl<'a> Layout<'a> {
             pieces: Vec::new(),
             holes: Vec::new(),
             spanning: Vec::new(),
-            open: Vec::new(),
             numbering,
             frame,
             with_text,
@@ -123,19 +120,17 @@ impl<'a> Layout<'a> {
         self.add_list(list, &mut || Cow::Owned(Reading::Missing(missing.clone())));
     }
 
-    /// Opens a row that encloses the lists that follow.
-    pub(crate) fn open_region(&mut self, label: &str) {
-        let (id, parent) = (self.rows.len() as u32, self.open.last().copied().unwrap_or(NONE));
-        let row = self.push_row(Link { id, parent }, SampleKind::Region, label);
-        self.open.push(row);
-    }
-
-    pub(crate) fn close_region(&mut self) {
-        self.open.pop();
-    }
-
-    pub(crate) fn close_all_regions(&mut self) {
-        self.open.clear();
+    /// Replaces the rows. `row_of` has, for each present one, the new row that its work counts in.
+    pub(crate) fn regroup(&mut self, rows: Rows, row_of: &[Option<u32>]) {
+        let moved =
+            |row: &mut u32| *row = row_of.get(*row as usize).copied().flatten().unwrap_or(NONE);
+        for placed in &mut self.placed {
+            placed.rows.iter_mut().chain([&mut placed.outer_cover]).for_each(moved);
+        }
+        for (Reach { row, cover }, _) in &mut self.holes {
+            [row, cover].into_iter().for_each(moved);
+        }
+        self.rows = rows;
     }
 
     /// Makes these samples and their ancestors missing.
@@ -160,38 +155,36 @@ impl<'a> Layout<'a> {
         list: &'a Recording<B>,
         next_reading: &mut dyn FnMut() -> Cow<'a, Reading>,
     ) {
-        let primary = self.place(&list.tape, next_reading(), NONE, 0);
-        let mut done = 0;
-        for call in &list.calls {
-            self.add_records(primary, call.after_records as usize, None, &mut [].iter());
-            self.add_piece(primary, done, call.after_segments as usize);
-            done = call.after_segments as usize;
-            self.add_call(primary, call, next_reading());
-        }
-        self.add_records(primary, list.tape.records.len(), None, &mut [].iter());
-        self.add_piece(primary, done, list.tape.segments.len());
-        self.add_holes(primary);
-        if self.numbering == Numbering::InOrder {
-            let rows = &self.placed[primary].rows;
-            self.open.extend(list.left_open.iter().map(|&record| rows[record as usize]));
-        }
+        let placed = self.place(&list.tape, next_reading(), NONE, 0);
+        self.add_execution(list, placed, None, &[], next_reading);
     }
 
-    fn add_call<B: Backend>(
+    /// Adds a placed list and the secondaries that it executes. A secondary lies under `caller`.
+    fn add_execution<B: Backend>(
         &mut self,
-        primary: usize,
-        call: &'a Call<B>,
-        reading: Cow<'a, Reading>,
+        list: &'a Recording<B>,
+        placed: usize,
+        caller: Option<u32>,
+        new_ids: &[u32],
+        next_reading: &mut dyn FnMut() -> Cow<'a, Reading>,
     ) {
-        let Reach { row, cover } = self.placed[primary].reach(call.parent, call.cover);
-        let parent =
-            if call.parent == NONE { self.open.last().copied().unwrap_or(NONE) } else { row };
-        let tape = &call.secondary.tape;
-        let secondary = self.place(tape, reading, cover, call.area);
-        let mut ids = call.ids.as_deref().unwrap_or_default().iter();
-        self.add_records(secondary, tape.records.len(), Some(parent), &mut ids);
-        self.add_piece(secondary, 0, tape.segments.len());
-        self.add_holes(secondary);
+        let (mut new_ids, mut calls, mut done) = (new_ids.iter(), &list.calls[..], 0);
+        while let [call, later @ ..] = calls {
+            self.add_records(placed, call.after_records as usize, caller, &mut new_ids);
+            self.add_piece(placed, done, call.after_segments as usize);
+            done = call.after_segments as usize;
+
+            let Reach { row, cover } = self.placed[placed].reach(call.parent, call.cover);
+            let parent = caller.filter(|_| call.parent == NONE).unwrap_or(row);
+            let area = call.area.max(self.placed[placed].outer_area);
+            let secondary = self.place(&call.secondary.tape, next_reading(), cover, area);
+            let ids = call.ids.as_deref().unwrap_or_default();
+            self.add_execution(&call.secondary, secondary, Some(parent), ids, next_reading);
+            calls = &later[call.secondary.calls.len()..];
+        }
+        self.add_records(placed, list.tape.records.len(), caller, &mut new_ids);
+        self.add_piece(placed, done, list.tape.segments.len());
+        self.add_holes(placed);
     }
 
     fn place(&mut self, tape: &'a Tape, reading: Cow<'a, Reading>, cover: u32, area: u64) -> usize {

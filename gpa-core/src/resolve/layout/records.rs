@@ -53,7 +53,7 @@ impl<'a> Layout<'a> {
         let Placed { tape, labels, .. } = self.placed[placed];
         let mut rows = std::mem::take(&mut self.placed[placed].rows);
         while let Some(left @ [record, ..]) = tape.records.get(rows.len()..end) {
-            let outer = caller.or(self.open.last().copied()).unwrap_or(NONE);
+            let outer = caller.unwrap_or(NONE);
             let spanning =
                 |record: &Record| self.find_spanning(record.id).filter(|_| caller.is_none());
             let is_whole =
@@ -66,10 +66,6 @@ impl<'a> Layout<'a> {
             let parent = rows.get(record.parent as usize).copied().unwrap_or(outer);
             rows.push(match (record.role, spanning(record)) {
                 (Role::Origin | Role::Continuation, Some(at)) => self.spanning_row(at, parent),
-                (Role::Closer, _) => {
-                    self.close_region();
-                    parent
-                }
                 _ => parent,
             });
         }
@@ -116,7 +112,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Adds a row by itself, and returns its index.
-    pub(super) fn push_row(&mut self, link: Link, kind: SampleKind, label: &str) -> u32 {
+    fn push_row(&mut self, link: Link, kind: SampleKind, label: &str) -> u32 {
         match self.with_text {
             true => self.rows.push(self.frame, link.id, link.parent, kind, label),
             false => _ = self.rows.link([link]),

@@ -5,14 +5,14 @@ use gpa_vulkan::{Geometry, SampleKind};
 
 /// Where shaders are bound.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum BindPoint {
+pub(crate) enum BindPoint {
     Graphics,
     Compute,
     Rays,
 }
 
 impl BindPoint {
-    pub(super) fn of_pipeline(point: vk::PipelineBindPoint) -> Option<Self> {
+    pub(crate) fn of_pipeline(point: vk::PipelineBindPoint) -> Option<Self> {
         match point {
             vk::PipelineBindPoint::GRAPHICS => Some(Self::Graphics),
             vk::PipelineBindPoint::COMPUTE => Some(Self::Compute),
@@ -21,25 +21,25 @@ impl BindPoint {
         }
     }
 
-    pub(super) fn of_shader_object(stage: Stage) -> Self {
+    pub(crate) fn of_shader_object(stage: Stage) -> Self {
         if stage == Stage::COMPUTE { Self::Compute } else { Self::Graphics }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Work {
-    pub(super) kind: SampleKind,
+pub(crate) struct Work {
+    pub(crate) kind: SampleKind,
     /// Whose shaders it runs, if that is known.
-    pub(super) shaders: Option<BindPoint>,
-    pub(super) geometry: Geometry,
+    pub(crate) shaders: Option<BindPoint>,
+    pub(crate) geometry: Geometry,
 }
 
-pub(super) const DRAW: Work = Work::new(SampleKind::Draw, Some(BindPoint::Graphics));
-pub(super) const MESH_DRAW: Work = Work { geometry: Geometry::Meshes, ..DRAW };
-pub(super) const DISPATCH: Work = Work::new(SampleKind::Dispatch, Some(BindPoint::Compute));
-pub(super) const TRACE: Work = Work::new(SampleKind::Dispatch, Some(BindPoint::Rays));
-pub(super) const BUILD: Work = Work::new(SampleKind::Dispatch, None);
-pub(super) const TRANSFER: Work = Work::new(SampleKind::Transfer, None);
+pub(crate) const DRAW: Work = Work::new(SampleKind::Draw, Some(BindPoint::Graphics));
+pub(crate) const MESH_DRAW: Work = Work { geometry: Geometry::Meshes, ..DRAW };
+pub(crate) const DISPATCH: Work = Work::new(SampleKind::Dispatch, Some(BindPoint::Compute));
+pub(crate) const TRACE: Work = Work::new(SampleKind::Dispatch, Some(BindPoint::Rays));
+pub(crate) const BUILD: Work = Work::new(SampleKind::Dispatch, None);
+pub(crate) const TRANSFER: Work = Work::new(SampleKind::Transfer, None);
 
 impl Work {
     const fn new(kind: SampleKind, shaders: Option<BindPoint>) -> Self {
@@ -47,7 +47,7 @@ impl Work {
     }
 
     /// Generated commands may bind other shaders, but of the same stages.
-    pub(super) fn generated(stages: Stage) -> Self {
+    pub(crate) fn generated(stages: Stage) -> Self {
         let like = match stages {
             _ if stages.contains(Stage::VERTEX) => DRAW,
             _ if stages.contains(Stage::MESH_EXT) => MESH_DRAW,
@@ -59,7 +59,7 @@ impl Work {
         Self { shaders: None, ..like }
     }
 
-    pub(super) fn generated_at(point: vk::PipelineBindPoint) -> Self {
+    pub(crate) fn generated_at(point: vk::PipelineBindPoint) -> Self {
         let draws = point == vk::PipelineBindPoint::GRAPHICS;
         Self::generated(if draws { Stage::VERTEX } else { Stage::COMPUTE })
     }

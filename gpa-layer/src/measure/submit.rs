@@ -1,18 +1,70 @@
-//! Adding the library's command buffers to the program's batches.
+//! A submit call of the program, with the library's command buffers added to its batches.
 
 use std::{ffi::c_void, sync::Arc};
 
 use ash::vk;
 use gpa_vulkan::Submission;
 
+use super::{Profiler, Recorded, frames, launcher::fault};
 use crate::{
-    capture::{self, Profiler},
     chain::{self, ChainCopy, array},
-    record::{Recorded, recorded},
+    state::Objects,
 };
 
+/// Finds what a command buffer has recorded.
+type Lookup = unsafe fn(vk::CommandBuffer) -> Option<Arc<Recorded>>;
+
+/// Makes the program's submit call with `call`, and the layer's own with `submit_own`.
+pub(crate) unsafe fn submit<B: Batch>(
+    profiler: &Profiler,
+    queue: vk::Queue,
+    batches: &[B],
+    recorded: Lookup,
+    submit_own: impl FnOnce(&vk::SubmitInfo<'_>) -> vk::Result,
+    call: impl FnOnce(&[B]) -> vk::Result,
+) -> vk::Result {
+    batches.iter().for_each(|batch| batch.note_semaphores(&profiler.device.objects));
+    let rewritten = Rewritten::new(profiler, queue, batches, recorded);
+    if !rewritten.resets.is_empty() {
+        let resets = vk::SubmitInfo::default().command_buffers(&rewritten.resets);
+        submit_own(&resets).result().unwrap_or_else(fault);
+    }
+    let result = call(&rewritten.batches);
+    if result != vk::Result::SUCCESS {
+        fault(format_args!("the program's submit call failed: {result}"));
+    }
+    // Even after a failure the resets may be pending, and the marker is what frees them.
+    for submission in rewritten.submissions {
+        submission.submitted(queue).unwrap_or_else(fault);
+    }
+    let has_work = batches.iter().any(|batch| !batch.entries().is_empty());
+    let is_marked = batches.iter().any(|&(mut batch)| marks_frame_end(*batch.chain()));
+    frames::after_submit(has_work, rewritten.ends_frame, is_marked);
+    result
+}
+
+/// Whether a chain ends a frame by `VK_EXT_frame_boundary`.
+pub(crate) unsafe fn marks_frame_end(chain: *const c_void) -> bool {
+    chain::find::<vk::FrameBoundaryEXT<'_>>(chain)
+        .is_some_and(|boundary| boundary.flags.contains(vk::FrameBoundaryFlagsEXT::FRAME_END))
+}
+
+/// Notes the timeline values that a batch's `chain` has for the semaphores that it uses.
+pub(crate) unsafe fn note_timeline_values(
+    objects: &Objects,
+    chain: *const c_void,
+    waits: &[vk::Semaphore],
+    signals: &[vk::Semaphore],
+) {
+    let Some(info) = chain::find::<vk::TimelineSemaphoreSubmitInfo<'_>>(chain) else { return };
+    let awaited = array(info.p_wait_semaphore_values, info.wait_semaphore_value_count);
+    let signalled = array(info.p_signal_semaphore_values, info.signal_semaphore_value_count);
+    waits.iter().zip(awaited).for_each(|(&one, &value)| objects.use_semaphore(one, value, 0));
+    signals.iter().zip(signalled).for_each(|(&one, &value)| objects.use_semaphore(one, 0, value));
+}
+
 /// A batch of either submit call.
-pub(super) trait Batch: Copy {
+pub(crate) trait Batch: Copy {
     /// An element of its array of command buffers.
     type Entry: Copy;
 
@@ -21,6 +73,7 @@ pub(super) trait Batch: Copy {
     fn entry(buffer: vk::CommandBuffer) -> Self::Entry;
     fn set_entries(&mut self, entries: &[Self::Entry]);
     fn chain(&mut self) -> &mut *const c_void;
+    unsafe fn note_semaphores(&self, objects: &Objects);
 }
 
 impl Batch for vk::SubmitInfo<'_> {
@@ -45,6 +98,12 @@ impl Batch for vk::SubmitInfo<'_> {
 
     fn chain(&mut self) -> &mut *const c_void {
         &mut self.p_next
+    }
+
+    unsafe fn note_semaphores(&self, objects: &Objects) {
+        let waits = array(self.p_wait_semaphores, self.wait_semaphore_count);
+        let signals = array(self.p_signal_semaphores, self.signal_semaphore_count);
+        note_timeline_values(objects, self.p_next, waits, signals);
     }
 }
 
@@ -71,23 +130,32 @@ impl<'a> Batch for vk::SubmitInfo2<'a> {
     fn chain(&mut self) -> &mut *const c_void {
         &mut self.p_next
     }
+
+    unsafe fn note_semaphores(&self, objects: &Objects) {
+        for wait in array(self.p_wait_semaphore_infos, self.wait_semaphore_info_count) {
+            objects.use_semaphore(wait.semaphore, wait.value, 0);
+        }
+        for signal in array(self.p_signal_semaphore_infos, self.signal_semaphore_info_count) {
+            objects.use_semaphore(signal.semaphore, 0, signal.value);
+        }
+    }
 }
 
 /// The program's batches with the library's command buffers added, and what they point at.
-pub(super) struct Rewritten<B: Batch> {
-    pub(super) batches: Vec<B>,
+struct Rewritten<B: Batch> {
+    batches: Vec<B>,
     entries: Vec<Vec<B::Entry>>,
     /// Has room for every batch from the start, so that its elements never move.
     counter_passes: Vec<vk::PerformanceQuerySubmitInfoKHR<'static>>,
     device_masks: Vec<(ChainCopy, Vec<u32>)>,
     /// Go first, in a call of their own.
-    pub(super) resets: Vec<vk::CommandBuffer>,
-    pub(super) submissions: Vec<Submission>,
-    pub(super) ends_frame: bool,
+    resets: Vec<vk::CommandBuffer>,
+    submissions: Vec<Submission>,
+    ends_frame: bool,
 }
 
 impl<B: Batch> Rewritten<B> {
-    pub(super) unsafe fn new(profiler: &Profiler, queue: vk::Queue, batches: &[B]) -> Self {
+    unsafe fn new(profiler: &Profiler, queue: vk::Queue, batches: &[B], recorded: Lookup) -> Self {
         let (entries, device_masks, resets, submissions) = Default::default();
         let counter_passes = Vec::with_capacity(batches.len());
         let mut all = Self {
@@ -99,22 +167,28 @@ impl<B: Batch> Rewritten<B> {
             submissions,
             ends_frame: false,
         };
-        batches.iter().for_each(|&batch| all.add(profiler, queue, batch));
+        batches.iter().for_each(|&batch| all.add(profiler, queue, batch, recorded));
         all
     }
 
-    unsafe fn add(&mut self, profiler: &Profiler, queue: vk::Queue, mut batch: B) {
+    unsafe fn add(
+        &mut self,
+        profiler: &Profiler,
+        queue: vk::Queue,
+        mut batch: B,
+        recorded: Lookup,
+    ) {
         let mut entries = batch.entries().to_vec();
         let lists = entries
             .iter()
             .enumerate()
             .filter_map(|(at, entry)| Some((at, recorded(B::buffer(entry))?)));
         let lists: Vec<(usize, Arc<Recorded>)> = lists.collect();
-        self.ends_frame |= lists.iter().any(|(_, list)| list.ends_frame);
+        self.ends_frame |= lists.iter().any(|(_, list)| list.summary.ends_frame);
         let (mut extra, mut counter_pass) = (Vec::new(), None);
-        for run in lists.chunk_by(|a, b| a.1.pass == b.1.pass) {
+        for run in lists.chunk_by(|a, b| a.1.summary.pass == b.1.summary.pass) {
             let together: Vec<&Recorded> = run.iter().map(|(_, list)| &**list).collect();
-            let Ok(submission) = profiler.submit(queue, &together).map_err(capture::fault) else {
+            let Ok(submission) = profiler.submit(queue, &together).map_err(fault) else {
                 continue;
             };
             for &(position, buffer) in submission.extra_command_buffers() {
@@ -138,7 +212,7 @@ impl<B: Batch> Rewritten<B> {
             .rev()
             .for_each(|&(position, buffer)| entries.insert(position, B::entry(buffer)));
         batch.set_entries(&entries);
-        self.extend_device_masks(&mut batch, &extra).unwrap_or_else(capture::fault);
+        self.extend_device_masks(&mut batch, &extra).unwrap_or_else(fault);
         self.entries.push(entries);
         if let Some(counter_pass_index) = counter_pass {
             let info = vk::PerformanceQuerySubmitInfoKHR {

@@ -1,0 +1,138 @@
+//! The link to the `gpa run` that started this process: its job, its log and its folder.
+
+use std::{
+    env,
+    fmt::Display,
+    fs,
+    io::{self, BufWriter, Write},
+    mem::Discriminant,
+    path::PathBuf,
+    sync::{
+        LazyLock,
+        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
+    },
+    time::UNIX_EPOCH,
+};
+
+use gpa_core::Results;
+use gpa_report::Capture;
+use parking_lot::Mutex;
+
+use crate::protocol::{Event, FOLDER_VARIABLE, Identity, JOB_FILE, Job, Log, STOP_FILE};
+
+static LAUNCH: LazyLock<Option<(PathBuf, Job)>> = LazyLock::new(|| {
+    let folder = PathBuf::from(env::var_os(FOLDER_VARIABLE)?);
+    let job = serde_json::from_slice(&fs::read(folder.join(JOB_FILE)).ok()?).ok()?;
+    Some((folder, job))
+});
+static FAILED: AtomicBool = AtomicBool::new(false);
+/// How many frames have ended.
+pub(super) static FRAMES: AtomicU32 = AtomicU32::new(0);
+
+/// What `gpa run` asked for, if it started this process.
+pub(crate) fn job() -> Option<&'static Job> {
+    LAUNCH.as_ref().map(|(_, job)| job)
+}
+
+/// The number of the frame that is going on.
+pub(super) fn frame() -> u32 {
+    FRAMES.load(Relaxed)
+}
+
+pub(super) fn is_asked_to_stop() -> bool {
+    LAUNCH.as_ref().is_some_and(|(folder, _)| folder.join(STOP_FILE).exists())
+}
+
+pub(crate) fn log(event: Event) {
+    // If it fails, there is nowhere to say so.
+    _ = LAUNCH.as_ref().map(|(folder, _)| Log::write(folder, event));
+}
+
+/// Logs an event unless one of its variant has been.
+pub(super) fn log_once(event: Event) {
+    static LOGGED: Mutex<Vec<Discriminant<Event>>> = Mutex::new(Vec::new());
+    let (mut logged, variant) = (LOGGED.lock(), std::mem::discriminant(&event));
+    if !logged.contains(&variant) {
+        logged.push(variant);
+        log(event);
+    }
+}
+
+/// Something to do once in each process, also in a child of `fork`.
+pub(super) struct OncePerProcess(AtomicU32);
+
+impl OncePerProcess {
+    pub(super) const fn new() -> Self {
+        Self(AtomicU32::new(0))
+    }
+
+    pub(super) fn is_first(&self) -> bool {
+        self.0.swap(std::process::id(), Relaxed) != std::process::id()
+    }
+
+    pub(super) fn was_done_here(&self) -> bool {
+        self.0.load(Relaxed) == std::process::id()
+    }
+}
+
+/// Says which process this is.
+pub(crate) fn introduce() {
+    static INTRODUCTION: OncePerProcess = OncePerProcess::new();
+    if !INTRODUCTION.is_first() {
+        return;
+    }
+    // Short enough for one write to the log, however it is escaped.
+    let short = |text: &str| text.chars().take(200).collect();
+    // Under Wine, the first argument is a Windows path.
+    let file_name = |path: &str| short(path.rsplit(['/', '\\']).next().unwrap_or_default());
+    let mut words = env::args_os().map(|word| word.to_string_lossy().into_owned());
+    let name = file_name(&words.next().unwrap_or_default());
+    let arguments = words.collect::<Vec<_>>().join(" ");
+    log(Event::Process(Identity {
+        name,
+        executable: file_name(&env::current_exe().unwrap_or_default().to_string_lossy()),
+        arguments_hash: xxhash_rust::xxh3::xxh3_64(arguments.as_bytes()),
+        arguments: short(&arguments),
+    }));
+}
+
+pub(crate) fn refuse(reason: impl Display) {
+    log(Event::Refused(reason.to_string()));
+}
+
+/// Stops the profiling: no further command buffer is sampled, and no further frame is kept.
+#[cold]
+pub(crate) fn fault(reason: impl Display) {
+    if !FAILED.swap(true, Relaxed) {
+        log(Event::Fault(format!("profiling stopped in frame {}: {reason}", frame())));
+    }
+}
+
+pub(crate) fn has_failed() -> bool {
+    FAILED.load(Relaxed)
+}
+
+/// Runs a part of the layer's own work. A panic there stops the profiling, not the program.
+#[inline]
+pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    outcome.inspect_err(|_| fault("the layer panicked")).ok()
+}
+
+/// Saves a capture in place of an earlier one with this `key`, and returns the file's name.
+pub(super) fn save(key: impl Display, results: Results) -> Option<String> {
+    // A process keeps its id across `exec`.
+    static STARTED: LazyLock<u128> =
+        LazyLock::new(|| UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
+    let name = format!("{}-{}-{key}.json", std::process::id(), *STARTED);
+    let path = LAUNCH.as_ref()?.0.join(&name);
+    let write = || -> io::Result<()> {
+        let draft = path.with_extension("part");
+        let mut file = BufWriter::new(fs::File::create(&draft)?);
+        Capture::new(results).write(&mut file)?;
+        file.flush()?;
+        fs::rename(draft, &path)
+    };
+    write().map_err(|error| fault(format_args!("a frame could not be saved: {error}"))).ok()?;
+    Some(name)
+}

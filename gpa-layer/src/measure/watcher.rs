@@ -1,0 +1,85 @@
+//! Saving frames while the program makes no call: on a thread of the layer's, and at exit.
+
+use std::{
+    mem::MaybeUninit,
+    sync::atomic::Ordering::Relaxed,
+    thread,
+    time::{Duration, Instant},
+};
+
+use parking_lot::{RwLock, RwLockReadGuard};
+
+use super::{
+    frames::{IS_EXITING, save_finished, with_profilers},
+    launcher::{OncePerProcess, fault, frame, guarded, is_asked_to_stop, log},
+    saving::{Ending, Saver},
+};
+use crate::protocol::Event;
+
+const PERIOD: Duration = Duration::from_millis(20);
+const PROGRESS_PERIOD: Duration = Duration::from_secs(1);
+
+static STARTED: OncePerProcess = OncePerProcess::new();
+/// Written while the thread works.
+static WORKING: RwLock<()> = RwLock::new(());
+
+/// Keeps the thread idle. Some layers crash if one thread calls them while another creates or
+/// destroys a device, which a program with one thread never risks.
+pub(crate) fn pause() -> Option<RwLockReadGuard<'static, ()>> {
+    WORKING.try_read_for(Duration::from_secs(30))
+}
+
+/// Starts the thread and registers the exit handler, unless this process has.
+pub(crate) fn start() {
+    if !STARTED.is_first() {
+        return;
+    }
+    let (mut all, mut own) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: the layer is linked never to be unloaded, so the handler stays valid. Each set of
+    // signals is written before it is read.
+    unsafe {
+        libc::atexit(at_exit);
+        // The thread inherits the mask, and so never takes a signal from the program's threads.
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), own.as_mut_ptr());
+        let spawned = thread::Builder::new().name("gpa".into()).spawn(|| guarded(watch));
+        libc::pthread_sigmask(libc::SIG_SETMASK, own.as_ptr(), std::ptr::null_mut());
+        _ = spawned.map_err(|error| fault(format_args!("a thread could not be started: {error}")));
+    }
+}
+
+fn watch() {
+    let (mut reported, mut next_report) = (0, Instant::now());
+    loop {
+        thread::sleep(PERIOD);
+        let Some(_working) = WORKING.try_write() else { continue };
+        if IS_EXITING.load(Relaxed) {
+            return;
+        }
+        if is_asked_to_stop() {
+            with_profilers(|all| all.iter().for_each(|profiler| profiler.finish(Ending::Stop)));
+            return log(Event::Stopped);
+        }
+        with_profilers(|all| {
+            save_finished(all, |_| false);
+            all.iter().for_each(|profiler| profiler.checkpoint(Saver::Watcher));
+        });
+        if frame() != reported && Instant::now() >= next_report {
+            (reported, next_report) = (frame(), Instant::now() + PROGRESS_PERIOD);
+            log(Event::Frames(reported));
+        }
+    }
+}
+
+/// Keeps what was measured if the program exits with devices alive. Handlers run in reverse order,
+/// so this one runs before those of the driver, which was loaded earlier.
+extern "C" fn at_exit() {
+    // A child of `fork` inherits the handler, and must not touch its parent's devices.
+    if STARTED.was_done_here() {
+        guarded(|| {
+            let _paused = pause();
+            IS_EXITING.store(true, Relaxed);
+            with_profilers(|all| all.iter().for_each(|profiler| profiler.finish(Ending::Exit)));
+        });
+    }
+}

@@ -1,0 +1,178 @@
+//! The id of a pipeline or shader object: a hash of its shaders, the same in every run.
+
+use std::ffi::{CStr, c_void};
+
+use ash::vk::{self, PipelineCreateFlags as Flags};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+use super::Objects;
+use crate::chain::{array, find};
+
+type Stage<'a> = vk::PipelineShaderStageCreateInfo<'a>;
+
+/// The create info of any kind of pipeline.
+pub(crate) trait PipelineInfo: Copy {
+    unsafe fn stages(&self) -> &[Stage<'_>];
+    unsafe fn libraries(&self) -> Option<&vk::PipelineLibraryCreateInfoKHR<'_>>;
+    unsafe fn has_flag(&self, flag: Flags) -> bool;
+    /// The same pipeline, derived from no other in its batch. Deriving is only a hint.
+    fn underived(self) -> Self;
+}
+
+macro_rules! pipeline_info {
+    ($type:ident, |$info:ident| $stages:expr, $libraries:expr) => {
+        impl PipelineInfo for vk::$type<'_> {
+            unsafe fn stages(&self) -> &[Stage<'_>] {
+                let $info = self;
+                $stages
+            }
+
+            unsafe fn libraries(&self) -> Option<&vk::PipelineLibraryCreateInfoKHR<'_>> {
+                let $info = self;
+                $libraries
+            }
+
+            unsafe fn has_flag(&self, flag: Flags) -> bool {
+                has_flag(self.flags, self.p_next, flag)
+            }
+
+            fn underived(self) -> Self {
+                Self { flags: self.flags & !Flags::DERIVATIVE, base_pipeline_index: -1, ..self }
+            }
+        }
+    };
+}
+
+pipeline_info!(GraphicsPipelineCreateInfo, |info| graphics_stages(info), find(info.p_next));
+pipeline_info!(
+    ComputePipelineCreateInfo,
+    |info| std::slice::from_ref(&info.stage),
+    find(info.p_next)
+);
+pipeline_info!(
+    RayTracingPipelineCreateInfoKHR,
+    |info| array(info.p_stages, info.stage_count),
+    info.p_library_info.as_ref()
+);
+
+/// The wider flags in a chain replace the others, and have the same bits.
+unsafe fn has_flag(flags: Flags, chain: *const c_void, flag: Flags) -> bool {
+    let wider = find::<vk::PipelineCreateFlags2CreateInfoKHR<'_>>(chain);
+    wider.map_or(flags.as_raw().into(), |wider| wider.flags.as_raw()) & u64::from(flag.as_raw())
+        != 0
+}
+
+/// What stands for a stage's module under `VK_EXT_shader_module_identifier`.
+unsafe fn module_identifier<'a>(stage: &Stage<'a>) -> Option<&'a [u8]> {
+    let info = find::<vk::PipelineShaderStageModuleIdentifierCreateInfoEXT<'_>>(stage.p_next)?;
+    Some(array(info.p_identifier, info.identifier_size)).filter(|bytes| !bytes.is_empty())
+}
+
+impl Objects {
+    /// Notes that the driver gave `identifier` to code with this hash.
+    pub(crate) fn identify(&self, identifier: &vk::ShaderModuleIdentifierEXT<'_>, hash: u64) {
+        if let Some(bytes) = identifier.identifier.get(..identifier.identifier_size as usize) {
+            self.module_identifiers.insert(bytes.to_vec(), hash);
+        }
+    }
+
+    /// Whether a stage has an identifier whose code this process has never shown.
+    pub(crate) unsafe fn has_unknown_identifier(&self, info: &impl PipelineInfo) -> bool {
+        let mut identifiers = info.stages().iter().filter_map(|stage| module_identifier(stage));
+        identifiers.any(|identifier| !self.module_identifiers.contains_key(identifier))
+    }
+
+    /// Stages are added, so a pipeline has the same id whether it is linked from libraries or not.
+    /// It has none if any code is unknown, as when it comes from a pipeline binary.
+    pub(crate) unsafe fn pipeline_hash(&self, info: &impl PipelineInfo) -> Option<u64> {
+        let stages = info.stages().iter().map(|stage| {
+            let code = self.code_hash(stage)?;
+            Some(stage_hash(code, stage.stage, stage.p_name, stage.p_specialization_info))
+        });
+        let libraries = info.libraries().map(|all| array(all.p_libraries, all.library_count));
+        let libraries = libraries.unwrap_or_default().iter().map(|&one| self.shaders(one).0);
+        stages.chain(libraries).try_fold(0u64, |sum, hash| Some(sum.wrapping_add(hash?)))
+    }
+
+    unsafe fn code_hash(&self, stage: &Stage<'_>) -> Option<u64> {
+        match module_identifier(stage) {
+            Some(identifier) => self.module_identifiers.get(identifier).map(|hash| *hash),
+            None if stage.module == vk::ShaderModule::null() => {
+                find(stage.p_next).map(|info| module_hash(info))
+            }
+            None => self.shaders(stage.module).0,
+        }
+    }
+}
+
+pub(crate) unsafe fn module_hash(info: &vk::ShaderModuleCreateInfo<'_>) -> u64 {
+    xxh3_64(array(info.p_code.cast(), info.code_size as u32))
+}
+
+pub(crate) unsafe fn shader_object_hash(info: &vk::ShaderCreateInfoEXT<'_>) -> u64 {
+    let code = xxh3_64(array(info.p_code.cast(), info.code_size as u32));
+    stage_hash(code, info.stage, info.p_name, info.p_specialization_info)
+}
+
+unsafe fn stage_hash(
+    code: u64,
+    stage: vk::ShaderStageFlags,
+    entry: *const std::ffi::c_char,
+    constants: *const vk::SpecializationInfo<'_>,
+) -> u64 {
+    let mut hash = Xxh3::new();
+    hash.update(&(code ^ u64::from(stage.as_raw())).to_le_bytes());
+    hash.update(if entry.is_null() { &[] } else { CStr::from_ptr(entry).to_bytes() });
+    if let Some(constants) = constants.as_ref() {
+        // Only the mapped bytes: padding between them differs from run to run.
+        for entry in array(constants.p_map_entries, constants.map_entry_count) {
+            hash.update(&entry.constant_id.to_le_bytes());
+            hash.update(array(
+                constants.p_data.cast::<u8>().add(entry.offset as usize),
+                entry.size as u32,
+            ));
+        }
+    }
+    hash.digest()
+}
+
+/// A pipeline without shader state of its own may leave its stages pointing anywhere.
+unsafe fn graphics_stages<'a>(
+    info: &vk::GraphicsPipelineCreateInfo<'a>,
+) -> &'a [vk::PipelineShaderStageCreateInfo<'a>] {
+    use vk::GraphicsPipelineLibraryFlagsEXT as Part;
+    let is_library = has_flag(info.flags, info.p_next, Flags::LIBRARY_KHR);
+    let libraries = find::<vk::PipelineLibraryCreateInfoKHR<'_>>(info.p_next);
+    let has_shaders = match find::<vk::GraphicsPipelineLibraryCreateInfoEXT<'_>>(info.p_next) {
+        Some(own) => own.flags.intersects(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER),
+        None => !is_library && libraries.is_none_or(|linked| linked.library_count == 0),
+    };
+    if has_shaders { array(info.p_stages, info.stage_count) } else { &[] }
+}
+
+#[cfg(test)]
+mod tests {
+    use ash::vk::Handle;
+
+    use super::*;
+
+    #[test]
+    fn stages_are_read_only_where_the_pipeline_has_shader_state_of_its_own() {
+        use vk::GraphicsPipelineLibraryFlagsEXT as Part;
+        let stages = [vk::PipelineShaderStageCreateInfo::default()];
+        let whole = vk::GraphicsPipelineCreateInfo::default().stages(&stages);
+        let library = whole.flags(vk::PipelineCreateFlags::LIBRARY_KHR);
+        // SAFETY: every pointer is valid.
+        let read =
+            |info: vk::GraphicsPipelineCreateInfo<'_>| unsafe { graphics_stages(&info).len() };
+        let part = |part| vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(part);
+        let linking = |all| vk::PipelineLibraryCreateInfoKHR::default().libraries(all);
+        let one = [vk::Pipeline::from_raw(1)];
+        assert_eq!(read(whole), 1);
+        assert_eq!(read(whole.push_next(&mut linking(&[]))), 1);
+        assert_eq!(read(library.push_next(&mut part(Part::FRAGMENT_SHADER))), 1);
+        assert_eq!(read(library.push_next(&mut part(Part::VERTEX_INPUT_INTERFACE))), 0);
+        assert_eq!(read(library), 0);
+        assert_eq!(read(whole.push_next(&mut linking(&one))), 0);
+    }
+}
