@@ -49,6 +49,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    gpa_launch::supervise_if_asked();
     let command = Cli::parse().command;
     if let Command::Devices(_) | Command::Counters(_) | Command::Plan(_) | Command::Stream(_) =
         command

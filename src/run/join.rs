@@ -10,15 +10,16 @@ use gpa_counters::standard::SAMPLES_PASSED as CHECK;
 
 use super::{
     align::{Alignment, align},
-    outcome::Launch,
+    outcome::{Device, Outcome},
+    unmatched,
 };
 
 /// One pass and repeat of a frame, lined up with the frame's first.
-struct Part<'a> {
-    repeat: u32,
-    pass: usize,
-    results: &'a Results,
-    alignment: Alignment,
+pub(super) struct Part<'a> {
+    pub(super) repeat: u32,
+    pub(super) pass: usize,
+    pub(super) results: &'a Results,
+    pub(super) alignment: Alignment,
 }
 
 impl Part<'_> {
@@ -35,21 +36,23 @@ impl Part<'_> {
 }
 
 /// One frame of one device.
-struct Frame<'a> {
-    number: u32,
-    device: usize,
-    plan: &'a Results,
+pub(super) struct Frame<'a> {
+    pub(super) number: u32,
+    /// As the first launch that has the frame saw it.
+    pub(super) device: &'a Device,
     /// The first has the rows.
-    parts: Vec<Part<'a>>,
+    pub(super) parts: Vec<Part<'a>>,
 }
 
-fn frames(launches: &[Launch]) -> Vec<Frame<'_>> {
-    let mut frames: BTreeMap<(u32, usize), Frame<'_>> = BTreeMap::new();
-    for measured in launches.iter().flat_map(|launch| &launch.devices) {
-        let device = measured.number;
-        for (&(number, repeat, pass), results) in &measured.frames {
-            let new = Frame { number, device, plan: &measured.plan, parts: Vec::new() };
-            let parts = &mut frames.entry((number, device)).or_insert(new).parts;
+/// The frames of every device that did any work, or else of every device.
+pub(super) fn frames(outcomes: &[Outcome]) -> Vec<Frame<'_>> {
+    let devices = || outcomes.iter().flat_map(|outcome| &outcome.devices);
+    let used: BTreeSet<_> = devices().filter(|d| d.has_rows()).map(|device| device.place).collect();
+    let mut frames = BTreeMap::new();
+    for device in devices().filter(|device| used.is_empty() || used.contains(&device.place)) {
+        for (&(number, repeat, pass), results) in &device.frames {
+            let new = Frame { number, device, parts: Vec::new() };
+            let parts = &mut frames.entry((number, device.place)).or_insert(new).parts;
             let alignment = align(parts.first().map_or(results, |first| first.results), results);
             parts.push(Part { repeat, pass, results, alignment });
         }
@@ -62,7 +65,8 @@ impl Frame<'_> {
         self.parts[0].results
     }
 
-    fn warnings(&self) -> impl Iterator<Item = String> {
+    /// The first place at which its passes did different work.
+    fn difference(&self) -> Option<String> {
         let describe = |row: Option<Row<'_>>| match row {
             Some(row) => {
                 format!("{} {}", row.label(), row.attribute("arguments").unwrap_or_default())
@@ -71,14 +75,13 @@ impl Frame<'_> {
             }
             None => "nothing more".to_owned(),
         };
-        let differences = self.parts.iter().filter_map(move |part| {
+        self.parts.iter().find_map(|part| {
             let at = part.alignment.difference?;
             Some(format!(
                 "frame {} differs at sample {at}: pass {} ran {}, and pass {} ran {}; rows that cannot be matched have missing values",
                 self.number, self.parts[0].pass, describe(self.rows().row(at)), part.pass, describe(part.results.row(at)),
             ))
-        });
-        differences.chain(self.parts.iter().flat_map(|part| part.results.warnings.clone()))
+        })
     }
 
     /// For each row, the values of the check counter if passes disagree on it.
@@ -98,7 +101,13 @@ impl Frame<'_> {
         seen.into_iter().map(describe).collect()
     }
 
-    fn extend(&self, counter: &CounterInfo, repeat: u32, values: &mut Column) {
+    fn extend(
+        &self,
+        counter: &CounterInfo,
+        repeat: u32,
+        lists_commands: bool,
+        values: &mut Column,
+    ) {
         // Any pass may hold the check counter, but only its own has it where it was asked for.
         let is_own = |part: &&Part<'_>| {
             !counter.is_named(CHECK)
@@ -106,9 +115,15 @@ impl Frame<'_> {
         };
         let parts = self.parts.iter().filter(|part| part.repeat == repeat).filter(is_own);
         match { parts }.find_map(|part| Some((part, part.results.column(&counter.name)?))) {
-            Some((part, column)) => values.extend(part.values(column)),
+            Some((part, column)) => {
+                let mut own: Vec<_> = part.values(column).collect();
+                if lists_commands {
+                    unmatched::fill_known_counts(self.rows(), part, counter, &mut own);
+                }
+                values.extend(own);
+            }
             None => {
-                let missing = match self.plan.column(&counter.name) {
+                let missing = match self.device.plan.column(&counter.name) {
                     Some(_) => Missing::new(
                         MissingKind::NotRecorded,
                         "its pass was not measured in this frame",
@@ -121,29 +136,43 @@ impl Frame<'_> {
     }
 }
 
-/// `None` if no frame has a row.
-pub(super) fn join(launches: &[Launch], repeats: u32) -> anyhow::Result<Option<Results>> {
-    let frames = frames(launches);
-    let Some(first) = frames.iter().find(|frame| !frame.rows().is_empty()) else { return Ok(None) };
+/// The first of warnings that each frame may have, with how many frames have one.
+fn summarise(mut warnings: impl Iterator<Item = String>) -> Option<String> {
+    let first = warnings.next()?;
+    Some(match warnings.count() {
+        0 => first,
+        more => format!("{first}; {} frames are like this", more + 1),
+    })
+}
+
+/// The table of all frames, if there are any, and whether passes ran different commands.
+pub(super) fn join(
+    frames: &[Frame<'_>],
+    repeats: u32,
+    regions_only: bool,
+) -> anyhow::Result<Option<(Results, bool)>> {
+    let Some(first) = frames.first() else { return Ok(None) };
     let mut joined = Results::new(first.rows().device.clone());
-    // After an interruption, a repeat that has only some passes would spoil the finished ones.
+    // After an interruption, a repeat that has only some passes would make the finished ones missing.
     let parts_of = |repeat| {
         frames.iter().flat_map(|frame| &frame.parts).filter(|part| part.repeat == repeat).count()
     };
     joined.repeats =
         1 + (1..repeats).take_while(|&repeat| parts_of(repeat) >= parts_of(0)).count() as u32;
-    joined.passes = first.plan.passes.clone();
-    let several_devices = frames.iter().any(|frame| frame.device != first.device);
-    let mut frame_start = (first.number, 0);
-    for frame in &frames {
+    joined.passes = first.device.plan.passes.clone();
+    let several_devices = frames.iter().any(|frame| frame.device.place != first.device.place);
+    let several_processes = frames.iter().any(|frame| frame.device.place.0 != first.device.place.0);
+    let (mut frame_start, mut animated) = ((first.number, 0), Vec::new());
+    for frame in frames {
         let (start, checks) = (joined.len(), frame.disagreements());
         frame_start =
             if frame_start.0 == frame.number { frame_start } else { (frame.number, start) };
-        let device = format!("{}: {}", frame.device, frame.plan.device.name);
+        let device = format!("{}: {}", frame.device.number, frame.device.plan.device.name);
         for (row, check) in frame.rows().rows().zip(&checks) {
             let added = [
                 check.as_deref().map(|check| ("check", check)),
                 several_devices.then_some(("device", &*device)),
+                several_processes.then_some(("process", &*frame.device.process)),
             ];
             let attributes: Vec<_> = row.attributes().chain(added.into_iter().flatten()).collect();
             let mut desc =
@@ -153,28 +182,35 @@ pub(super) fn join(launches: &[Launch], repeats: u32) -> anyhow::Result<Option<R
             joined.push_row(desc)?;
         }
         let flagged = checks.iter().flatten().count();
-        let animated = (flagged > 0).then(|| format!(
+        animated.extend((flagged > 0).then(|| format!(
             "in frame {}, {flagged} samples did different work with the same commands (see their `check`); the program may animate by the clock, so profile a replay: gpa run -- gfxrecon-replay FILE",
             frame.number
-        ));
-        for warning in frame.warnings().chain(animated) {
-            if !joined.warnings.contains(&warning) {
-                joined.warnings.push(warning);
-            }
-        }
+        )));
     }
-    for counter in frames.iter().flat_map(|frame| frame.plan.counters()) {
+    let of_one_number = frames.chunk_by(|a, b| a.number == b.number);
+    let empty = of_one_number.filter(|devices| devices.iter().all(|frame| frame.rows().is_empty()));
+    joined.empty_frames = empty.map(|devices| devices[0].number).collect();
+    let difference = summarise(frames.iter().filter_map(Frame::difference));
+    let passes_differ = difference.is_some();
+    joined.warnings.extend(difference.into_iter().chain(summarise(animated.into_iter())));
+    for Part { results, .. } in frames.iter().flat_map(|frame| &frame.parts) {
+        joined.warnings.extend_from_slice(&results.warnings);
+        joined.incomplete.extend_from_slice(&results.incomplete);
+    }
+    for counter in frames.iter().flat_map(|frame| frame.device.plan.counters()) {
         if joined.column(&counter.name).is_some() {
             continue;
         }
         let of_repeat = |repeat| {
             let mut values = Column::new(counter.value_type);
-            frames.iter().for_each(|frame| frame.extend(counter, repeat, &mut values));
+            frames
+                .iter()
+                .for_each(|frame| frame.extend(counter, repeat, !regions_only, &mut values));
             values
         };
         let columns: Vec<Column> = (0..joined.repeats).map(of_repeat).collect();
         let (median, spread) = Spread::over(&columns).context("no repeat was measured")?;
         joined.push_column(counter.clone(), median, (joined.repeats > 1).then_some(spread))?;
     }
-    Ok(Some(joined))
+    Ok(Some((joined, passes_differ)))
 }

@@ -1,130 +1,242 @@
-//! One launch of the program under the layer.
+//! One launch of the program under the layer: starting it, and waiting until it can be ended.
 
 use std::{
     env,
-    ffi::{OsStr, OsString},
+    ffi::OsString,
     fs, io,
-    path::Path,
-    process::Command,
+    process::{Command, ExitStatus},
+    thread,
     time::{Duration, Instant},
 };
 
 use anyhow::Context;
-use gpa_layer::protocol::{self, Event, Job, Log, Message};
+use gpa_launch::Program;
+use gpa_layer::protocol::{self, Boundary, Job, Log};
 use tempfile::TempDir;
 
 use super::{
-    outcome::Launch,
-    process::{POLL, Program},
+    layer::Layer,
+    process::{Activity, Choice, Process, Processes},
 };
 use crate::{interrupt, output};
 
-static LAYER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so"));
-
-/// How long a launcher's orphans get to start using Vulkan, or to exit.
-const ORPHAN_LIMIT: Duration = Duration::from_secs(3);
-/// How long without a measurement before the user is told how frames end.
+const POLL: Duration = Duration::from_millis(1);
+/// How long the processes that a launcher leaves behind get to use Vulkan: if nothing has been
+/// measured, and otherwise.
+const ORPHAN_LIMITS: [Duration; 2] = [Duration::from_secs(30), Duration::from_secs(3)];
+/// How long the layer gets to save what it has.
+const STOP_LIMIT: Duration = Duration::from_secs(10);
+/// How long without a result before the user is told what is going on.
 const HINT_AFTER: Duration = Duration::from_secs(15);
 
-/// A temporary folder with the layer in it.
+/// What a launch is to do.
+#[derive(Clone)]
+pub(super) struct Request {
+    pub(super) job: Job,
+    pub(super) choice: Choice,
+    /// How long a process of another command line waits for the one that an earlier launch measured.
+    pub(super) patience: Duration,
+}
+
+/// Why a launch is over.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Stop {
+    /// The frames are saved, or the request was refused.
+    Answered,
+    /// The program ended by itself. It may have left processes of these names, which were ended.
+    Exited {
+        status: ExitStatus,
+        orphans: Vec<String>,
+    },
+    TimedOut(Duration),
+    Interrupted,
+}
+
+/// A launch that is over.
+pub(super) struct Finished {
+    /// Holds the files that the layer saved.
+    pub(super) folder: TempDir,
+    pub(super) processes: Processes,
+    pub(super) stop: Stop,
+    /// The process id of the program itself.
+    pub(super) program: u32,
+    pub(super) duration: Duration,
+}
+
 pub(super) struct Launcher<'a> {
-    program: &'a [OsString],
-    folder: TempDir,
+    pub(super) program: &'a [OsString],
+    pub(super) timeout: Option<Duration>,
+    pub(super) layer: Layer,
 }
 
-/// Sets a list of paths or names to `first` and then what it holds, or else `default`.
-fn prepend(command: &mut Command, variable: &str, first: &OsStr, default: &str) {
-    let rest = env::var_os(variable).filter(|rest| !rest.is_empty()).unwrap_or(default.into());
-    let parts = [first, &rest];
-    command.env(variable, parts[..if rest.is_empty() { 1 } else { 2 }].join(OsStr::new(":")));
+/// A launch that is going on.
+struct Running {
+    program: Program,
+    log: Log,
+    processes: Processes,
+    start: Instant,
+    /// Since when only processes that do not use Vulkan have been left.
+    orphaned: Option<Instant>,
 }
 
-impl<'a> Launcher<'a> {
-    const MANIFESTS: &'static str = "vulkan/explicit_layer.d";
-
-    pub(super) fn new(program: &'a [OsString]) -> anyhow::Result<Self> {
-        let unpack = || -> io::Result<TempDir> {
-            let folder = TempDir::with_prefix("gpa-")?;
-            let (library, manifests) =
-                (folder.path().join("layer.so"), folder.path().join(Self::MANIFESTS));
-            fs::write(&library, LAYER)?;
-            fs::create_dir_all(&manifests)?;
-            fs::write(manifests.join("gpa.json"), protocol::manifest(&library))?;
-            Ok(folder)
-        };
-        let folder = unpack()
-            .with_context(|| format!("cannot unpack the layer in {}", env::temp_dir().display()))?;
-        Ok(Self { program, folder })
+impl Launcher<'_> {
+    pub(super) fn name(&self) -> String {
+        self.program[0].to_string_lossy().into_owned()
     }
 
-    fn command(&self, work: &Path) -> Command {
-        let mut command = Command::new(&self.program[0]);
-        command.args(&self.program[1..]).stdout(io::stderr()).env(protocol::FOLDER_VARIABLE, work);
-        // First in the list is nearest to the program, so a validation layer checks our calls too.
-        prepend(
-            &mut command,
-            "VK_INSTANCE_LAYERS",
-            OsStr::new(&*protocol::LAYER.to_string_lossy()),
-            "",
-        );
-        prepend(
-            &mut command,
-            "XDG_DATA_DIRS",
-            self.folder.path().as_os_str(),
-            "/usr/local/share:/usr/share",
-        );
-        // With this set, the loader looks nowhere else.
-        if env::var_os("VK_LAYER_PATH").is_some() {
-            prepend(
-                &mut command,
-                "VK_LAYER_PATH",
-                self.folder.path().join(Self::MANIFESTS).as_os_str(),
-                "",
-            );
-        }
-        command
-    }
-
-    /// Runs the program until the layer is done or it has ended. `repeat` is added to its frames'.
-    pub(super) fn launch(&self, job: &Job, repeat: u32) -> anyhow::Result<Launch> {
+    /// Runs the program until the layer is done or it has ended.
+    pub(super) fn launch(&self, request: &Request) -> anyhow::Result<Finished> {
         let prepare = || -> io::Result<(Log, TempDir)> {
-            let work = TempDir::new_in(self.folder.path())?;
-            fs::write(work.path().join(protocol::JOB_FILE), serde_json::to_vec(job)?)?;
+            let work = TempDir::new_in(self.layer.folder())?;
+            fs::write(work.path().join(protocol::JOB_FILE), serde_json::to_vec(&request.job)?)?;
             Ok((Log::create(work.path())?, work))
         };
-        let (mut log, work) =
+        let (log, folder) =
             prepare().with_context(|| format!("cannot write in {}", env::temp_dir().display()))?;
-        let name = self.program[0].to_string_lossy();
-        let mut program = Program::start(&mut self.command(work.path()))
-            .with_context(|| format!("cannot start {name}"))?;
+        let mut command = Command::new(&self.program[0]);
+        self.layer.enable(command.args(&self.program[1..]), folder.path());
+        let program = Program::start(&command, Some(self.layer.folder()))
+            .with_context(|| format!("cannot start {}", self.name()))?;
 
-        let mut messages = Vec::<Message>::new();
-        let (mut hint_at, mut orphaned_at) = (Some(Instant::now() + HINT_AFTER), None);
-        let has =
-            |messages: &[Message], is: fn(&Event) -> bool| messages.iter().any(|m| is(&m.event));
-        let status = loop {
-            // Looked at before the log is read, so that nothing written before the end is missed.
-            let (alive, status) = (program.any_alive(), program.status());
-            log.read(&mut messages)?;
-            let measuring = has(&messages, |event| matches!(event, Event::Device { .. }));
-            let refused = has(&messages, |event| matches!(event, Event::Refused(_)));
-            let idle_orphans = status.is_some()
-                && orphaned_at.get_or_insert_with(Instant::now).elapsed() > ORPHAN_LIMIT
-                && !messages.iter().any(|m| Path::new(&format!("/proc/{}", m.process)).exists());
-            if has(&messages, |event| matches!(event, Event::Done)) || (refused && !measuring) {
-                break None;
-            } else if !alive || idle_orphans || interrupt::happened() {
-                break status;
-            } else if hint_at.take_if(|at| Instant::now() > *at).is_some() {
-                output::note(
-                    "still waiting for the frames; see --frame-boundary, or press Ctrl-C to keep what there is",
-                );
+        let (processes, start) = (Processes::default(), Instant::now());
+        let mut running = Running { program, log, processes, start, orphaned: None };
+        let mut hint_at = Some(start + HINT_AFTER);
+        let stop = loop {
+            if let Some(stop) = running.poll(request, self.timeout)? {
+                break stop;
             }
-            std::thread::sleep(POLL);
+            if hint_at.take_if(|at| Instant::now() > *at).is_some() {
+                let chosen = request.choice.among(&running.processes);
+                let furthest =
+                    chosen.into_iter().map(|(_, process)| process).max_by_key(|p| p.frames);
+                output::note(hint(&self.name(), &request.job, furthest));
+            }
+            thread::sleep(POLL);
         };
-        drop(program);
-        let mut launch = Launch::read(work.path(), &messages, repeat)?;
-        launch.judge(job, &messages, status, &name);
-        Ok(launch)
+        if matches!(stop, Stop::TimedOut(_) | Stop::Interrupted) {
+            fs::write(folder.path().join(protocol::STOP_FILE), "")?;
+            running.wait_for_saves()?;
+        }
+        let Running { program, processes, .. } = running;
+        Ok(Finished { folder, processes, stop, program: program.id(), duration: start.elapsed() })
+    }
+}
+
+impl Running {
+    fn read_log(&mut self) -> io::Result<()> {
+        self.log.read()?.into_iter().for_each(|message| self.processes.add(message));
+        Ok(())
+    }
+
+    /// Why the launch is over, if it is.
+    fn poll(&mut self, request: &Request, timeout: Option<Duration>) -> io::Result<Option<Stop>> {
+        // Looked at before the log is read, so that nothing written before the end is missed.
+        let (is_any_alive, status) = (self.program.is_any_alive(), self.program.status());
+        self.read_log()?;
+        Ok(match status {
+            _ if self.is_answered(request) => Some(Stop::Answered),
+            _ if interrupt::happened() => Some(Stop::Interrupted),
+            None if !is_any_alive => {
+                return Err(io::Error::other("the program's supervisor was killed"));
+            }
+            Some(status) if !is_any_alive => Some(Stop::Exited { status, orphans: Vec::new() }),
+            Some(status) if let Some(orphans) = self.idle_orphans(request, timeout) => {
+                Some(Stop::Exited { status, orphans })
+            }
+            _ => timeout.filter(|&limit| self.start.elapsed() >= limit).map(Stop::TimedOut),
+        })
+    }
+
+    fn is_answered(&self, request: &Request) -> bool {
+        let chosen: Vec<_> =
+            request.choice.among(&self.processes).into_iter().map(|(_, p)| p).collect();
+        let is_refused = chosen.iter().any(|process| !process.refusals.is_empty())
+            && chosen.iter().all(|process| process.devices.is_empty());
+        let is_done = match &request.choice {
+            Choice::Same(signatures) => signatures.iter().all(|signature| {
+                let is_patient = self.start.elapsed() < request.patience;
+                let find = if is_patient { Processes::find_exactly } else { Processes::find };
+                find(&self.processes, signature).is_some_and(|process| process.is_done)
+            }),
+            _ => chosen.iter().any(|process| process.is_done),
+        };
+        is_refused || is_done
+    }
+
+    /// The names of the processes that the program left, once they have had their time.
+    fn idle_orphans(
+        &mut self,
+        request: &Request,
+        timeout: Option<Duration>,
+    ) -> Option<Vec<String>> {
+        let chosen = request.choice.among(&self.processes);
+        let has_measured = chosen.iter().any(|(_, process)| process.latest_frame().is_some());
+        let limit =
+            if has_measured { ORPHAN_LIMITS[1] } else { timeout.unwrap_or(ORPHAN_LIMITS[0]) };
+        let is_due = |since: Instant| {
+            since.elapsed() >= limit || timeout.is_some_and(|limit| self.start.elapsed() >= limit)
+        };
+        if !is_due(*self.orphaned.get_or_insert_with(Instant::now)) {
+            return None;
+        }
+        let (ids, names): (Vec<_>, _) = self.program.processes().into_iter().unzip();
+        self.orphaned = None;
+        // If none is left, the program's end is about to be reported.
+        let is_idle = !ids.is_empty() && !self.processes.all.iter().any(|p| ids.contains(&p.id));
+        is_idle.then_some(names)
+    }
+
+    fn wait_for_saves(&mut self) -> io::Result<()> {
+        let deadline = Instant::now() + STOP_LIMIT;
+        loop {
+            let running = self.program.processes();
+            self.read_log()?;
+            let is_saving = |process: &Process| {
+                let is_running = running.iter().any(|&(id, _)| id == process.id);
+                is_running && process.has_device(Activity::Busy) && !process.has_stopped
+            };
+            if !self.processes.all.iter().any(is_saving) || Instant::now() > deadline {
+                return Ok(());
+            }
+            thread::sleep(POLL);
+        }
+    }
+}
+
+/// What to tell a user who has waited for a while. `furthest` is the process with the most frames.
+fn hint(name: &str, job: &Job, furthest: Option<&Process>) -> String {
+    match furthest {
+        None => {
+            format!("no process of {name} that can be measured has created a Vulkan device yet")
+        }
+        Some(process)
+            if process.windows.is_empty()
+                && process.frames == 0
+                && job.boundary == Boundary::Present =>
+        {
+            format!("{name} has no window, so it is measured as one frame, until it ends")
+        }
+        Some(Process { frames, .. }) => format!(
+            "still waiting for frame {}, after {frames} frames; see --frames, --frame-boundary and --timeout, or press Ctrl-C to keep what there is",
+            job.frames.1
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_program_that_has_frames_is_said_to_be_waited_for() {
+        let job = Job { frames: (5, 5), ..Job::default() };
+        let (compute, game) = (Process::default(), Process { frames: 1, ..Process::default() });
+        assert_eq!(
+            hint("x", &job, Some(&compute)),
+            "x has no window, so it is measured as one frame, until it ends"
+        );
+        assert!(
+            hint("x", &job, Some(&game)).starts_with("still waiting for frame 5, after 1 frames")
+        );
     }
 }

@@ -1,23 +1,31 @@
 //! `gpa run`: starts a program under the layer once per pass, and joins what each launch measured.
 
 mod align;
+mod gaps;
 mod join;
 mod launch;
+mod layer;
 mod outcome;
 mod process;
+mod series;
+mod unmatched;
 
-use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+use std::{ffi::OsString, io, path::PathBuf, process::ExitCode, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
+use gpa_core::Results;
 use gpa_layer::protocol::{Boundary, Job};
 use gpa_report::{Capture, TableOptions};
 use launch::Launcher;
-use outcome::{Ending, Launch};
+use layer::Layer;
+use process::Choice;
+use series::Series;
 
 use crate::{interrupt, list, output};
 
-const DEFAULT_COUNTERS: &str =
-    "GPUTime,IAVertices,IAPrimitives,VSInvocations,PSInvocations,CSInvocations,SamplesPassed";
+const DEFAULT_COUNTERS: &str = "GPUTime,IAVertices,IAPrimitives,VSInvocations,PSInvocations,\
+    CSInvocations,SamplesPassed,IsolatedTime";
+const USED_UP_INPUT: &str = "standard input is a pipe, so what the first launch read of it did not reach the others; redirect it from a file, or use --one-run";
 /// The frames that pass before the one that is captured by default.
 const WARM_UP: u32 = 5;
 const MAX_FRAMES: u32 = 10_000;
@@ -35,6 +43,16 @@ pub(crate) struct Args {
     /// What ends a frame: present, submit or label:NAME
     #[arg(long, value_name = "BOUNDARY", value_parser = boundary, default_value = "present")]
     frame_boundary: Boundary,
+    /// Of the processes that the program starts, measure the one of this name or number [default:
+    /// the first to reach the frames]
+    #[arg(long, value_name = "NAME")]
+    process: Option<String>,
+    /// Of several windows, let the presents of this one end the frames; counted from 0
+    #[arg(long, value_name = "N")]
+    window: Option<u32>,
+    /// Give up on a launch after this long, and keep its last frame: 30s, 2min
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
     /// Measure each pass N times, and keep the median, minimum and range
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
     repeat: u32,
@@ -47,7 +65,7 @@ pub(crate) struct Args {
     /// How many of the costliest samples to print
     #[arg(long, value_name = "N", default_value_t = 20)]
     top: usize,
-    /// Save the capture
+    /// Save the capture; with - it goes to standard output, and the table to standard error
     #[arg(short, long, value_name = "CAPTURE")]
     output: Option<PathBuf>,
     /// The program and its arguments
@@ -80,6 +98,10 @@ fn boundary(text: &str) -> Result<Boundary, String> {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.output.as_deref().map_or(Ok(()), output::check_capture_path)?;
+    ensure!(
+        args.window.is_none() || args.frame_boundary == Boundary::Present,
+        "--window chooses whose presents end the frames, so it needs --frame-boundary present"
+    );
     let job = Job {
         counters: list::items(&args.counters.join(","), |_| false)?,
         pass: (!args.one_run).then_some(0),
@@ -87,73 +109,72 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         frames: args.frames.unwrap_or((WARM_UP, WARM_UP)),
         any_frame: args.frames.is_none(),
         boundary: args.frame_boundary.clone(),
+        window: args.window,
         regions_only: args.regions_only,
         trust_secondaries: false,
     };
     interrupt::catch()?;
-    let (launches, failure) = launch_all(&args, job)?;
-    let mut warnings: Vec<String> =
-        launches.iter().flat_map(|launch| launch.warnings.clone()).collect();
-    warnings.extend(failure.clone());
-    let Some(mut results) = join::join(&launches, args.repeat)? else {
-        warnings.extend(
-            warnings.is_empty().then(|| "the frame holds no draw, dispatch or transfer".into()),
-        );
-        bail!("nothing was measured: {}", warnings.join("; "));
-    };
-    for warning in warnings {
-        if !results.warnings.contains(&warning) {
-            results.warnings.push(warning);
-        }
-    }
-    let mut capture = Capture::new(results);
-    capture.program = args.program.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    // The measurements are saved and shown even if a formula or the file is at fault.
-    let derived = args.derive.iter().try_for_each(|definition| capture.derive(definition));
-    let save = |path: &PathBuf| {
-        capture.save(path).with_context(|| format!("cannot write {}", path.display()))
-    };
-    let saved = args.output.as_ref().map_or(Ok(()), save);
-    output::print(|out| {
-        gpa_report::write_table(&capture.results, &TableOptions::new().top(args.top), out)
-    })?;
-    saved?;
-    derived.context("--derive")?;
+    let launcher =
+        Launcher { program: &args.program, timeout: args.timeout, layer: Layer::unpack()? };
+    let choice = args.process.clone().map_or(Choice::Any, Choice::Given);
+    let series = series::run(&launcher, job, choice, args.repeat)?;
+    let (results, failure) = gather(&args, &series)?;
+    let has_rows = !results.is_empty();
+    deliver(&args, results)?;
     match failure {
         Some(failure) => bail!("{failure}; what was collected until then is kept"),
+        None if !has_rows => {
+            bail!("nothing was measured: the frame holds no draw, dispatch or transfer")
+        }
         None => Ok(ExitCode::SUCCESS),
     }
 }
 
-/// The launches that were made, and why there are fewer than needed, if there are.
-fn launch_all(args: &Args, mut job: Job) -> anyhow::Result<(Vec<Launch>, Option<String>)> {
-    let launcher = Launcher::new(&args.program)?;
-    output::note(format_args!("starting {}", args.program[0].to_string_lossy()));
-    let mut first = launcher.launch(&job, 0)?;
-    if first.spared_secondaries && !first.secondary_ran_twice && first.ending == Ending::Well {
-        output::note(
-            "starting it again: no secondary runs twice in a render pass, so all can be sampled",
-        );
-        job.trust_secondaries = true;
-        first = launcher.launch(&job, 0)?;
+/// The joined table, and why it lacks something that was asked for, if it does.
+fn gather(args: &Args, series: &Series) -> anyhow::Result<(Results, Option<String>)> {
+    let outcomes = &series.outcomes;
+    let failure = outcomes.last().and_then(|last| last.failure.clone());
+    let warnings = outcomes.iter().flat_map(|outcome| &outcome.warnings);
+    let incomplete = outcomes.iter().flat_map(|outcome| &outcome.incomplete);
+    let frames = join::frames(outcomes);
+    let Some((mut results, passes_differ)) = join::join(&frames, args.repeat, args.regions_only)?
+    else {
+        let mut causes: Vec<&str> =
+            warnings.chain(incomplete).chain(&failure).map(|s| &**s).collect();
+        causes.extend(causes.is_empty().then_some("the frame holds no draw, dispatch or transfer"));
+        bail!("nothing was measured: {}", causes.join("; "));
+    };
+    // What went wrong in a launch explains any gap better. Without rows, there is one launch.
+    let is_explained = incomplete.clone().next().is_some() || results.is_empty();
+    let gaps = || gaps::describe(&frames, args.frames, args.repeat).filter(|_| !is_explained);
+    let failure = failure.or_else(gaps);
+    results.warnings.extend(warnings.cloned());
+    results.incomplete.extend(incomplete.chain(&failure).cloned());
+    if series.has_used_up_input && (passes_differ || !results.incomplete.is_empty()) {
+        results.warnings.push(USED_UP_INPUT.into());
     }
-    let passes = first.devices.iter().flat_map(|device| device.launches.iter().copied());
-    let passes: std::collections::BTreeSet<usize> = passes.filter(|_| !args.one_run).collect();
-    let rest: Vec<_> = (0..args.repeat)
-        .flat_map(|repeat| passes.iter().map(move |&pass| (pass, repeat)))
-        .skip(1)
-        .collect();
-    let mut launches = vec![first];
-    for (number, &(pass, repeat)) in (2..).zip(&rest) {
-        if launches.last().is_some_and(|last| last.ending != Ending::Well) {
-            break;
-        }
-        output::note(format_args!("launch {number} of {}: pass {pass}", rest.len() + 1));
-        launches.push(launcher.launch(&Job { pass: Some(pass), ..job.clone() }, repeat)?);
+    for texts in [&mut results.warnings, &mut results.incomplete] {
+        let mut seen = std::collections::HashSet::new();
+        texts.retain(|text| seen.insert(text.clone()));
     }
-    let failure = launches.last().and_then(|last| match &last.ending {
-        Ending::Well => None,
-        Ending::Badly(how) => Some(how.clone()),
-    });
-    Ok((launches, failure))
+    Ok((results, failure))
+}
+
+/// Saves and shows the measurements, even if a formula or the file is at fault.
+fn deliver(args: &Args, results: Results) -> anyhow::Result<()> {
+    let mut capture = Capture::new(results);
+    capture.program = args.program.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let derived = args.derive.iter().try_for_each(|definition| capture.derive(definition));
+    let file = args.output.as_deref();
+    let saved = file.map_or(Ok(()), |_| output::deliver(file, &[], |out| capture.write(out)));
+    let table = |out: &mut dyn io::Write| {
+        gpa_report::write_table(&capture.results, &TableOptions::new().top(args.top), out)
+    };
+    match file {
+        // Where standard error fails, there is nowhere left to say so.
+        Some(file) if file == "-" => _ = table(&mut io::stderr().lock()),
+        _ => output::print(table)?,
+    }
+    saved?;
+    derived.context("--derive")
 }

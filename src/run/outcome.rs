@@ -1,147 +1,305 @@
-//! What one launch measured, and how it ended.
+//! What one launch measured, and what the user should know of how it ended.
 
-use std::{collections::BTreeMap, path::Path, process::ExitStatus};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Context;
 use gpa_core::Results;
-use gpa_layer::protocol::{Event, Job, Message};
+use gpa_layer::protocol::{Boundary, Job};
 use gpa_report::Capture;
 
-use crate::interrupt;
+use super::{
+    launch::{Finished, Launcher, Request, Stop},
+    process::{Activity, Choice, Process, Signature},
+};
 
 const TWO_QUEUES: &str = "a command buffer was pending on two queues at once, which shared its queries; the values of the work that was pending then are missing";
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) enum Ending {
-    #[default]
-    Well,
-    Badly(String),
-}
-
 /// What one device measured in one launch.
 pub(super) struct Device {
-    identity: (u32, u32),
+    /// The place of its process among those measured, and its own in that. Every launch agrees.
+    pub(super) place: (usize, u32),
     /// How many devices the launch had created before it.
     pub(super) number: usize,
+    /// The number and name of its process.
+    pub(super) process: String,
     /// Its plan and counters, without rows.
     pub(super) plan: Results,
     pub(super) launches: Vec<usize>,
+    pub(super) skipped_passes: BTreeSet<usize>,
     /// By frame, repeat and pass.
     pub(super) frames: BTreeMap<(u32, u32, usize), Results>,
 }
 
-#[derive(Default)]
-pub(super) struct Launch {
-    /// Those that did any work, in the order of their creation.
-    pub(super) devices: Vec<Device>,
-    pub(super) warnings: Vec<String>,
-    pub(super) ending: Ending,
-    pub(super) spared_secondaries: bool,
-    pub(super) secondary_ran_twice: bool,
+impl Device {
+    pub(super) fn has_rows(&self) -> bool {
+        self.frames.values().any(|frame| !frame.is_empty())
+    }
 }
 
-impl Launch {
-    /// `first_repeat` is added to the repeats of its frames.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub(super) devices: Vec<Device>,
+    /// The processes that were measured, to find them again and as the user is told of them.
+    pub(super) processes: Vec<(Signature, String)>,
+    pub(super) warnings: Vec<String>,
+    /// Why work may be missing, although the launch went as far as it could.
+    pub(super) incomplete: Vec<String>,
+    /// Why the launch failed, so that no other should follow.
+    pub(super) failure: Option<String>,
+    /// Whether another launch could sample the secondaries that this one spared.
+    pub(super) may_trust_secondaries: bool,
+}
+
+/// A launch, with the processes that count.
+struct Reader<'a> {
+    name: String,
+    job: &'a Job,
+    launch: &'a Finished,
+    /// Those that the choice allows.
+    allowed: Vec<&'a Process>,
+    /// Of those, the ones whose frames are kept.
+    measured: Vec<&'a Process>,
+}
+
+impl Outcome {
+    /// `first_repeat` is added to the repeats of the frames.
     pub(super) fn read(
-        folder: &Path,
-        messages: &[Message],
+        launcher: &Launcher<'_>,
+        request: &Request,
+        launch: &Finished,
         first_repeat: u32,
     ) -> anyhow::Result<Self> {
-        let load = |file: &str| {
-            Capture::load(folder.join(file)).context("cannot read what the layer saved")
-        };
-        let mut launch = Self::default();
-        let mut files = BTreeMap::new();
-        for Message { process, event } in messages {
-            match event {
-                Event::Device { device, file, launches } => launch.devices.push(Device {
-                    number: launch.devices.len(),
-                    identity: (*process, *device),
-                    plan: load(file)?.results,
-                    launches: launches.clone(),
-                    frames: BTreeMap::new(),
-                }),
-                Event::Frame { device, frame, pass, repeat, file } => {
-                    files.insert(
-                        ((*process, *device), (*frame, first_repeat + repeat, *pass)),
-                        file,
-                    );
-                }
-                Event::SecondarySpared => launch.spared_secondaries = true,
-                Event::SecondaryRanTwice => launch.secondary_ran_twice = true,
-                Event::RanOnTwoQueues => launch.warnings.push(TWO_QUEUES.into()),
-                Event::Warning(text) | Event::Refused(text) => launch.warnings.push(text.clone()),
-                Event::Instance | Event::Done | Event::Ended { .. } => {}
+        let (job, is_later) = (&request.job, matches!(request.choice, Choice::Same(_)));
+        let mut allowed = request.choice.among(&launch.processes);
+        if let Some(&done) = allowed.iter().find(|(_, process)| process.is_done && !is_later) {
+            allowed = vec![done];
+        }
+        // An earlier frame stands in for the first that was asked for only if that never came.
+        let latest = allowed.iter().filter_map(|(_, process)| process.latest_frame()).max();
+        let first = job.frames.0.min(latest.unwrap_or(0));
+        let mut all = Vec::new();
+        for &(place, process) in &allowed {
+            let devices = read_devices(launch, (place, process), first, first_repeat)?;
+            all.extend((!devices.is_empty()).then_some((process, devices)));
+        }
+        if !is_later {
+            let has_rows = |devices: &[Device]| devices.iter().any(Device::has_rows);
+            let any_has_rows = all.iter().any(|(_, devices)| has_rows(devices));
+            all.retain(|(_, devices)| has_rows(devices) || !any_has_rows);
+            for (place, (_, devices)) in all.iter_mut().enumerate() {
+                devices.iter_mut().for_each(|device| device.place.0 = place);
             }
         }
-        for ((identity, key), file) in files {
-            if let Some(device) =
-                launch.devices.iter_mut().find(|device| device.identity == identity)
-            {
-                device.frames.insert(key, load(file)?.results);
-            }
+        let (measured, devices): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+        let allowed = allowed.into_iter().map(|(_, process)| process).collect();
+        let reader = Reader { name: launcher.name(), job, launch, allowed, measured };
+
+        let mut outcome =
+            Self { devices: devices.into_iter().flatten().collect(), ..Self::default() };
+        let named =
+            |&process: &&Process| (launch.processes.signature(process), process.to_string());
+        outcome.processes = reader.measured.iter().map(named).collect();
+        outcome.may_trust_secondaries = reader.measured.iter().any(|p| p.spared_secondaries)
+            && !reader.measured.iter().any(|process| process.secondary_ran_twice);
+        outcome.failure =
+            reader.why_nothing_ran(launcher, &request.choice).or_else(|| reader.failure());
+        outcome
+            .incomplete
+            .extend(reader.allowed.iter().filter_map(|process| process.fault.clone()));
+        if let (None, Stop::Exited { status, .. }) = (&outcome.failure, &launch.stop) {
+            outcome
+                .incomplete
+                .extend((!status.success()).then(|| format!("{} failed ({status})", reader.name)));
         }
-        Ok(launch)
+        outcome.warnings = reader.problems();
+        if !is_later {
+            outcome.warnings.extend(reader.choices());
+            outcome.warnings.extend(reader.ending().filter(|_| outcome.failure.is_none()));
+        }
+        Ok(outcome)
+    }
+}
+
+/// The devices of a process that have frames from `first` on.
+fn read_devices(
+    launch: &Finished,
+    (place, process): (usize, &Process),
+    first: u32,
+    first_repeat: u32,
+) -> anyhow::Result<Vec<Device>> {
+    let load = |file: &str| {
+        let capture = Capture::load(launch.folder.path().join(file));
+        capture.map(|capture| capture.results).context("cannot read what the layer saved")
+    };
+    let mut devices = Vec::new();
+    for (&index, device) in &process.devices {
+        let kept =
+            device.frames.values().filter(|saved| saved.frame >= first && process.counts(saved));
+        let frames = kept.map(|saved| {
+            Ok(((saved.frame, first_repeat + saved.repeat, saved.pass), load(&saved.file)?))
+        });
+        let frames = frames.collect::<anyhow::Result<BTreeMap<_, _>>>()?;
+        if !frames.is_empty() {
+            devices.push(Device {
+                place: (place, index),
+                number: device.number,
+                process: format!("{}: {}", process.number.unwrap_or(0), process.identity.name),
+                plan: load(&device.plan)?,
+                launches: device.launches.clone(),
+                skipped_passes: device.skipped_passes.clone(),
+                frames,
+            });
+        }
+    }
+    Ok(devices)
+}
+
+/// The first few of `items`, and how many more there are.
+fn list(items: impl ExactSizeIterator<Item = impl ToString>) -> String {
+    const SHOWN: usize = 6;
+    let more = items.len().checked_sub(SHOWN + 1).map(|more| format!("and {} more", more + 1));
+    items.take(SHOWN).map(|item| item.to_string()).chain(more).collect::<Vec<_>>().join(", ")
+}
+
+fn windows(process: &Process) -> String {
+    let all = process.windows.iter().enumerate();
+    list(all.map(|(number, (width, height))| format!("{number} ({width}x{height})")))
+}
+
+impl Reader<'_> {
+    /// The most frames that a process which counts has ended.
+    fn frames(&self) -> u32 {
+        let processes = if self.measured.is_empty() { &self.allowed } else { &self.measured };
+        processes.iter().map(|process| process.frames).max().unwrap_or(0)
     }
 
-    /// Drops what was not asked for, and says how the launch ended. `status` is `None` if the
-    /// program was ended from here.
-    pub(super) fn judge(
-        &mut self,
-        job: &Job,
-        messages: &[Message],
-        status: Option<ExitStatus>,
-        name: &str,
-    ) {
-        let ends = messages.iter().filter_map(|message| match message.event {
-            Event::Ended { frames, cleanly } => Some((frames, cleanly)),
-            _ => None,
-        });
-        let created_devices = !self.devices.is_empty();
-        for device in &mut self.devices {
-            // Frames before the first stand in for it only if it never came.
-            let latest = device.frames.keys().map(|&(frame, ..)| frame).max().unwrap_or(0);
-            device.frames.retain(|&(frame, ..), _| frame >= job.frames.0.min(latest));
+    /// Why no process that the choice allows created a device, if none did.
+    fn why_nothing_ran(&self, launcher: &Launcher<'_>, choice: &Choice) -> Option<String> {
+        let (name, processes) = (&self.name, &self.launch.processes);
+        if !self.allowed.is_empty() || self.launch.stop == Stop::Interrupted {
+            return None;
         }
-        self.devices.retain(|device| device.frames.values().any(|frame| !frame.is_empty()));
-        let frames = ends.clone().map(|(frames, _)| frames).max();
-        let failure = match status {
-            _ if interrupt::happened() => Some("interrupted".to_owned()),
-            _ if messages.is_empty() => Some(format!(
-                "{name} never used Vulkan{}; it must use the system's Vulkan loader, and keep its environment",
-                status
-                    .filter(|status| !status.success())
-                    .map(|status| format!(" ({status})"))
-                    .unwrap_or_default()
-            )),
-            Some(status) if status.code().is_none() => Some(format!("{name} crashed ({status})")),
-            _ if !created_devices && self.warnings.is_empty() => {
-                Some(format!("{name} created no Vulkan device"))
+        let numbered = processes.numbered();
+        let failure = processes.all.iter().find_map(|process| process.creation_failures.first());
+        let cause = match (choice, failure) {
+            (Choice::Given(given), _) if !numbered.is_empty() => {
+                format!("no process is {given:?}; there was {}", list(numbered.iter()))
             }
-            Some(status) if frames.is_none() && !self.devices.is_empty() => {
+            (Choice::Same(_), _) => format!(
+                "in a later launch of {name}, the process that was measured created no Vulkan device"
+            ),
+            (_, Some(failure)) => format!("in {name}, {failure}"),
+            _ if processes.all.is_empty() => launcher.layer.why_unused(name),
+            _ => format!("{name} created no Vulkan device"),
+        };
+        Some(match &self.launch.stop {
+            Stop::Exited { orphans, .. } if !orphans.is_empty() => format!(
+                "{name} ended, and what it left running ({}) created no Vulkan device to measure in time; --timeout sets how long to wait",
+                list(orphans.iter())
+            ),
+            Stop::Exited { status, .. } if !status.success() => format!("{cause} ({status})"),
+            Stop::TimedOut(limit) => {
+                format!("timed out after {}: {cause}", humantime::format_duration(*limit))
+            }
+            _ => cause,
+        })
+    }
+
+    fn failure(&self) -> Option<String> {
+        let (name, job, frames) = (&self.name, self.job, self.frames());
+        // Without frames, the capture is all that every process ran.
+        let needed =
+            if frames == 0 || self.measured.is_empty() { &self.allowed } else { &self.measured };
+        let is_short = frames.max(1) <= job.frames.1 && !job.any_frame;
+        let lacks_window =
+            |window: &u32| self.allowed.iter().all(|p| p.windows.len() <= *window as usize);
+        match &self.launch.stop {
+            Stop::Answered => None,
+            Stop::Interrupted => Some("interrupted".to_owned()),
+            Stop::Exited { status, .. } if status.code().is_none() => {
+                Some(format!("{name} crashed ({status})"))
+            }
+            _ if let Some(window) = job.window.filter(lacks_window) => {
+                let others = self.allowed.iter().find(|process| !process.windows.is_empty());
+                let others =
+                    others.map(|process| format!("; its windows are {}", windows(process)));
+                Some(format!("{name} has no window {window}{}", others.unwrap_or_default()))
+            }
+            Stop::TimedOut(_) if job.any_frame && frames > 0 => None,
+            Stop::TimedOut(limit) => Some(format!(
+                "{name} timed out after {} and {frames} frames",
+                humantime::format_duration(*limit)
+            )),
+            Stop::Exited { status, .. } if needed.iter().any(|p| p.has_device(Activity::Busy)) => {
                 Some(format!("{name} ended abruptly ({status}), before the layer could finish"))
             }
-            Some(_)
-                if frames.is_some_and(|frames| frames.max(1) <= job.frames.1) && !job.any_frame =>
-            {
-                Some(format!(
+            Stop::Exited { .. } => is_short.then(|| {
+                format!(
                     "{name} ended after {} frames, before frame {}",
-                    frames.unwrap_or(0).max(1),
+                    frames.max(1),
                     job.frames.1
-                ))
+                )
+            }),
+        }
+    }
+
+    /// What went wrong in the layer, short of a fault.
+    fn problems(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for process in &self.allowed {
+            warnings.extend(process.refusals.iter().cloned());
+            warnings.extend(process.ran_on_two_queues.then(|| TWO_QUEUES.to_owned()));
+            let skipped = process.devices.values().flat_map(|device| &device.skipped_passes);
+            warnings.extend(skipped.map(|pass| format!(
+                "pass {pass} was not measured, because the program does not record its command buffers again; run it without --one-run"
+            )));
+        }
+        if let (Boundary::Label(label), 0, false) =
+            (&self.job.boundary, self.frames(), self.allowed.is_empty())
+        {
+            warnings.push(format!("the label {label:?} never came, so the whole run is one frame"));
+        }
+        warnings
+    }
+
+    /// Which process and window were measured, where the user may have meant others.
+    fn choices(&self) -> Vec<String> {
+        let all = self.launch.processes.numbered();
+        let is_measured = |other: &&Process| self.measured.iter().any(|p| p.number == other.number);
+        let others: Vec<_> = all.iter().copied().filter(|other| !is_measured(other)).collect();
+        let is_child = self.measured.iter().any(|process| process.id != self.launch.program);
+        let mut warnings = Vec::new();
+        if !self.measured.is_empty() && (all.len() > 1 || is_child) {
+            let others = (!others.is_empty()).then(|| format!(", and not {}", list(others.iter())));
+            warnings.push(format!(
+                "measured {}{}; --process chooses one by its name or number",
+                list(self.measured.iter()),
+                others.unwrap_or_default(),
+            ));
+        }
+        for process in self.measured.iter().filter(|_| self.job.window.is_none()) {
+            warnings.extend(process.main_windows.last().map(|main| format!(
+                "of the windows {}, the presents of {main} end the frames, which hold the work for all; --window chooses another",
+                windows(process)
+            )));
+        }
+        warnings
+    }
+
+    /// What there is to say of a program that ended before the frames, without a failure.
+    fn ending(&self) -> Option<String> {
+        let (name, frames) = (&self.name, self.frames());
+        match self.launch.stop {
+            Stop::TimedOut(_) if frames <= self.job.frames.0 => {
+                Some(format!("{name} timed out after {frames} frames, so its last is shown"))
+            }
+            Stop::Exited { .. } if (1..=self.job.frames.0).contains(&frames) => {
+                Some(format!("{name} ended after {frames} frames, so its last is shown"))
+            }
+            Stop::Exited { .. } if self.measured.iter().any(|p| p.has_device(Activity::Exited)) => {
+                Some(format!("{name} exited without destroying its device"))
             }
             _ => None,
-        };
-        self.ending = failure.map_or(Ending::Well, Ending::Badly);
-        if let Some(status) = status.filter(|_| self.ending == Ending::Well) {
-            self.warnings.extend((!status.success()).then(|| format!("{name} failed ({status})")));
-            if ends.clone().any(|(_, cleanly)| !cleanly) {
-                self.warnings.push(format!("{name} exited without destroying its device"));
-            }
-            if let Some(frames @ 1..) = frames.filter(|&frames| frames <= job.frames.0) {
-                self.warnings
-                    .push(format!("{name} ended after {frames} frames, so its last is shown"));
-            }
         }
     }
 }

@@ -1,80 +1,215 @@
-//! The profiled program and everything that it starts.
+//! What the layer has reported of each process of a launch, and choosing among them.
 
 use std::{
-    fs, io,
-    process::{Child, Command, ExitStatus},
-    thread,
-    time::{Duration, Instant},
+    collections::{BTreeMap, BTreeSet},
+    fmt,
 };
 
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, wait};
+use gpa_layer::protocol::{Event, Identity, Message, SavedFrame};
 
-/// How long processes get to end by themselves.
-const GRACE: Duration = Duration::from_millis(500);
-const KILL_LIMIT: Duration = Duration::from_secs(5);
-pub(super) const POLL: Duration = Duration::from_millis(1);
-
-/// Dropping it ends the program and its descendants.
-pub(super) struct Program {
-    child: Child,
-    status: Option<ExitStatus>,
+/// Whether a device has work that is not saved.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Activity {
+    #[default]
+    Unused,
+    Busy,
+    Destroyed,
+    /// Its process exited with the device alive.
+    Exited,
 }
 
-impl Program {
-    /// The program stays in this process group, so that it can use the terminal.
-    pub(super) fn start(command: &mut Command) -> io::Result<Self> {
-        // Orphans then become our children, so that a launcher's program is not lost.
-        set_child_subreaper(Some(getpid()))?;
-        Ok(Self { child: command.spawn()?, status: None })
+#[derive(Default)]
+pub(super) struct Device {
+    /// How many devices the launch had created before it.
+    pub(super) number: usize,
+    /// The file with its plan and counters.
+    pub(super) plan: String,
+    /// The first pass of each launch that the plan needs.
+    pub(super) launches: Vec<usize>,
+    /// By frame, repeat and pass.
+    pub(super) frames: BTreeMap<(u32, u32, usize), SavedFrame>,
+    pub(super) skipped_passes: BTreeSet<usize>,
+    pub(super) activity: Activity,
+}
+
+#[derive(Default)]
+pub(super) struct Process {
+    pub(super) id: u32,
+    pub(super) identity: Identity,
+    /// From 0, in the order in which processes created their first device.
+    pub(super) number: Option<usize>,
+    pub(super) devices: BTreeMap<u32, Device>,
+    /// How many frames it is known to have ended.
+    pub(super) frames: u32,
+    /// The size of each window.
+    pub(super) windows: Vec<(u32, u32)>,
+    /// The windows that ended frames while there were others.
+    pub(super) main_windows: Vec<u32>,
+    pub(super) creation_failures: BTreeSet<String>,
+    pub(super) refusals: BTreeSet<String>,
+    pub(super) fault: Option<String>,
+    pub(super) spared_secondaries: bool,
+    pub(super) secondary_ran_twice: bool,
+    pub(super) ran_on_two_queues: bool,
+    pub(super) is_done: bool,
+    pub(super) has_stopped: bool,
+}
+
+impl Process {
+    pub(super) fn has_device(&self, activity: Activity) -> bool {
+        self.devices.values().any(|device| device.activity == activity)
     }
 
-    /// The status of the program itself, once it has exited.
-    pub(super) fn status(&mut self) -> Option<ExitStatus> {
-        self.any_alive();
-        self.status
+    /// Whether a saved frame is one that ended, or all that a program without frames ran.
+    pub(super) fn counts(&self, saved: &SavedFrame) -> bool {
+        saved.during.is_none_or(|during| self.frames > during || self.frames == 0)
     }
 
-    /// Reaps what has exited, and says whether any descendant is left.
-    pub(super) fn any_alive(&mut self) -> bool {
-        loop {
-            match wait(WaitOptions::NOHANG) {
-                Ok(Some((pid, status))) if pid == Pid::from_child(&self.child) => {
-                    self.status =
-                        Some(std::os::unix::process::ExitStatusExt::from_raw(status.as_raw()));
-                }
-                Ok(Some(_)) => {}
-                Ok(None) => return true,
-                Err(_) => return false,
+    /// The last frame that it saved.
+    pub(super) fn latest_frame(&self) -> Option<u32> {
+        let saved = self.devices.values().flat_map(|device| device.frames.values());
+        saved.filter(|saved| self.counts(saved)).map(|saved| saved.frame).max()
+    }
+}
+
+impl fmt::Display for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 60;
+        let Identity { name, arguments, .. } = &self.identity;
+        let command = format!("{name} {arguments}");
+        let cut = if command.chars().count() > SHOWN { "…" } else { "" };
+        let number = self.number.map(|number| format!(" {number}")).unwrap_or_default();
+        write!(f, "process{number} ({:.SHOWN$}{cut})", command.trim_end())
+    }
+}
+
+/// Every process that has used Vulkan.
+#[derive(Default)]
+pub(super) struct Processes {
+    pub(super) all: Vec<Process>,
+    devices: usize,
+    numbered: usize,
+}
+
+impl Processes {
+    pub(super) fn add(&mut self, Message { process: id, event }: Message) {
+        if let Event::Process(identity) = event {
+            return self.all.push(Process { id, identity, ..Process::default() });
+        }
+        let Some(process) = self.all.iter_mut().rfind(|process| process.id == id) else { return };
+        if process.number.is_none() && matches!(event, Event::Device { .. } | Event::Refused(_)) {
+            (process.number, self.numbered) = (Some(self.numbered), self.numbered + 1);
+        }
+        let mut change = |device, change: &mut dyn FnMut(&mut Device)| {
+            process.devices.get_mut(&device).map(change);
+        };
+        match event {
+            Event::Process(_) => {}
+            Event::Device { device, file, launches } => {
+                let new =
+                    Device { number: self.devices, plan: file, launches, ..Device::default() };
+                process.devices.insert(device, new);
+                self.devices += 1;
             }
+            Event::Frame { device, saved } => {
+                let key = (saved.frame, saved.repeat, saved.pass);
+                change(device, &mut |device| _ = device.frames.insert(key, saved.clone()));
+                process.frames =
+                    process.frames.max(saved.during.unwrap_or(saved.frame.saturating_add(1)));
+            }
+            Event::PassSkipped { device, pass } => {
+                change(device, &mut |device| _ = device.skipped_passes.insert(pass));
+            }
+            Event::Busy { device } => {
+                change(device, &mut |device| device.activity = Activity::Busy)
+            }
+            Event::Ended { device, destroyed } => {
+                let activity = if destroyed { Activity::Destroyed } else { Activity::Exited };
+                change(device, &mut |device| device.activity = activity);
+            }
+            Event::Frames(frames) => process.frames = process.frames.max(frames),
+            Event::Window { width, height } => process.windows.push((width, height)),
+            Event::MainWindow(window) => process.main_windows.push(window),
+            Event::CreationFailed(text) => _ = process.creation_failures.insert(text),
+            Event::Refused(text) => _ = process.refusals.insert(text),
+            Event::Fault(text) => process.fault = Some(text),
+            Event::SecondarySpared => process.spared_secondaries = true,
+            Event::SecondaryRanTwice => process.secondary_ran_twice = true,
+            Event::RanOnTwoQueues => process.ran_on_two_queues = true,
+            Event::Done => process.is_done = true,
+            Event::Stopped => process.has_stopped = true,
         }
     }
-}
 
-fn descendants(parent: u32, found: &mut Vec<u32>) {
-    for task in fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten() {
-        let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
-        for child in children.split_whitespace().filter_map(|child| child.parse().ok()) {
-            found.push(child);
-            descendants(child, found);
+    /// Those that created a device, by their numbers.
+    pub(super) fn numbered(&self) -> Vec<&Process> {
+        let mut numbered: Vec<_> = self.all.iter().filter(|p| p.number.is_some()).collect();
+        numbered.sort_by_key(|process| process.number);
+        numbered
+    }
+
+    /// What finds `process` in another launch.
+    pub(super) fn signature(&self, process: &Process) -> Signature {
+        let earlier = self.numbered().into_iter().take_while(|other| other.number < process.number);
+        let earlier: Vec<_> = earlier.map(|other| &other.identity).collect();
+        let identity = process.identity.clone();
+        Signature {
+            same_before: earlier.iter().filter(|other| ***other == identity).count(),
+            namesakes_before: earlier.iter().filter(|other| other.name == identity.name).count(),
+            identity,
         }
+    }
+
+    /// The process with the signature's command line.
+    pub(super) fn find_exactly(&self, signature: &Signature) -> Option<&Process> {
+        let same = |process: &&Process| process.identity == signature.identity;
+        self.numbered().into_iter().filter(same).nth(signature.same_before)
+    }
+
+    /// The same, or else one of its name: arguments can hold names of temporary files.
+    pub(super) fn find(&self, signature: &Signature) -> Option<&Process> {
+        let is_namesake = |process: &&Process| process.identity.name == signature.identity.name;
+        let namesake =
+            || self.numbered().into_iter().filter(is_namesake).nth(signature.namesakes_before);
+        self.find_exactly(signature).or_else(namesake)
     }
 }
 
-impl Drop for Program {
-    fn drop(&mut self) {
-        let (start, mut asked) = (Instant::now(), Vec::new());
-        while self.any_alive() && start.elapsed() < KILL_LIMIT {
-            let mut all = Vec::from_iter(self.status.is_none().then(|| self.child.id()));
-            descendants(std::process::id(), &mut all);
-            let signal = if start.elapsed() < GRACE { Signal::TERM } else { Signal::KILL };
-            for id in all {
-                if signal == Signal::KILL || !asked.contains(&id) {
-                    asked.push(id);
-                    // It may have ended since it was listed.
-                    _ = Pid::from_raw(id as i32).map(|pid| kill_process(pid, signal));
-                }
+/// A process's command line, and how many like it created a device earlier.
+#[derive(Clone)]
+pub(super) struct Signature {
+    identity: Identity,
+    same_before: usize,
+    namesakes_before: usize,
+}
+
+/// Which processes a launch may measure.
+#[derive(Clone)]
+pub(super) enum Choice {
+    Any,
+    /// What the user gave: a number, or the file name of an executable or of a first argument.
+    Given(String),
+    /// Those that an earlier launch measured.
+    Same(Vec<Signature>),
+}
+
+impl Choice {
+    /// The processes that it allows, each after the place that it has in every launch.
+    pub(super) fn among<'a>(&self, processes: &'a Processes) -> Vec<(usize, &'a Process)> {
+        let is_allowed = |process: &&Process| match self {
+            Self::Given(given) => {
+                let Identity { name, executable, .. } = &process.identity;
+                given.parse().ok() == process.number
+                    || [name, executable].iter().any(|own| own.eq_ignore_ascii_case(given))
             }
-            thread::sleep(POLL);
+            _ => true,
+        };
+        match self {
+            Self::Same(signatures) => {
+                let found = signatures.iter().map(|signature| processes.find(signature));
+                found.enumerate().filter_map(|(place, process)| Some((place, process?))).collect()
+            }
+            _ => processes.numbered().into_iter().filter(is_allowed).enumerate().collect(),
         }
     }
 }

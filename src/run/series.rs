@@ -1,0 +1,109 @@
+//! The launches that a request needs: one for each pass and repeat.
+
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::{self, Seek, SeekFrom},
+    os::{fd::AsFd, unix::fs::FileTypeExt},
+    time::Duration,
+};
+
+use gpa_layer::protocol::Job;
+
+use super::{
+    launch::{Launcher, Request},
+    outcome::Outcome,
+    process::Choice,
+};
+use crate::output;
+
+/// Standard input, which every launch should read alike.
+enum Input {
+    /// A file, and where the first launch began in it.
+    File(File, u64),
+    Pipe,
+    Other,
+}
+
+impl Input {
+    fn new() -> io::Result<Self> {
+        let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+        Ok(match file.metadata()?.file_type() {
+            kind if kind.is_file() => {
+                file.stream_position().map(|start| Self::File(file, start))?
+            }
+            kind if kind.is_fifo() || kind.is_socket() => Self::Pipe,
+            _ => Self::Other,
+        })
+    }
+
+    fn rewind(&mut self) -> io::Result<()> {
+        match self {
+            Self::File(file, start) => file.seek(SeekFrom::Start(*start)).map(drop),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) struct Series {
+    /// Only the last can have failed.
+    pub(super) outcomes: Vec<Outcome>,
+    /// Whether the first launch may have read input that the others did not get.
+    pub(super) has_used_up_input: bool,
+}
+
+/// Starts the program until every pass has been measured `repeats` times, or a launch fails.
+pub(super) fn run(
+    launcher: &Launcher<'_>,
+    job: Job,
+    choice: Choice,
+    repeats: u32,
+) -> anyhow::Result<Series> {
+    let (mut input, mut launches) = (Input::new().unwrap_or(Input::Other), 0);
+    let mut launch = |request: &Request, repeat| -> anyhow::Result<(Outcome, Duration)> {
+        input.rewind()?;
+        launches += 1;
+        let finished = launcher.launch(request)?;
+        Ok((Outcome::read(launcher, request, &finished, repeat)?, finished.duration))
+    };
+    output::note(format_args!("starting {}", launcher.name()));
+    let mut request = Request { job, choice, patience: Duration::ZERO };
+    let (mut first, mut duration) = launch(&request, 0)?;
+    if first.may_trust_secondaries && first.failure.is_none() {
+        output::note(
+            "starting it again: no secondary runs twice in a render pass, so all can be sampled",
+        );
+        request.job.trust_secondaries = true;
+        (first, duration) = launch(&request, 0)?;
+    }
+    for (_, process) in &first.processes {
+        output::note(format_args!("measuring {process}"));
+    }
+
+    let used = first.devices.iter().filter(|device| device.has_rows());
+    let all_passes = used.flat_map(|device| device.launches.iter().copied());
+    let mut seen = BTreeSet::new();
+    let passes: Vec<_> =
+        all_passes.filter(|&pass| request.job.pass.is_some() && seen.insert(pass)).collect();
+    let rest: Vec<_> = (0..repeats)
+        .flat_map(|repeat| passes.iter().map(move |&pass| (pass, repeat)))
+        .skip(1)
+        .collect();
+
+    request.choice = Choice::Same(first.processes.iter().map(|(same, _)| same.clone()).collect());
+    request.patience = 2 * duration + Duration::from_secs(1);
+    let measured = first.devices.iter().flat_map(|device| device.frames.keys());
+    if let Some(&(frame, ..)) = measured.max().filter(|_| request.job.any_frame) {
+        (request.job.frames, request.job.any_frame) = ((frame, frame), false);
+    }
+    let mut outcomes = vec![first];
+    for (number, &(pass, repeat)) in (2..).zip(&rest) {
+        if outcomes.last().is_some_and(|last| last.failure.is_some()) {
+            break;
+        }
+        output::note(format_args!("launch {number} of {}: pass {pass}", rest.len() + 1));
+        request.job.pass = Some(pass);
+        outcomes.push(launch(&request, repeat)?.0);
+    }
+    Ok(Series { outcomes, has_used_up_input: launches > 1 && matches!(input, Input::Pipe) })
+}
