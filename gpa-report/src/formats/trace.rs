@@ -126,8 +126,11 @@ impl<W: Write> Events<W> {
     }
 }
 
+/// A number that gives `nanoseconds` back whether a viewer rounds its thousandfold or truncates it.
+/// Older Perfetto truncates, and then drops slices that overlap by the lost nanosecond.
 fn microseconds(nanoseconds: u64) -> f64 {
-    nanoseconds as f64 / 1000.0
+    let nearest = nanoseconds as f64 / 1000.0;
+    if nearest * 1000.0 < nanoseconds as f64 { nearest.next_up() } else { nearest }
 }
 
 /// The counters by name, and under `sample` what identifies the row.
