@@ -3,6 +3,9 @@
 //! `cargo test` builds them. With `--test examples` alone, run `cargo build --examples` first.
 #![cfg(test)]
 
+#[path = "examples/gltf.rs"]
+mod gltf;
+
 use std::{collections::HashMap, env, fs, path::Path, process::Command};
 
 const MODELS: &str = "/usr/share/assimp/models/glTF2";

@@ -34,7 +34,8 @@ pub(crate) fn scene() -> Model {
             Quat::IDENTITY,
             position.into(),
         );
-        model.objects.push(Object { label: label.into(), mesh: mesh.clone(), transform, material });
+        let (mesh, transforms) = (mesh.clone(), vec![transform]);
+        model.objects.push(Object { label: label.into(), mesh, transforms, material });
     };
     place("marble globe", &coarse_ball, marble, [0.0, 1.4, 0.0], 1.4);
     place("gem, hidden in globe", &coarse_ball, solid(0.8, 0.1, 0.2), [0.0, 1.4, 0.0], 0.5);

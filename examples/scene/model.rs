@@ -5,6 +5,9 @@ use std::ops::Range;
 use glam::{Mat4, Vec3};
 use gpa_vulkan::ash::vk;
 
+/// Their data fits the 128 MiB that every device allows a storage buffer.
+pub(crate) const MAX_INSTANCES: usize = 600_000;
+
 #[derive(Default)]
 pub(crate) struct Model {
     pub(crate) positions: Vec<[f32; 3]>,
@@ -26,7 +29,8 @@ pub(crate) struct Mesh {
 pub(crate) struct Object {
     pub(crate) label: String,
     pub(crate) mesh: Mesh,
-    pub(crate) transform: Mat4,
+    /// One for each instance, and at least one. All of them mirror, or none, unless it is double-sided.
+    pub(crate) transforms: Vec<Mat4>,
     pub(crate) material: Material,
 }
 
@@ -75,14 +79,17 @@ impl Model {
 }
 
 impl Object {
-    fn corners(&self) -> [Vec3; 8] {
-        std::array::from_fn(|corner| {
-            let side = |axis: usize| self.mesh.bounds[corner >> axis & 1][axis];
-            self.transform.transform_point3(Vec3::new(side(0), side(1), side(2)))
+    fn corners(&self) -> impl Iterator<Item = Vec3> {
+        self.transforms.iter().flat_map(|transform| {
+            (0..8).map(|corner| {
+                let side = |axis: usize| self.mesh.bounds[corner >> axis & 1][axis];
+                transform.transform_point3(Vec3::new(side(0), side(1), side(2)))
+            })
         })
     }
 
     pub(crate) fn centre(&self) -> Vec3 {
-        self.transform.transform_point3((self.mesh.bounds[0] + self.mesh.bounds[1]) / 2.0)
+        let [low, high] = bounds(self.corners());
+        (low + high) / 2.0
     }
 }

@@ -27,7 +27,7 @@ impl Style {
         let cull = match object.material.double_sided {
             true => vk::CullModeFlags::NONE,
             // Mirroring turns the triangles round.
-            false if object.transform.determinant() < 0.0 => vk::CullModeFlags::FRONT,
+            false if object.transforms[0].determinant() < 0.0 => vk::CullModeFlags::FRONT,
             false => vk::CullModeFlags::BACK,
         };
         let fragment_shader = match layer {

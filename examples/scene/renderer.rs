@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, hash_map::Entry},
+    ops::Range,
     panic, thread,
 };
 
@@ -43,7 +44,7 @@ pub(crate) struct Draw {
     pub(crate) label: String,
     pipeline: vk::Pipeline,
     mesh: Mesh,
-    instance: u32,
+    instances: Range<u32>,
 }
 
 /// What every draw reads.
@@ -83,14 +84,14 @@ impl<'a> Renderer<'a> {
             let target = images.target(gpu, layer, !screen_drawn)?;
             screen_drawn = layer != Layer::Shadow;
             let mut draws = Vec::new();
-            for (id, (instance, object)) in (next_id + 1..).zip(objects) {
+            for (id, (instances, object)) in (next_id + 1..).zip(objects) {
                 let style = Style::of(object, layer, model.shadows);
                 let pipeline = match pipelines.entry(style) {
                     Entry::Occupied(known) => *known.get(),
                     Entry::Vacant(new) => *new.insert(style.build(gpu, inputs.layout, target)?),
                 };
                 let (label, mesh) = (object.label.clone(), object.mesh.clone());
-                draws.push(Draw { id, label, pipeline, mesh, instance });
+                draws.push(Draw { id, label, pipeline, mesh, instances });
             }
             let (id, vk::Extent2D { width, height }) = (next_id, target.extent);
             next_id += 1 + draws.len() as u32;
@@ -100,14 +101,18 @@ impl<'a> Renderer<'a> {
     }
 }
 
-/// The objects of a layer in the order of drawing, each with its index in the model.
-fn objects_in(model: &Model, layer: Layer) -> Vec<(u32, &Object)> {
+/// The objects of a layer in the order of drawing, each with its instances among the model's.
+fn objects_in(model: &Model, layer: Layer) -> Vec<(Range<u32>, &Object)> {
     let belongs = |object: &Object| match layer {
         Layer::Shadow => model.shadows && !object.material.blended,
         Layer::Opaque => !object.material.blended,
         Layer::Transparent => object.material.blended,
     };
-    let mut objects: Vec<_> = (0..).zip(&model.objects).filter(|(_, o)| belongs(o)).collect();
+    let instances = model.objects.iter().scan(0..0, |range, object| {
+        *range = range.end..range.end + object.transforms.len() as u32;
+        Some(range.clone())
+    });
+    let mut objects: Vec<_> = instances.zip(&model.objects).filter(|(_, o)| belongs(o)).collect();
     if layer == Layer::Transparent {
         let nearness = |object: &Object| object.centre().dot(TOWARDS_CAMERA);
         objects.sort_by(|(_, a), (_, b)| nearness(a).total_cmp(&nearness(b)));
@@ -119,13 +124,15 @@ impl Inputs {
     fn new(gpu: &Gpu, model: &Model, images: &Images) -> Result<Self> {
         let aspect = SCREEN.width as f32 / SCREEN.height as f32;
         let [camera, light] = model.cameras([(TOWARDS_CAMERA, aspect), (TOWARDS_LIGHT, 1.0)]);
-        let instance = |object: &Object| Instance {
-            to_world: object.transform,
-            to_camera: camera * object.transform,
-            to_light: light * object.transform,
-            color: object.material.color,
-        };
-        let instances: Vec<_> = model.objects.iter().map(instance).collect();
+        let instances = model.objects.iter().flat_map(|object| {
+            object.transforms.iter().map(|&to_world| Instance {
+                to_world,
+                to_camera: camera * to_world,
+                to_light: light * to_world,
+                color: object.material.color,
+            })
+        });
+        let instances: Vec<_> = instances.collect();
         let instances = gpu.buffer(vk::BufferUsageFlags::STORAGE_BUFFER, &instances)?;
         let (layout, set) = gpu.bindings(instances, model.shadows.then_some(images.shadow_map))?;
         Ok(Self {
@@ -195,10 +202,18 @@ impl Stage<'_> {
     pub(crate) unsafe fn draw(&self, commands: vk::CommandBuffer, draw: &Draw) {
         let (device, mesh) = (&self.gpu.device, &draw.mesh);
         let (first, count) = (mesh.indices.start, mesh.indices.len() as u32);
+        let (first_instance, instances) = (draw.instances.start, draw.instances.len() as u32);
         // SAFETY: as the caller promises; the model's indices are in range.
         unsafe {
             device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, draw.pipeline);
-            device.cmd_draw_indexed(commands, count, 1, first, mesh.first_vertex, draw.instance);
+            device.cmd_draw_indexed(
+                commands,
+                count,
+                instances,
+                first,
+                mesh.first_vertex,
+                first_instance,
+            );
         }
     }
 }
