@@ -1,4 +1,5 @@
-//! `gpa stream`, and the other commands on Level Zero's test driver and on PoCL.
+//! `gpa stream`, and the other commands on Level Zero's test driver, on Intel's without a GPU,
+//! and on PoCL.
 #![allow(clippy::unwrap_used, reason = "the tests' helpers")]
 
 use std::{
@@ -8,6 +9,7 @@ use std::{
 };
 
 use gpa_report::Capture;
+use gpa_test_level_zero::METRICS_LIBRARIES;
 use serde_json::Value;
 
 /// The command, with the test driver and no Vulkan device, so that device 0 is Level Zero's.
@@ -59,6 +61,51 @@ fn metrics_that_the_user_turned_off_are_named_as_the_cause() {
     assert_eq!(listing["devices"][0]["counters"]["hardware"], 0);
     let listing = json(&mut gpa("devices --json"));
     assert!(!listing["devices"][4]["notes"].to_string().contains("must be set"));
+}
+
+/// Lists the devices, with Intel's metrics libraries unloadable whether or not they are installed.
+/// Returns the first of Level Zero.
+fn without_metrics_libraries(mut command: Command, asked: Option<&str>) -> Value {
+    let folder = tempfile::tempdir().unwrap();
+    for name in METRICS_LIBRARIES {
+        std::fs::write(folder.path().join(name), "").unwrap();
+    }
+    command.env("LD_LIBRARY_PATH", folder.path()).current_dir(&folder);
+    let listing = json(command.envs(asked.map(|value| ("ZET_ENABLE_METRICS", value))));
+    let mut devices = listing["devices"].as_array().unwrap().iter();
+    let device = devices.find(|device| device["api"] == "Level Zero");
+    assert!(device.is_some(), "{}", listing["unavailable"]);
+    device.unwrap().clone()
+}
+
+#[track_caller]
+fn assert_times_and_the_cause(device: &Value) {
+    assert_eq!([&device["counters"]["timing"], &device["counters"]["hardware"]], [4, 0]);
+    let notes = device["notes"].to_string();
+    assert!(notes.contains("libigdml.so.1") && !notes.contains("must be set"), "{notes}");
+}
+
+#[test]
+fn without_the_metrics_libraries_a_device_is_listed_with_times() {
+    for asked in [None, Some("1")] {
+        assert_times_and_the_cause(&without_metrics_libraries(gpa("devices --json"), asked));
+    }
+}
+
+#[test]
+fn intels_own_driver_is_listed_with_times_without_the_metrics_libraries() {
+    for asked in [None, Some("1")] {
+        let mut command = gpa("devices --json");
+        // Receiver 1 writes commands to a file in the working folder, in place of a GPU.
+        command.env_remove("ZE_ENABLE_ALT_DRIVERS").envs([
+            ("NEOReadDebugKeys", "1"),
+            ("SetCommandStreamReceiver", "1"),
+            ("ProductFamilyOverride", "tgllp"),
+        ]);
+        let device = without_metrics_libraries(command, asked);
+        assert!(device["name"].as_str().unwrap().starts_with("Intel"), "{device}");
+        assert_times_and_the_cause(&device);
+    }
 }
 
 #[test]

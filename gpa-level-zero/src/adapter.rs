@@ -25,7 +25,8 @@ pub struct Adapter {
 }
 
 /// Starts Level Zero and lists its devices, each followed by its tiles, and each with why it cannot
-/// be used if it cannot. Metrics need `ZET_ENABLE_METRICS=1` in the environment before this.
+/// be used if it cannot. Metrics need `ZET_ENABLE_METRICS=1` in the environment before this; see
+/// [`has_metrics_libraries`](crate::has_metrics_libraries).
 pub fn adapters() -> Result<Vec<Result<Adapter, Error>>, Error> {
     let api = Api::get()?;
     // SAFETY: `zeInit` may be called any number of times, from any thread.

@@ -4,14 +4,15 @@ use std::fs;
 
 use gpa_core::{
     Error,
-    backend::intel::{DISCOVERY_LIBRARIES, missing_permission},
+    backend::intel::{ANOTHER_PROCESS, DISCOVERY_LIBRARIES, METRICS_LIBRARY, missing_permission},
 };
 use libloading::Library;
 
-use crate::sys::{Status, ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE, ZE_RESULT_ERROR_UNINITIALIZED};
+use crate::sys::*;
 
 const INTEL_DRIVER: &str = "libze_intel_gpu.so.1";
-const METRICS_LIBRARY: &str = "libigdml.so.1";
+const TIMES_ONLY: &str = "with ZET_ENABLE_METRICS=0 it starts, and gives times";
+
 /// What Intel's driver needs of the machine before it offers metrics.
 #[derive(Clone, Debug)]
 struct Prerequisites {
@@ -22,28 +23,38 @@ struct Prerequisites {
 
 impl Prerequisites {
     fn probe() -> Self {
-        let mut absent_libraries = Vec::new();
-        if cfg!(target_os = "linux") {
-            let discovery = DISCOVERY_LIBRARIES.into_iter().any(loads);
-            absent_libraries.extend((!discovery).then_some(DISCOVERY_LIBRARIES[0]));
-            absent_libraries.extend((!loads(METRICS_LIBRARY)).then_some(METRICS_LIBRARY));
-        }
         let enabled = std::env::var_os("ZET_ENABLE_METRICS").is_some_and(|value| value == "1");
-        Self { enabled, absent_libraries, permission: missing_permission() }
+        Self { enabled, absent_libraries: absent_libraries(), permission: missing_permission() }
     }
 
     fn unmet(&self) -> Option<String> {
         let mut unmet = Vec::new();
-        if !self.enabled {
-            unmet.push("ZET_ENABLE_METRICS=1 must be set before zeInit".to_owned());
-        }
+        // Without the libraries, setting the variable would only keep the driver from starting.
         if !self.absent_libraries.is_empty() {
             let names = self.absent_libraries.join(" and ");
             unmet.push(format!("Intel's driver needs {names}, which cannot be loaded"));
+        } else if !self.enabled {
+            unmet.push("ZET_ENABLE_METRICS=1 must be set before zeInit".to_owned());
         }
         unmet.extend(self.permission.clone());
         (!unmet.is_empty()).then(|| unmet.join("; "))
     }
+}
+
+fn absent_libraries() -> Vec<&'static str> {
+    let mut absent = Vec::new();
+    if cfg!(target_os = "linux") {
+        let discovery = DISCOVERY_LIBRARIES.into_iter().any(loads);
+        absent.extend((!discovery).then_some(DISCOVERY_LIBRARIES[0]));
+        absent.extend((!loads(METRICS_LIBRARY)).then_some(METRICS_LIBRARY));
+    }
+    absent
+}
+
+/// Whether Intel's metrics libraries can be loaded. Without them its driver does not start under
+/// `ZET_ENABLE_METRICS=1`, so ask this before you set that. It does not start Level Zero.
+pub fn has_metrics_libraries() -> bool {
+    absent_libraries().is_empty()
 }
 
 fn loads(name: &str) -> bool {
@@ -67,19 +78,22 @@ pub(crate) fn why_no_metrics(failure: Option<Error>) -> String {
 }
 
 /// Adds the likely cause to a failure to reach the counters, which Intel's driver leaves out.
-pub(crate) fn with_cause(error: Error) -> Error {
-    match (error, missing_permission()) {
-        (Error::Driver { call, reason }, Some(permission)) => {
-            Error::Driver { call, reason: format!("{reason}; {permission}") }
+pub(crate) fn check_access(status: Status) -> Result<(), Error> {
+    let taken = || (status.code == ZE_RESULT_ERROR_UNKNOWN).then(|| ANOTHER_PROCESS.to_owned());
+    status.check().map_err(|error| match (error, missing_permission().or_else(taken)) {
+        (Error::Driver { call, reason }, Some(cause)) => {
+            Error::Driver { call, reason: format!("{reason}; {cause}") }
         }
         (error, _) => error,
-    }
+    })
 }
 
 /// Says why `zeInit` failed, if it did.
 pub(crate) fn check_init(status: Status) -> Result<(), Error> {
     status.check().map_err(|error| match status.code {
-        ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE => Error::Unavailable(why_no_metrics(Some(error))),
+        ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE => {
+            Error::Unavailable(format!("{}; {TIMES_ONLY}", why_no_metrics(Some(error))))
+        }
         ZE_RESULT_ERROR_UNINITIALIZED => why_no_device(),
         _ => error,
     })
@@ -117,7 +131,7 @@ fn no_device(
         // Once metrics are asked for, the driver does not start without their libraries.
         (true, Some((path, true))) => match prerequisites() {
             asked if asked.enabled && !asked.absent_libraries.is_empty() => {
-                asked.unmet().unwrap_or_default()
+                format!("{}; {TIMES_ONLY}", asked.unmet().unwrap_or_default())
             }
             _ => format!("Intel's driver does not support the GPU at {path}; try a newer one"),
         },

@@ -67,6 +67,8 @@ pub trait LevelZeroList: sealed::Sealed {
     fn end_sample_with(&mut self, events: Events<'_>) -> Result<(), Error>;
 
     /// Begins a scope whose kernels and copies the GPU skips. Samples may lie in it or around it.
+    /// On Arc, Ponte Vecchio, Meteor Lake and later this is [`Error::Unsupported`], and the list
+    /// goes on as if it had not been called.
     fn begin_skipping(&mut self) -> Result<(), Error>;
 
     /// Ends that scope. After an error nothing signals, and the scope is open unless only the

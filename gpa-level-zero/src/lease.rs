@@ -44,9 +44,9 @@ impl Lease {
         let (gpu, count) = (&self.gpu, groups.len() as u32);
         let list = if groups.is_empty() { std::ptr::null() } else { groups.as_ptr() };
         // SAFETY: the groups are the device's, and the lease keeps other threads from this call.
-        unsafe { gpu.api.zetContextActivateMetricGroups(gpu.context, gpu.device, count, list) }
-            .check()
-            .map_err(availability::with_cause)?;
+        availability::check_access(unsafe {
+            gpu.api.zetContextActivateMetricGroups(gpu.context, gpu.device, count, list)
+        })?;
         self.active = Some(groups.to_vec());
         Ok(())
     }

@@ -44,6 +44,7 @@ mod submit;
 mod sys;
 
 pub use adapter::{Adapter, adapters};
+pub use availability::has_metrics_libraries;
 pub use backend::LevelZero;
 pub use context::Context;
 pub use events::{Events, LevelZeroList, LevelZeroSample};

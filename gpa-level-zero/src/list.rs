@@ -18,6 +18,10 @@ use crate::{
     sys::*,
 };
 
+/// Intel's metrics library can make only a render engine skip work.
+const CANNOT_SKIP: &str = "this device cannot skip work; Intel's driver can on Tiger Lake, Rocket \
+    Lake, Alder Lake, Raptor Lake and DG1, and not on Arc, Ponte Vecchio, Meteor Lake or later";
+
 /// The caller's command list, as [`Pass::begin_list`](gpa_core::Pass::begin_list) takes it.
 #[derive(Debug)]
 pub struct ListHandle {
@@ -188,11 +192,16 @@ impl List {
         let slots = &mut self.resources.as_mut().ok_or_else(closed)?.slots;
         let query = slots.query(&shelf, QueryKind { group, pool_type })?;
         // SAFETY: the list is open, and the query is fresh and kept until the list has finished.
-        unsafe {
+        let status = unsafe {
             self.store.gpu.api.zetCommandListAppendMetricQueryBegin(self.target.handle, query)
+        };
+        match (pool_type, status.code) {
+            (
+                ZET_METRIC_QUERY_POOL_TYPE_EXECUTION,
+                ZE_RESULT_ERROR_UNKNOWN | ZE_RESULT_ERROR_UNSUPPORTED_FEATURE,
+            ) => Err(Error::Unsupported(CANNOT_SKIP.into())),
+            _ => status.check().map(|()| query),
         }
-        .check()
-        .map(|()| query)
     }
 
     /// After a failure the rest stay in `unended`, and the next call tries them again.

@@ -14,7 +14,9 @@ mod types;
 use std::{
     env::consts::{DLL_PREFIX, DLL_SUFFIX},
     ffi::{CString, OsString, c_char},
-    path::PathBuf,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
     sync::LazyLock,
 };
 
@@ -26,7 +28,7 @@ use parking_lot::{Mutex, MutexGuard};
 pub mod device {
     /// One tile, with metrics.
     pub const PLAIN: usize = 0;
-    /// A root device with two tiles.
+    /// A root device with two tiles. Like Ponte Vecchio, it cannot skip work.
     pub const TILED: usize = 1;
     /// The tiles of that device.
     pub const TILES: [usize; 2] = [2, 3];
@@ -39,9 +41,35 @@ fn library() -> PathBuf {
     test.with_file_name(format!("{DLL_PREFIX}gpa_test_level_zero{DLL_SUFFIX}"))
 }
 
+/// The libraries without which the driver, like Intel's, does not start once metrics are asked for.
+pub const METRICS_LIBRARIES: [&str; 2] = ["libigdmd.so.1", "libigdml.so.1"];
+
+/// A folder with an empty library under each of those names.
+fn metrics_folder() -> &'static Path {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let folder = library().with_file_name("gpa-test-metrics");
+        fs::create_dir_all(&folder).expect("a folder beside the test");
+        for name in METRICS_LIBRARIES.into_iter().filter(|name| !folder.join(name).exists()) {
+            // Other tests may be loading it, so it appears in one step.
+            let draft = folder.join(std::process::id().to_string());
+            let mut compiler = Command::new("cc");
+            compiler.args(["-shared", "-xc", "/dev/null", &format!("-Wl,-soname,{name}"), "-o"]);
+            assert!(compiler.arg(&draft).status().expect("a C compiler").success());
+            fs::rename(draft, folder.join(name)).expect("the compiled library");
+        }
+        folder
+    });
+    &FOLDER
+}
+
 /// The environment in which the loader loads this driver, and validates parameters.
-pub fn environment() -> [(&'static str, OsString); 3] {
+pub fn environment() -> [(&'static str, OsString); 4] {
+    let mut search_path = OsString::from(metrics_folder());
+    if let Some(others) = std::env::var_os("LD_LIBRARY_PATH") {
+        search_path.extend([":".into(), others]);
+    }
     [
+        ("LD_LIBRARY_PATH", search_path),
         ("ZE_ENABLE_ALT_DRIVERS", library().into()),
         ("ZE_ENABLE_VALIDATION_LAYER", "1".into()),
         ("ZE_ENABLE_PARAMETER_VALIDATION", "1".into()),
@@ -61,6 +89,12 @@ impl Driver {
             {
                 // SAFETY: the loader has not started, and other tests wait here before they start it.
                 unsafe { std::env::set_var(name, value) };
+            }
+            // The search path of a running process is fixed, but a loaded library is found by name.
+            for name in METRICS_LIBRARIES {
+                // SAFETY: the library is empty.
+                let empty = unsafe { Library::new(metrics_folder().join(name)) };
+                std::mem::forget(empty.expect("an empty library"));
             }
             // SAFETY: the library is this crate, which has no initialisers.
             Mutex::new(unsafe { Library::new(library()) }.expect("the test driver's library"))

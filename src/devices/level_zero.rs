@@ -1,9 +1,6 @@
 //! The machine's Level Zero devices, and their tiles.
 
-use std::{
-    process::Command,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::{env, ffi::OsString, process::Command, sync::OnceLock};
 
 use gpa_core::{Error, Stream, StreamDesc};
 use gpa_level_zero::Adapter;
@@ -13,24 +10,29 @@ use super::{Device, Listing, listing, usable};
 /// Without this in its environment when it starts, a driver offers no metrics.
 const ENABLE_METRICS: &str = "ZET_ENABLE_METRICS";
 
-static SET_HERE: AtomicBool = AtomicBool::new(false);
+/// What the variable held before it was changed here.
+static ORIGINAL: OnceLock<Option<OsString>> = OnceLock::new();
 
-/// Asks for metrics, unless the user has said whether to.
+/// Asks for metrics unless the user has said not to. Without their libraries it asks for none,
+/// whatever the user has said, since Intel's driver would not start.
 ///
 /// # Safety
 /// The process has no other thread yet.
 pub(crate) unsafe fn enable_metrics() {
-    if std::env::var_os(ENABLE_METRICS).is_none() {
-        SET_HERE.store(true, Relaxed);
-        // SAFETY: no other thread can be reading the environment.
-        unsafe { std::env::set_var(ENABLE_METRICS, "1") };
+    let original = ORIGINAL.get_or_init(|| env::var_os(ENABLE_METRICS));
+    if original.as_ref().is_none_or(|value| value == "1") {
+        let value = if gpa_level_zero::has_metrics_libraries() { "1" } else { "0" };
+        // SAFETY: no other thread can be reading the environment; loading those libraries starts none.
+        unsafe { env::set_var(ENABLE_METRICS, value) };
     }
 }
 
 /// Undoes that for a program, whose own driver might not start with it.
 pub(crate) fn restore_environment(program: &mut Command) {
-    if SET_HERE.load(Relaxed) {
-        program.env_remove(ENABLE_METRICS);
+    match ORIGINAL.get() {
+        Some(Some(value)) => _ = program.env(ENABLE_METRICS, value),
+        Some(None) => _ = program.env_remove(ENABLE_METRICS),
+        None => {}
     }
 }
 

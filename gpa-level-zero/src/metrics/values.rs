@@ -58,8 +58,11 @@ impl Calculator {
             }
         };
         let sized = call(&mut sets, &mut total, null_mut(), null_mut());
-        // Data from tiles has a header even when none of them reported.
-        if sized.code == ZE_RESULT_NOT_READY || sized.check().map(|()| total == 0)? {
+        // Data from tiles has a header even when none of them reported, which Intel's driver
+        // calls an invalid size.
+        let is_empty = sized.code == ZE_RESULT_NOT_READY
+            || (tiled && sized.code == ZE_RESULT_ERROR_INVALID_SIZE);
+        if is_empty || sized.check().map(|()| total == 0)? {
             return Ok(Vec::new());
         }
         self.values.resize(total as usize, zet_typed_value_t::default());

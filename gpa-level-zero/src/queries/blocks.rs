@@ -42,11 +42,11 @@ impl QueryBlock {
             r#type: kind.pool_type,
             count: QUERIES,
         };
+        let (mut pool, gpu) = (Raw::NULL, gpu.clone());
         // SAFETY: the group is an event-based one of this device.
-        let pool = create(|to| unsafe {
-            gpu.api.zetMetricQueryPoolCreate(gpu.context, gpu.device, kind.group, &desc, to)
-        });
-        let (pool, gpu) = (pool.map_err(availability::with_cause)?, gpu.clone());
+        availability::check_access(unsafe {
+            gpu.api.zetMetricQueryPoolCreate(gpu.context, gpu.device, kind.group, &desc, &mut pool)
+        })?;
         Ok(Self { kind, pool, queries: Vec::new(), used: 0, gpu, _activation: activation })
     }
 

@@ -59,10 +59,17 @@ impl Source {
     fn refill(&mut self, limit: usize) -> Result<(), Error> {
         let Streamer { event, group, gpu, .. } = &*self.streamer;
         let limit = u32::try_from(limit).unwrap_or(u32::MAX);
-        let (data, overflowed) = self.streamer.read(limit, &mut self.buffer)?;
-        let sets = self.calculator.run(gpu, group, data);
-        self.overflowed |= overflowed || sets.is_err();
-        self.backlog.extend(&sets?);
+        // A read ends at the first tile that has dropped reports. Going on at once reaches the
+        // others, and has all tiles resume at the same time.
+        for _ in 0..=gpu.metrics.tiles {
+            let (data, overflowed) = self.streamer.read(limit, &mut self.buffer)?;
+            let sets = self.calculator.run(gpu, group, data);
+            self.overflowed |= overflowed || sets.is_err();
+            self.backlog.extend(&sets?);
+            if !overflowed {
+                break;
+            }
+        }
         event.iter().try_for_each(|event| event.reset())
     }
 }

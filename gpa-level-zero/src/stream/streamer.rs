@@ -62,7 +62,7 @@ impl Streamer {
         if let ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE | ZE_RESULT_ERROR_NOT_AVAILABLE = status.code {
             return Err(Error::CountersInUse { holder: "another tool's stream or queries" });
         }
-        status.check().map_err(availability::with_cause)?;
+        availability::check_access(status)?;
         let granted = Granted {
             period: Duration::from_nanos(desc.samplingPeriod.max(1).into()),
             notify_count: desc.notifyEveryNReports.max(1),
@@ -92,7 +92,10 @@ impl Streamer {
         let mut size = 0;
         call(&mut size, null_mut())?;
         if size > 0 {
-            buffer.resize(size.max(buffer.len()), 0);
+            // At a tile that has dropped reports, Intel's driver returns before it writes that
+            // tile's size or the later ones. Those of the previous read must not stand in.
+            buffer.clear();
+            buffer.resize(size, 0);
             call(&mut size, buffer.as_mut_ptr())?;
         }
         Ok((buffer.get(..size).unwrap_or_default(), overflowed))

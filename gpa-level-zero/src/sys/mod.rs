@@ -36,6 +36,7 @@ impl Status {
             ZE_RESULT_ERROR_INVALID_ARGUMENT => "invalid argument",
             ZE_RESULT_ERROR_INVALID_NULL_HANDLE => "a handle is null",
             ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE => "the object is in use",
+            ZE_RESULT_ERROR_INVALID_SIZE => "invalid size",
             ZE_RESULT_ERROR_UNKNOWN => "unknown error",
             _ => "error",
         };

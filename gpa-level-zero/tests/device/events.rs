@@ -76,6 +76,17 @@ fn skipped_work_costs_nothing_and_writes_nothing() {
 }
 
 #[test]
+fn a_chip_that_cannot_skip_names_those_that_can_and_its_list_goes_on() {
+    let rig = Rig::on(gpa_test_level_zero::device::TILES[0], &[]);
+    let results = rig.measure(&THREE_PASSES, |list, commands| {
+        let refusal = list.begin_skipping().unwrap_err();
+        assert!(matches!(&refusal, Error::Unsupported(why) if why.contains("Tiger Lake")));
+        rig.fills(&[7])(list, commands);
+    });
+    assert_bytes(&results, &[7]);
+}
+
+#[test]
 fn a_skipped_scope_waits_and_signals_in_a_session_of_times_alone() {
     let rig = Rig::new();
     let (wait, done, never) = (rig.app.event(), rig.app.event(), rig.app.event());

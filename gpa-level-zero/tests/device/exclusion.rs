@@ -66,3 +66,12 @@ fn a_tile_excludes_its_root_device_and_not_the_other_tile() {
     assert_eq!(holders(&adapter(device::TILED).open().unwrap()), [Some("a stream"); 2]);
     assert_eq!(holders(&adapter(device::TILES[1]).open().unwrap()), [None; 2]);
 }
+
+#[test]
+fn a_stream_that_another_process_holds_is_named_as_the_cause() {
+    let rig = Rig::on(device::PLAIN, &["other-process"]);
+    let error = rig.context.stream(&StreamDesc::new(["CsThreads"], PERIOD)).unwrap_err();
+    // On a machine whose kernel forbids the counters, that is the likelier cause.
+    let cause = gpa_core::backend::intel::missing_permission().unwrap_or("another process".into());
+    assert!(error.to_string().contains(&cause), "{error}");
+}

@@ -1,5 +1,7 @@
 //! A device with two tiles, of which the first does a quarter of the work.
 
+use std::time::Duration;
+
 use gpa_level_zero::MissingKind;
 use gpa_test_level_zero::{device, weight};
 
@@ -72,4 +74,48 @@ fn a_silent_tile_does_not_hold_back_the_other_for_ever() {
         stream.read(100).unwrap().times.len()
     });
     assert_eq!(delivered.sum::<usize>(), 100 - 16);
+}
+
+#[test]
+fn a_read_before_any_tile_has_reported_is_empty_and_the_reader_goes_on() {
+    let rig = Rig::on(device::TILED, &[]);
+    let mut stream = rig.stream(&["CsThreads"]);
+    let nothing = stream.read(100).unwrap();
+    assert_eq!((nothing.times.len(), nothing.dropped), (0, 0));
+    let reader = stream.into_reader(4).unwrap();
+    assert!(reader.recv(Duration::from_millis(50)).unwrap().is_none());
+    rig.driver.control("tick 3");
+    let (series, error) = reader.finish();
+    assert!(error.is_none(), "{error:?}");
+    assert_eq!((series.times.len(), series.dropped), (3, 0));
+}
+
+#[test]
+fn after_an_overflow_no_report_comes_twice_and_the_tiles_resume_together() {
+    let rig = Rig::on(device::TILED, &[]);
+    let mut stream = rig.stream(&["CsThreads"]);
+    rig.work(0, 40);
+    rig.driver.control("tick 2");
+    let mut series = stream.read(100).unwrap();
+    rig.driver.control("tick 50");
+    series.append(stream.read(100).unwrap());
+    rig.work(0, 8);
+    rig.driver.control("tick 2");
+    series.append(stream.finish().unwrap());
+    assert_eq!(series.times, [0, 1, 52, 53].map(|period| period * 160_000));
+    let threads = [40, 0, 8, 0].map(|bytes| Some(bytes * weight("CsThreads")));
+    assert_eq!((counts(column(&series, "CsThreads")), series.dropped), (threads.to_vec(), 50));
+}
+
+#[test]
+fn an_overflow_of_the_first_tile_does_not_cost_the_second_its_last_reports() {
+    let rig = Rig::on(device::TILED, &[]);
+    let stream = rig.stream(&["tile1.CsThreads"]);
+    rig.work(0, 40);
+    rig.driver.control("tick 50 tile 0");
+    rig.driver.control("tick 2 tile 1");
+    let series = stream.finish().unwrap();
+    let threads = [30, 0].map(|bytes| Some(bytes * weight("CsThreads")));
+    assert_eq!(counts(column(&series, "tile1.CsThreads")), threads);
+    assert!(series.dropped > 0);
 }

@@ -16,6 +16,7 @@ pub(super) struct Settings {
     pub(super) lost: bool,
     pub(super) manual_time: bool,
     pub(super) one_set: bool,
+    pub(super) other_process: bool,
     /// The weight of the flag that the next query's report has set.
     pub(super) flag: u64,
 }
@@ -56,6 +57,8 @@ unsafe extern "C" fn gpaTestControl(command: *const c_char) -> u64 {
         }
         // A root device answers with a single set, as without implicit scaling.
         ["one-set"] => settings.one_set = true,
+        // Another process has the kernel's counter stream open.
+        ["other-process"] => settings.other_process = true,
         // Streams report only on `tick`, not by the CPU's clock.
         ["manual-time"] => settings.manual_time = true,
         ["tick", periods] => driver.tick(number(periods), None),

@@ -1,7 +1,7 @@
 //! The devices, their metric groups, and activation.
 
 use super::{Array, Driver, Handle, Outcome, STALE, text};
-use crate::{device::*, types::*};
+use crate::{METRICS_LIBRARIES, device::*, types::*};
 
 const THE_DRIVER: Handle = 0x10;
 const FIRST_DEVICE: Handle = 0x100;
@@ -44,8 +44,17 @@ pub(super) fn overlap(a: usize, b: usize) -> bool {
     units(a).iter().any(|unit| units(b).contains(unit))
 }
 
+fn metrics_enabled() -> bool {
+    std::env::var("ZET_ENABLE_METRICS").is_ok_and(|value| value == "1")
+}
+
 entries! {
-    fn zeInit(_driver, _flags: u32) { Ok(()) }
+    fn zeInit(_driver, _flags: u32) {
+        // SAFETY: the libraries are the tests' empty ones, or Intel's.
+        let loads = |name| unsafe { libloading::Library::new(name) }.is_ok();
+        let starts = !metrics_enabled() || METRICS_LIBRARIES.into_iter().all(loads);
+        if starts { Ok(()) } else { Err(ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE) }
+    }
 
     fn zeDriverGet(_driver, count: &mut u32, drivers: Array<Handle>) {
         drivers.list(count, &[THE_DRIVER])
@@ -103,8 +112,7 @@ entries! {
 
     fn zetMetricGroupGet(driver, handle: Handle, count: &mut u32, groups: Array<Handle>) {
         let device = device(handle)?;
-        let enabled = std::env::var("ZET_ENABLE_METRICS").is_ok_and(|value| value == "1");
-        let offered = if enabled && device != BARE { driver.groups.len() } else { 0 };
+        let offered = if metrics_enabled() && device != BARE { driver.groups.len() } else { 0 };
         let all: Vec<_> = (0..offered).map(|index| GROUP | device << 32 | index << 16).collect();
         groups.list(count, &all)
     }

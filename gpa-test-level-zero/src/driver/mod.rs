@@ -17,6 +17,7 @@ mod devices;
 mod engine;
 mod objects;
 mod queries;
+mod raw_data;
 mod streams;
 mod tables;
 

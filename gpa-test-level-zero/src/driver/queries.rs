@@ -1,6 +1,6 @@
 //! Metric queries, and calculating values from raw data.
 
-use super::{Array, Command, Driver, Engine, Handle, Outcome, Report, STALE, devices::*};
+use super::{Array, Command, Driver, Engine, Handle, Outcome, Report, STALE, devices::*, raw_data};
 use crate::{device::TILED, types::*};
 
 pub(super) struct Pool {
@@ -79,18 +79,23 @@ impl Driver {
     /// The values of each tile.
     fn calculate(&mut self, group: Handle, data: &[u8]) -> Outcome<Vec<Vec<zet_typed_value_t>>> {
         let (device, group) = self.group(group)?;
-        let (reports, rest) = data.as_chunks();
-        self.require(rest.is_empty(), "raw data was cut")?;
+        let reports = raw_data::reports(data, units(device).len());
+        self.require(reports.is_some(), "raw data was cut, or has an earlier read's sizes")?;
+        let reports = reports.unwrap_or_default();
         let mut sets =
             vec![Vec::new(); if self.settings.one_set { 1 } else { units(device).len() }];
-        for report in reports.iter().map(Report::read) {
+        for report in &reports {
             self.require(report.group == group as u64, "raw data of another group")?;
-            let values = self.groups[group].metrics.iter().map(|metric| metric.value(&report));
+            let values = self.groups[group].metrics.iter().map(|metric| metric.value(report));
             sets.get_mut(report.tile as usize)
                 .into_iter()
                 .for_each(|set| set.extend(values.clone()));
         }
-        if reports.is_empty() { Err(ZE_RESULT_NOT_READY) } else { Ok(sets) }
+        match (reports.is_empty(), device) {
+            (false, _) => Ok(sets),
+            (true, TILED) => Err(ZE_RESULT_ERROR_INVALID_SIZE),
+            (true, _) => Err(ZE_RESULT_NOT_READY),
+        }
     }
 }
 
@@ -147,21 +152,24 @@ entries! {
             *driver.queries.get(&query).ok_or(STALE)?;
         driver.require(stage == Stage::Flushed, "a query was read before its end and a barrier")?;
         driver.require(driver.is_active(device, group), "a query was read after deactivation")?;
-        let mut data = Vec::new();
+        let mut data = raw_data::Writer::new(to, *size, units(device).len());
         for tile in 0..units(device).len() {
             let bytes = share(device, tile, bytes);
             let (group, nanoseconds) = (group as u64, bytes * NANOSECONDS_PER_TICK);
             // Only the last tile has the flag, so that the first stays readable.
             let flag = if tile + 1 == units(device).len() { flag } else { 0 };
-            let tile = tile as u64;
-            Report { group, tile, begin, nanoseconds, bytes, marker: 0, flag }.write(&mut data);
+            let report = Report { group, tile: tile as u64, begin, nanoseconds, bytes, marker: 0, flag };
+            data.add(tile, &[report]);
         }
-        *size = to.offer(*size, &data);
+        *size = data.size;
         Ok(())
     }
 
     fn zetCommandListAppendMetricQueryBegin(driver, list: Handle, query: Handle) {
-        let device = driver.queries.get(&query).ok_or(STALE)?.device;
+        let Query { device, skips, .. } = *driver.queries.get(&query).ok_or(STALE)?;
+        if skips && overlap(device, TILED) {
+            return Err(ZE_RESULT_ERROR_UNKNOWN);
+        }
         let same = driver.lists.get(&list).ok_or(STALE)?.device == device;
         driver.require(same, "a query was appended to another device's list")?;
         if driver.engines.contains_key(&list) {

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, time::Instant};
 
-use super::{Array, Command, Driver, Handle, Outcome, Report, STALE, devices::*};
+use super::{Array, Command, Driver, Handle, Outcome, Report, STALE, devices::*, raw_data};
 use crate::types::*;
 
 /// Periods are this many nanoseconds times a power of two.
@@ -17,6 +17,7 @@ struct Tile {
     periods: u64,
     /// Work since the last report.
     bytes: u64,
+    overflowed: bool,
 }
 
 pub(super) struct Streamer {
@@ -27,7 +28,6 @@ pub(super) struct Streamer {
     notify_count: usize,
     opened: Instant,
     tiles: Vec<Tile>,
-    overflowed: bool,
 }
 
 impl Streamer {
@@ -54,7 +54,7 @@ impl Streamer {
         tile.periods += u64::from(timer);
         if tile.reports.len() == 2 * self.notify_count {
             tile.reports.pop_front();
-            self.overflowed = true;
+            tile.overflowed = true;
         }
         tile.reports.push_back(report);
     }
@@ -105,6 +105,9 @@ entries! {
         }
         let fits = owner == device && driver.groups[group].over_time;
         driver.require(fits && driver.is_active(device, group), "no active time-based group")?;
+        if driver.settings.other_process {
+            return Err(ZE_RESULT_ERROR_UNKNOWN);
+        }
         if event != 0 {
             driver.require_host_visible(event)?;
         }
@@ -120,7 +123,6 @@ entries! {
             notify_count: desc.notifyEveryNReports as usize,
             opened: Instant::now(),
             tiles: vec![Tile::default(); units(device).len()],
-            overflowed: false,
         };
         driver.streamers.insert(*to, streamer);
         Ok(())
@@ -136,18 +138,25 @@ entries! {
         driver.advance_streams();
         let streamer = driver.streamers.get_mut(&handle).ok_or(STALE)?;
         // As in Intel's driver, the limit holds for each tile and only sizes the buffer.
-        let each = Report::SIZE * streamer.tiles.len();
+        let tiles = streamer.tiles.len();
+        let (header, each) = (raw_data::header_size(tiles), Report::SIZE * tiles);
         if *size == 0 {
-            *size = (limit as usize).min(2 * streamer.notify_count) * each;
+            *size = header + (limit as usize).min(2 * streamer.notify_count) * each;
             return Ok(());
         }
-        let mut data = Vec::new();
-        for Tile { reports, .. } in &mut streamer.tiles {
-            let count = reports.len().min(*size / each);
-            reports.drain(..count).for_each(|report| report.write(&mut data));
-        }
-        *size = to.offer(*size, &data);
-        if std::mem::take(&mut streamer.overflowed) { Err(ZE_RESULT_WARNING_DROPPED_DATA) } else { Ok(()) }
+        let room = (*size - header) / each;
+        let mut data = raw_data::Writer::new(to, *size, tiles);
+        let outcome = streamer.tiles.iter_mut().enumerate().try_for_each(|(index, tile)| {
+            let reports: Vec<_> = tile.reports.drain(..room.min(tile.reports.len())).collect();
+            let dropped = std::mem::take(&mut tile.overflowed);
+            // A root device gives up at this tile, whose reports it has already taken.
+            if !dropped || tiles == 1 {
+                data.add(index, &reports);
+            }
+            if dropped { Err(ZE_RESULT_WARNING_DROPPED_DATA) } else { Ok(()) }
+        });
+        *size = data.size;
+        outcome
     }
 
     fn zetCommandListAppendMetricStreamerMarker(driver, list: Handle, streamer: Handle, value: u32) {

@@ -9,6 +9,12 @@ use crate::{CounterInfo, Missing, MissingKind, Source, Value, ValueType};
 
 /// The names of the Metrics Discovery library, newest first.
 pub const DISCOVERY_LIBRARIES: [&str; 2] = ["libigdmd.so.1", "libmd.so.1"];
+/// The library that writes the commands of a query, which both of Intel's drivers load.
+pub const METRICS_LIBRARY: &str = "libigdml.so.1";
+
+/// Intel's drivers have no status of their own for this.
+pub const ANOTHER_PROCESS: &str =
+    "another process, such as a profiler, may have the GPU's counters open; only one can at a time";
 
 /// The metric that tells how long a report lasted.
 pub const DURATION: &str = "GpuTime";
