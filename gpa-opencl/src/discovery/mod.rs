@@ -26,7 +26,7 @@ pub(crate) struct Metric {
 struct Device {
     object: Object,
     close: unsafe extern "C" fn(Object) -> u32,
-    _library: Library,
+    _libraries: [Library; 2],
 }
 
 pub(crate) struct MetricSet {
@@ -53,14 +53,18 @@ fn check(call: &str, code: u32) -> Result<(), String> {
 
 impl Device {
     fn open() -> Result<Self, String> {
-        let [name, _] = intel::DISCOVERY_LIBRARIES;
-        // SAFETY: Intel's driver loads the same library, and with it runs the same initialisers.
-        let load = |name| unsafe { Library::new(name) }.ok();
-        let library = intel::DISCOVERY_LIBRARIES.into_iter().find_map(load);
-        let library = library.filter(|_| cfg!(target_os = "linux"));
-        let library = library.ok_or_else(|| {
-            format!("Intel's Metrics Discovery library ({name}) cannot be loaded")
-        })?;
+        // SAFETY: Intel's driver loads the same libraries, and so runs the same initialisers.
+        let load = |name| cfg!(target_os = "linux").then(|| unsafe { Library::new(name) }.ok())?;
+        let ([discovery, _], metrics) = (intel::DISCOVERY_LIBRARIES, intel::METRICS_LIBRARY);
+        let absent = |names: &str| format!("Intel's driver needs {names}, which cannot be loaded");
+        // Only the driver calls the second library, and it does not say when that is absent.
+        let (library, for_driver) =
+            match (intel::DISCOVERY_LIBRARIES.into_iter().find_map(load), load(metrics)) {
+                (Some(library), Some(for_driver)) => (library, for_driver),
+                (Some(_), None) => return Err(absent(metrics)),
+                (None, Some(_)) => return Err(absent(discovery)),
+                (None, None) => return Err(absent(&format!("{discovery} and {metrics}"))),
+            };
         let lacks = |error| format!("the Metrics Discovery library is not usable: {error}");
         let mut object = Object(std::ptr::null_mut());
         let _calls = LIBRARY.lock();
@@ -72,7 +76,7 @@ impl Device {
             (close, open.map_err(lacks)?(&mut object))
         };
         check("OpenMetricsDevice", if code == ALREADY_INITIALIZED { OK } else { code })?;
-        Ok(Self { object, close, _library: library })
+        Ok(Self { object, close, _libraries: [library, for_driver] })
     }
 
     /// # Safety

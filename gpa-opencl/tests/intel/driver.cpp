@@ -29,9 +29,17 @@ bool set_is_active() {
     return active;
 }
 
+bool has_metrics_library() {
+    void* library = dlopen("libigdml.so.1", RTLD_NOW | RTLD_NOLOAD);
+    if (library) dlclose(library);
+    return library;
+}
+
 void* create_queue(void* context, void* device, uint64_t properties, uint32_t set, int* status) {
     *status = -59;
     if (set != kSetId || !(properties & 2) || !set_is_active()) return nullptr;
+    *status = kOutOfResources;
+    if (!has_metrics_library()) return nullptr;
     auto queue = reinterpret_cast<void*>(real("clCreateCommandQueue", context, device, properties, status));
     counting_queues.insert(queue);
     return queue;

@@ -26,29 +26,32 @@ fn compile(name: &str, options: &[&str]) -> PathBuf {
     library
 }
 
-/// The sole use of the stand-ins. The library can be found by name only while this has it loaded.
+/// The sole use of the stand-ins. The libraries can be found by name only while this has them
+/// loaded.
 struct Intel {
     discovery: Option<Library>,
-    driver: MutexGuard<'static, (Library, PathBuf)>,
+    metrics: Option<Library>,
+    driver: MutexGuard<'static, (Library, [PathBuf; 2])>,
 }
 
 impl Intel {
     fn take(with_library: bool) -> Self {
-        static DRIVER: LazyLock<Mutex<(Library, PathBuf)>> = LazyLock::new(|| {
+        static DRIVER: LazyLock<Mutex<(Library, [PathBuf; 2])>> = LazyLock::new(|| {
             let driver = compile("driver", &["-Wl,--no-as-needed", "-l:libOpenCL.so.1", "-ldl"]);
             let discovery = compile("discovery", &["-Wl,-soname,libigdmd.so.1"]);
+            let metrics = compile("metrics", &["-Wl,-soname,libigdml.so.1"]);
             // SAFETY: the other tests wait here, and the library is the one just built.
             unsafe {
                 std::env::set_var("OPENCL_DYLIB_PATH", &driver);
-                Mutex::new((Library::new(driver).unwrap(), discovery))
+                Mutex::new((Library::new(driver).unwrap(), [discovery, metrics]))
             }
         });
         let driver = DRIVER.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         // SAFETY: this is the function's signature, and the library is the one just built.
         unsafe {
             driver.0.get::<unsafe extern "C" fn()>(b"restart_reports").unwrap()();
-            let discovery = with_library.then(|| Library::new(&driver.1).unwrap());
-            Self { discovery, driver }
+            let discovery = with_library.then(|| Library::new(&driver.1[0]).unwrap());
+            Self { discovery, metrics: Some(Library::new(&driver.1[1]).unwrap()), driver }
         }
     }
 
@@ -139,6 +142,18 @@ fn times_work_whatever_keeps_the_counters_away() {
         assert!(reason.contains(cause), "{reason}");
         assert_eq!(queue.why_no_hardware_counters(), Some(reason.as_str()));
     }
+}
+
+#[test]
+fn without_the_metrics_library_the_counters_are_missing_and_it_is_named() {
+    let mut intel = Intel::take(true);
+    drop(intel.metrics.take());
+    let adapter = gpa_opencl::adapters().unwrap().remove(0).unwrap();
+    let listed = adapter.why_no_hardware_counters().unwrap();
+    assert!(listed.contains("libigdml.so.1") && !listed.contains("libigdmd"), "{listed}");
+    let app = App::new(&adapter);
+    let context = app.profiler();
+    assert_eq!(times_only(&measure(&app, &context, &context.create_queue().unwrap())), listed);
 }
 
 #[test]
