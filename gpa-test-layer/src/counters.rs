@@ -13,6 +13,16 @@ pub(crate) struct Work {
     pub(crate) workgroups: u64,
 }
 
+impl Work {
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self {
+            vertices: self.vertices + other.vertices,
+            draws: self.draws + other.draws,
+            workgroups: self.workgroups + other.workgroups,
+        }
+    }
+}
+
 pub(crate) struct Counter {
     pub(crate) name: &'static std::ffi::CStr,
     pub(crate) unit: Unit,
@@ -36,7 +46,7 @@ fn vertices(work: Work) -> f64 {
     work.vertices as f64
 }
 
-static ALL: [Counter; 10] = [
+static ALL: [Counter; 12] = [
     counter(c"Vertices", Storage::UINT64, &[0], vertices),
     counter(c"Draws", Storage::UINT32, &[0], |work| work.draws as f64),
     counter(c"Workgroups", Storage::INT64, &[1], |work| work.workgroups as f64),
@@ -53,6 +63,9 @@ static ALL: [Counter; 10] = [
     },
     counter(c"Triple Vertices", Storage::UINT64, &[0, 1, 2], vertices),
     Counter { unit: Unit::NANOSECONDS, ..counter(c"GpuTime", Storage::UINT64, &[0], |_| 7.0) },
+    // ANV's rate in GB/s and Turnip's total, as they name them.
+    counter(c"GPU MEMORY BYTE READ BW", Storage::FLOAT32, &[0], |_| 12.5),
+    counter(c"Texture Memory Read BW (Bytes)", Storage::UINT64, &[0], vertices),
 ];
 
 /// The graphics family has all; the compute family two, at other indexes; the transfer family none.

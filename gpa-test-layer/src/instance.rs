@@ -59,6 +59,7 @@ unsafe extern "system" fn gpa_test_instance_proc(
         b"vkEnumerateDeviceExtensionProperties" => extensions,
         b"vkGetPhysicalDeviceFeatures2" => features,
         b"vkGetPhysicalDeviceProperties" => properties,
+        b"vkGetPhysicalDeviceProperties2" => properties2,
         b"vkGetPhysicalDeviceQueueFamilyProperties" => families,
         b"vkGetPhysicalDeviceQueueFamilyProperties2" => families2,
         b"vkEnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR" => list_counters,
@@ -112,9 +113,12 @@ unsafe extern "system" fn extensions(
     count: &mut u32,
     out: *mut vk::ExtensionProperties,
 ) -> vk::Result {
-    let mut all = instance_of(gpu).next.enumerate_device_extension_properties(gpu).unwrap();
+    let instance = instance_of(gpu);
+    let mut all = instance.next.enumerate_device_extension_properties(gpu).unwrap();
     let ours = vk::ExtensionProperties::default().extension_name(khr::performance_query::NAME);
-    all.push(ours.unwrap().spec_version(1));
+    if !instance.control.hides_extension.load(SeqCst) {
+        all.push(ours.unwrap().spec_version(1));
+    }
     enumerate(&all, count, out, |out, extension| *out = *extension)
 }
 
@@ -126,7 +130,7 @@ unsafe extern "system" fn features(
     instance.next.get_physical_device_features2(gpu, out);
     let s_type = vk::StructureType::PHYSICAL_DEVICE_PERFORMANCE_QUERY_FEATURES_KHR;
     for ours in chained::<vk::PhysicalDevicePerformanceQueryFeaturesKHR<'_>>(out.p_next, s_type) {
-        let several = !instance.control.single_pool.load(SeqCst);
+        let several = !instance.control.has_one_pool();
         (*ours).performance_counter_query_pools = vk::TRUE;
         (*ours).performance_counter_multiple_query_pools = several.into();
     }
@@ -137,9 +141,27 @@ unsafe extern "system" fn properties(
     gpu: vk::PhysicalDevice,
     out: &mut vk::PhysicalDeviceProperties,
 ) {
-    *out = instance_of(gpu).next.get_physical_device_properties(gpu);
+    let instance = instance_of(gpu);
+    *out = instance.next.get_physical_device_properties(gpu);
+    if let Some(driver) = instance.control.driver.get() {
+        out.driver_version = driver.version();
+    }
     if std::env::var_os("GPA_TEST_TILE_BASED").is_some() {
         (out.vendor_id, out.device_type) = (0x13B5, vk::PhysicalDeviceType::INTEGRATED_GPU);
+    }
+}
+
+unsafe extern "system" fn properties2(
+    gpu: vk::PhysicalDevice,
+    out: &mut vk::PhysicalDeviceProperties2<'_>,
+) {
+    let instance = instance_of(gpu);
+    instance.next.get_physical_device_properties2(gpu, out);
+    properties(gpu, &mut out.properties);
+    let s_type = vk::StructureType::PHYSICAL_DEVICE_DRIVER_PROPERTIES;
+    let named = chained::<vk::PhysicalDeviceDriverProperties<'_>>(out.p_next, s_type);
+    for (named, driver) in named.zip(instance.control.driver.get()) {
+        (*named).driver_id = driver.id();
     }
 }
 

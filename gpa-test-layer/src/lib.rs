@@ -9,14 +9,20 @@
 
 mod counters;
 mod device;
+mod driver;
 mod instance;
 mod model;
 
 use std::{
     ffi::CStr,
     path::Path,
-    sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicU64, Ordering::SeqCst},
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicU64, Ordering::SeqCst},
+    },
 };
+
+pub use driver::Driver;
 
 /// The layer's name.
 pub const NAME: &CStr = c"VK_LAYER_GPA_test";
@@ -29,13 +35,17 @@ pub const VIOLATION: &str = "test layer violation";
 #[repr(C)]
 #[derive(Debug, Default)]
 pub struct Control {
-    /// Deny `performanceCounterMultipleQueryPools`.
+    /// The driver to pass for, if any.
+    pub driver: OnceLock<Driver>,
+    /// Deny the extension, as those drivers do unless they are asked in their own way.
+    pub hides_extension: AtomicBool,
+    /// Deny `performanceCounterMultipleQueryPools`, as all of them but RADV do.
     pub single_pool: AtomicBool,
     /// If not 0, timestamps have this many bits and count vertices from [`Self::clock`].
     pub timestamp_bits: AtomicU32,
     /// The made-up clock.
     pub clock: AtomicU64,
-    /// Make the profiling lock time out.
+    /// Make the profiling lock fail as it does when another program holds it.
     pub lock_busy: AtomicBool,
     /// Whether the profiling lock is held.
     pub lock_held: AtomicBool,
@@ -55,6 +65,14 @@ impl Control {
     /// The application name that hands this to the layer.
     pub fn application_name(&'static self) -> String {
         format!("control={}", std::ptr::from_ref(self).expose_provenance())
+    }
+
+    fn is(&self, driver: Driver) -> bool {
+        self.driver.get() == Some(&driver)
+    }
+
+    fn has_one_pool(&self) -> bool {
+        self.single_pool.load(SeqCst) || self.driver.get().is_some_and(|&is| is != Driver::Radv)
     }
 
     fn fails(&self) -> bool {

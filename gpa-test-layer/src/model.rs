@@ -8,7 +8,7 @@ use std::{
 use ash::vk::{self, PerformanceCounterScopeKHR as Scope};
 
 use crate::{
-    Control,
+    Control, Driver,
     counters::{Counter, Work, passes},
 };
 
@@ -141,7 +141,7 @@ impl Model {
                 Command::RenderPass { .. } | Command::Execute(_) => {}
             }
         }
-        control.require(begun.len() < 2 || !control.single_pool.load(SeqCst), "03226: two pools");
+        control.require(begun.len() < 2 || !control.has_one_pool(), "03226: two pools");
         control.require(begun.is_disjoint(&reset), "02863: reset and begun in one command buffer");
     }
 
@@ -149,7 +149,15 @@ impl Model {
     pub(crate) fn results(&self, (pool, query): Query) -> Vec<vk::PerformanceCounterResultKHR> {
         let pool = &self.pools[&pool];
         let banks = passes(&pool.counters);
-        let work = |pass: u32| pool.queries.get(&query)?.get(&pass).copied();
+        let work = |pass: u32| {
+            let own = *pool.queries.get(&query)?.get(&pass)?;
+            let all = pool.queries.values().filter_map(|passes| passes.get(&pass).copied());
+            Some(match query {
+                _ if !self.control.is(Driver::OldTurnip) => own,
+                0 => all.fold(Work::default(), Work::plus),
+                _ => Work::default(),
+            })
+        };
         let ran = (0..banks.len() as u32).all(|pass| work(pass).is_some());
         self.control.require(ran, "09441: read before it ran in every pass");
         let result = |counter: &&Counter| {

@@ -30,7 +30,7 @@ pub use allocator::CountingAllocator;
 use ash::vk;
 pub use commands::{Commands, Rendering};
 pub use extension::Extension;
-pub use gpa_test_layer::Control;
+pub use gpa_test_layer::{Control, Driver};
 use gpa_vulkan::{Context, ContextDesc, Features};
 pub use instance::{Instance, test_layer_folder};
 pub use memory::Addressable;

@@ -7,8 +7,10 @@ use gpa_core::{Catalog, DeviceInfo, DeviceKind, Error};
 use gpa_counters::CatalogBuilder;
 
 use crate::{
-    Features, HardwareCounter, catalog, clocks::PciDevice, features::extension_lookup,
-    performance::Counters,
+    Features, HardwareCounter, catalog,
+    clocks::PciDevice,
+    features::extension_lookup,
+    performance::{Counters, Driver},
 };
 
 /// Arm, Qualcomm, Imagination, Apple and Broadcom.
@@ -100,7 +102,9 @@ impl Adapter {
         };
         let functions = khr::performance_query::Instance::new(entry, instance);
         let mut counters = Counters::new(functions, physical_device, keeps_instance);
-        if supported.performance_query {
+        let driver = Driver { id: driver.driver_id, version: properties.driver_version };
+        counters.failure = driver.why_no_counters(supported.performance_query);
+        if counters.failure.is_none() {
             // SAFETY: the device supports the extension, and has that many families.
             unsafe { counters.enumerate(families.len(), properties.vendor_id) };
         }
@@ -142,12 +146,8 @@ impl Adapter {
 
     /// Why it has no hardware counters, if it has none.
     pub fn why_no_hardware_counters(&self) -> Option<&str> {
-        match &self.counters.failure {
-            _ if !self.counters.all.is_empty() => None,
-            Some(failure) => Some(failure),
-            None if self.supported.performance_query => Some("the driver lists none"),
-            None => Some("the driver does not offer VK_KHR_performance_query"),
-        }
+        let why = self.counters.failure.as_deref().unwrap_or("the driver lists none");
+        self.counters.all.is_empty().then_some(why)
     }
 }
 

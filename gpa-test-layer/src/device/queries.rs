@@ -5,7 +5,7 @@ use std::{ffi::c_void, ptr, sync::atomic::Ordering::SeqCst};
 use ash::vk;
 
 use super::{Allocator, OUT_OF_MEMORY, device_of};
-use crate::{chained, instance::chosen, model::PerformancePool};
+use crate::{Driver, chained, instance::chosen, model::PerformancePool};
 
 pub(super) unsafe extern "system" fn acquire_lock(
     device: vk::Device,
@@ -16,7 +16,11 @@ pub(super) unsafe extern "system" fn acquire_lock(
         return vk::Result::ERROR_OUT_OF_HOST_MEMORY;
     }
     let taken = control.lock_busy.load(SeqCst) || control.lock_held.swap(true, SeqCst);
-    if taken { vk::Result::TIMEOUT } else { vk::Result::SUCCESS }
+    match taken {
+        true if control.is(Driver::Radv) => vk::Result::ERROR_UNKNOWN,
+        true => vk::Result::TIMEOUT,
+        false => vk::Result::SUCCESS,
+    }
 }
 
 pub(super) unsafe extern "system" fn release_lock(device: vk::Device) {
@@ -103,7 +107,12 @@ pub(super) unsafe extern "system" fn get_results(
             let results = device.model.lock().results(query);
             let end = place.byte_offset_from(data) as usize + size_of_val(&results[..]);
             assert!(end <= size, "00817: the data is too small");
-            ptr::copy_nonoverlapping(results.as_ptr(), place.cast(), results.len());
+            if control.is(Driver::OldTurnip) {
+                let packed: Vec<u32> = results.iter().map(|result| result.uint32).collect();
+                ptr::copy_nonoverlapping(packed.as_ptr(), place.cast(), packed.len());
+            } else {
+                ptr::copy_nonoverlapping(results.as_ptr(), place.cast(), results.len());
+            }
         }
         return vk::Result::SUCCESS;
     }

@@ -63,7 +63,11 @@ const NOT_A_TOTAL: [&str; 14] = [
     "minimum",
 ];
 
-fn names_a_ratio(text: &str) -> bool {
+/// Words that mark a rate only in a real number. ANV gives GB/s as `… BW` without a unit, whereas
+/// Turnip's `… BW (Bytes)` are whole numbers, and totals.
+const RATE_IF_REAL: [&str; 2] = ["bw", "bandwidth"];
+
+fn has_word(text: &str, among: &[&str]) -> bool {
     // Words are split at changes of case too, for names such as `EuAvgIpcRate`.
     let mut words = String::new();
     let mut after_lower_case = false;
@@ -74,7 +78,11 @@ fn names_a_ratio(text: &str) -> bool {
         words.extend(letter.to_lowercase().filter(|letter| letter.is_alphabetic()));
         after_lower_case = letter.is_lowercase();
     }
-    text.contains('%') || words.split(' ').any(|word| NOT_A_TOTAL.contains(&word))
+    words.split(' ').any(|word| among.contains(&word))
+}
+
+fn names_a_ratio(text: &str) -> bool {
+    text.contains('%') || has_word(text, &NOT_A_TOTAL)
 }
 
 impl HardwareCounter {
@@ -115,8 +123,10 @@ impl HardwareCounter {
             _ => ("", false),
         };
         info.unit = unit.into();
-        info.additive =
-            unit_adds && !names_a_ratio(&info.name) && !names_a_ratio(&info.description);
+        let is_real = matches!(counter.storage, Storage::FLOAT32 | Storage::FLOAT64);
+        let is_no_total =
+            |text: &str| names_a_ratio(text) || (is_real && has_word(text, &RATE_IF_REAL));
+        info.additive = unit_adds && !is_no_total(&info.name) && !is_no_total(&info.description);
         let (storage, flags) = (counter.storage, description.flags);
         Some(Self { info, scope, storage, flags, indexes: Vec::new() })
     }

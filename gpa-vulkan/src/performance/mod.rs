@@ -1,6 +1,7 @@
 //! Hardware counters through `VK_KHR_performance_query`.
 
 mod counter;
+mod driver;
 mod group;
 mod lock;
 
@@ -12,6 +13,7 @@ use std::{
 
 use ash::{khr, vk};
 pub use counter::{HardwareCounter, Scope};
+pub(crate) use driver::Driver;
 use gpa_core::Source;
 use gpa_counters::{
     CatalogBuilder, CounterDesc, DriverPasses, RawCounter, RawDesc, standard, text::fold,
@@ -25,7 +27,7 @@ use crate::gpu::failure;
 /// The hardware counters of all of a device's queue families.
 pub(crate) struct Counters {
     pub(crate) all: Vec<HardwareCounter>,
-    /// Why they could not be listed.
+    /// Why they were not listed.
     pub(crate) failure: Option<String>,
     positions: HashMap<String, usize>,
     functions: khr::performance_query::Instance,

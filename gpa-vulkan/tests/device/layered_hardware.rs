@@ -29,7 +29,7 @@ fn counters_come_with_their_families_units_scopes_and_flags() {
             .find(|counter| counter.info.name == name)
             .unwrap()
     };
-    assert_eq!(context.adapter().hardware_counters().len(), 10);
+    assert_eq!(context.adapter().hardware_counters().len(), 12);
     assert_eq!(
         (find("Busy").info.unit.as_str(), find("Busy").queue_families().collect()),
         ("percent", vec![0, 1])
