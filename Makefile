@@ -6,9 +6,10 @@ TEST_PACKAGES := $(DEMO_PACKAGES) g++ pkg-config cmake libvulkan-dev vulkan-vali
 	assimp-testmodels chromium \
 	vulkan-tools gfxreconstruct glmark2-x11 libgl1-mesa-dri libgl1 libglx-mesa0 xvfb xauth \
 	libze1 libze-dev intel-opencl-icd pocl-opencl-icd ocl-icd-libopencl1 python3-pip \
+	mpv ffmpeg vkd3d-demos libxcb1-dev \
 	$(if $(shell command -v npx),,npm)
 
-.PHONY: demo test lint test-packages test-hardware cupti bench fuzz
+.PHONY: demo test lint test-packages test-hardware cupti radv bench fuzz
 
 # The shell reads SCENE from the environment, so that any file name stays one word.
 export SCENE
@@ -20,7 +21,7 @@ demo:
 # device. Tests of threaded recording start their own threads.
 export RUST_TEST_THREADS ?= 1
 
-test: test-packages cupti lint
+test: test-packages cupti radv lint
 	$(CARGO) test --locked --workspace --all-features --no-fail-fast
 	scripts/test-install "$(TARGET)"
 ifdef GPA_REFERENCE
@@ -47,10 +48,15 @@ cupti: $(TARGET)/cupti
 $(TARGET)/cupti: | test-packages
 	python3 -m pip install --quiet --no-deps --target "$@" nvidia-cuda-cupti==13.0.85
 
+# Mesa's driver for AMD GPUs, with the shim over which it records and submits without a card.
+radv: $(TARGET)/radv/radv.json
+$(TARGET)/radv/radv.json: scripts/unpack-radv | test-packages
+	scripts/unpack-radv "$(@D)"
+
 # The Vulkan tests on the GPU whose name contains DEVICE, with those that Debian's software driver
 # cannot pass: make test-hardware DEVICE=NVIDIA
 export DEVICE
-test-hardware: test-packages
+test-hardware: test-packages radv
 	GPA_TEST_DEVICE="$$DEVICE" $(CARGO) test -p gpa-vulkan --test device -- --include-ignored
 	GPA_TEST_DEVICE="$$DEVICE" $(CARGO) test -p gpa --test run optional -- --ignored
 

@@ -11,6 +11,7 @@ mod commands;
 mod extension;
 mod instance;
 mod memory;
+mod radv;
 mod scene;
 
 /// The manual's examples are compiled here, since a published crate cannot reach `docs/`.
@@ -35,6 +36,7 @@ use gpa_vulkan::{Context, ContextDesc, Features};
 pub use instance::{Instance, test_layer_folder};
 pub use memory::Addressable;
 use parking_lot::Mutex;
+pub use radv::radv_environment;
 use scene::Scene;
 pub use scene::{Pipeline, SIZE, WORKGROUP, spirv};
 
