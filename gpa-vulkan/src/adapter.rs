@@ -22,6 +22,7 @@ const HONEYKRISP: vk::DriverId = vk::DriverId::from_raw(26);
 #[derive(Clone)]
 pub struct Adapter {
     pub(crate) info: DeviceInfo,
+    pub(crate) driver: Driver,
     pub(crate) supported: Features,
     pub(crate) families: Vec<vk::QueueFamilyProperties>,
     pub(crate) memory: vk::PhysicalDeviceMemoryProperties,
@@ -111,6 +112,7 @@ impl Adapter {
         let period = f64::from(properties.limits.timestamp_period);
         let mut adapter = Self {
             info,
+            driver,
             supported,
             families,
             memory,

@@ -106,7 +106,10 @@ impl Backend for Vulkan {
                 return Err(Error::FeatureNotEnabled { counter, feature, call });
             }
         }
-        let lock = desc.hardware.then(|| self.lock.acquire(desc.time_limit)).transpose()?;
+        let lock = desc
+            .hardware
+            .then(|| self.lock.acquire(self.gpu.adapter.driver, desc.time_limit))
+            .transpose()?;
         Ok(Arc::new(Session::new(desc.samples, lock)))
     }
 

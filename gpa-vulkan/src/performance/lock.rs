@@ -1,12 +1,19 @@
 //! The profiling lock, which must outlast every command buffer that holds a performance query.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use ash::{khr, vk};
-use gpa_core::Error;
+use gpa_core::{Error, backend::intel};
 use parking_lot::Mutex;
 
+use super::Driver;
 use crate::gpu::failure;
+
+/// How often a driver that does not wait for the lock is asked again.
+const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Keeps the lock from being released.
 pub(crate) type LockUser = Arc<()>;
@@ -23,17 +30,24 @@ impl ProfilingLock {
         Self { functions, held: Mutex::new(None) }
     }
 
-    pub(crate) fn acquire(&self, limit: Duration) -> Result<LockUser, Error> {
+    pub(crate) fn acquire(&self, driver: Driver, limit: Duration) -> Result<LockUser, Error> {
         let mut held = self.held.lock();
         if let (None, Some(functions)) = (&*held, &self.functions) {
-            // `u64::MAX` would mean no limit.
-            let timeout = limit.as_nanos().min(u128::from(u64::MAX - 1)) as u64;
-            let info = vk::AcquireProfilingLockInfoKHR::default().timeout(timeout);
-            // SAFETY: the device is alive, with the extension on.
-            unsafe { functions.acquire_profiling_lock(&info) }.map_err(|result| match result {
-                vk::Result::TIMEOUT => Error::CountersInUse { holder: "another program or device" },
-                _ => failure("vkAcquireProfilingLockKHR", result),
-            })?;
+            let start = Instant::now();
+            let left = || limit.saturating_sub(start.elapsed());
+            loop {
+                // `u64::MAX` would mean no limit.
+                let timeout = left().as_nanos().min(u128::from(u64::MAX - 1)) as u64;
+                let info = vk::AcquireProfilingLockInfoKHR::default().timeout(timeout);
+                // SAFETY: the device is alive, with the extension on.
+                match unsafe { functions.acquire_profiling_lock(&info) } {
+                    Ok(()) => break,
+                    Err(result) if driver.may_retry_lock(result) && !left().is_zero() => {
+                        std::thread::sleep(left().min(RETRY_INTERVAL));
+                    }
+                    Err(result) => return Err(driver.lock_error(result)),
+                }
+            }
         }
         Ok(held.get_or_insert_default().clone())
     }
@@ -50,6 +64,39 @@ impl ProfilingLock {
             unsafe { functions.release_profiling_lock() };
         }
         Ok(())
+    }
+}
+
+impl Driver {
+    /// Whether the profiling lock may yet be had after `result`. ANV does not wait for it.
+    fn may_retry_lock(self, result: vk::Result) -> bool {
+        (self.id, result) == (vk::DriverId::INTEL_OPEN_SOURCE_MESA, vk::Result::TIMEOUT)
+            && intel::missing_permission().is_none()
+    }
+
+    fn lock_error(self, result: vk::Result) -> Error {
+        const CALL: &str = "vkAcquireProfilingLockKHR";
+        let because =
+            |cause: &str| Error::Driver { call: CALL, reason: format!("VK_{result:?}; {cause}") };
+        match (self.id, result) {
+            (vk::DriverId::INTEL_OPEN_SOURCE_MESA, vk::Result::TIMEOUT) => {
+                let holder = "another program or device (Mesa's Intel driver says the same \
+                    whenever the kernel refuses to open its counter stream)";
+                intel::missing_permission()
+                    .map_or(Error::CountersInUse { holder }, |cure| because(&cure))
+            }
+            (vk::DriverId::INTEL_OPEN_SOURCE_MESA, vk::Result::ERROR_UNKNOWN) => because(
+                "Mesa's Intel driver counts only on a device with a queue of its graphics family",
+            ),
+            (vk::DriverId::MESA_RADV, vk::Result::ERROR_UNKNOWN) => because(
+                "RADV could not set the GPU's power state, which another program or device may \
+                hold; end that, or set RADV_PROFILE_PSTATE=none",
+            ),
+            (_, vk::Result::TIMEOUT) => {
+                Error::CountersInUse { holder: "another program or device" }
+            }
+            _ => failure(CALL, result),
+        }
     }
 }
 

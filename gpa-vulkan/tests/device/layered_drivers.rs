@@ -1,9 +1,10 @@
 //! The ways of Mesa's drivers, as the test layer copies them.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::{sync::atomic::Ordering::SeqCst, thread, time::Duration};
 
+use gpa_core::backend::intel::missing_permission;
 use gpa_test_vulkan::{Control, Driver, Rig};
-use gpa_vulkan::MissingKind;
+use gpa_vulkan::{Error, MissingKind};
 
 use crate::support::*;
 
@@ -56,4 +57,33 @@ fn a_bandwidth_is_never_added_unless_it_is_a_whole_number_of_bytes() {
     });
     assert_eq!(column(&results, rate), [Err(MissingKind::CannotCombine), Ok(12.5), Ok(12.5)]);
     assert_eq!(counts(&results, total), [18, 3, 15]);
+}
+
+fn lock_error(driver: Driver) -> Error {
+    let (rig, control) = rig(driver);
+    control.lock_busy.store(true, SeqCst);
+    rig.context().session(["Draws"]).time_limit(Duration::from_millis(30)).begin().unwrap_err()
+}
+
+#[test]
+fn a_lock_that_fails_names_the_drivers_cause() {
+    let radv = lock_error(Driver::Radv).to_string();
+    assert!(radv.contains("ERROR_UNKNOWN") && radv.contains("power state"), "{radv}");
+    let anv = lock_error(Driver::Anv).to_string();
+    assert!(anv.contains(&missing_permission().unwrap_or("counter stream".into())), "{anv}");
+}
+
+#[test]
+fn the_lock_is_waited_for_on_a_driver_that_times_out_at_once() {
+    let (rig, control) = rig(Driver::Anv);
+    let context = rig.context();
+    control.lock_busy.store(true, SeqCst);
+    let other_program = thread::spawn(|| {
+        thread::sleep(Duration::from_millis(200));
+        control.lock_busy.store(false, SeqCst);
+    });
+    let session = context.session(["Draws"]).time_limit(LIMIT).begin();
+    other_program.join().unwrap();
+    // Where the kernel forbids the counters, waiting cannot help.
+    assert_eq!(session.is_ok(), missing_permission().is_none(), "{session:?}");
 }
