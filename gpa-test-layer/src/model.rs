@@ -18,7 +18,7 @@ type Query = (vk::QueryPool, u32);
 pub(crate) enum Command {
     Draw(u64),
     Dispatch(u64),
-    RenderPass { inside: bool },
+    RenderPass { inside: bool, views: u32 },
     Execute(vk::CommandBuffer),
     Timestamp(Query),
     Begin(Query),
@@ -41,6 +41,8 @@ pub(crate) struct PerformancePool {
     pub(crate) size: u32,
     /// For each query that has been reset, the work of each pass that has run since.
     pub(crate) queries: HashMap<u32, HashMap<u32, Work>>,
+    /// The queries of further views that never become available.
+    pub(crate) never_ready: HashSet<u32>,
 }
 
 impl PerformancePool {
@@ -85,7 +87,7 @@ impl Model {
                 control.require(buffer.open.take() == Some(*query), "01923: it is not open");
             }
             Command::Execute(_) => control.require(buffer.open.is_none(), "07594: open in execute"),
-            Command::RenderPass { inside } => buffer.in_render_pass = *inside,
+            Command::RenderPass { inside, .. } => buffer.in_render_pass = *inside,
             _ => {}
         }
         buffer.commands.push(command);
@@ -93,6 +95,7 @@ impl Model {
 
     pub(crate) fn reset(&mut self, pool: vk::QueryPool, queries: std::ops::Range<u32>) {
         if let Some(pool) = self.pools.get_mut(&pool) {
+            pool.never_ready.retain(|query| !queries.contains(query));
             pool.queries.extend(queries.map(|query| (query, HashMap::new())));
         }
     }
@@ -109,6 +112,7 @@ impl Model {
     pub(crate) fn run(&mut self, primary: vk::CommandBuffer, pass: u32) {
         let control = self.control;
         let (mut work, mut begun, mut reset) = (Work::default(), HashSet::new(), HashSet::new());
+        let mut views = 1;
         for command in self.flatten(primary) {
             match command {
                 Command::Draw(vertices) => {
@@ -135,10 +139,19 @@ impl Model {
                     };
                     let known = (pass as usize) < passes(&pool.counters).len();
                     control.require(known, "03221: there is no such pass");
-                    let ran = pool.queries.get_mut(&query).map(|ran| ran.insert(pass, work));
-                    control.require(matches!(ran, Some(None)), "00807: the query was not reset");
+                    // As with Mesa's drivers, the first view's query gets all of the work.
+                    for (view, query) in (query..query + views).enumerate() {
+                        let work = if view == 0 { work } else { Work::default() };
+                        let ran = pool.queries.get_mut(&query).map(|ran| ran.insert(pass, work));
+                        control
+                            .require(matches!(ran, Some(None)), "00807: the query was not reset");
+                        if view > 0 && control.is(Driver::V3dv) {
+                            pool.never_ready.insert(query);
+                        }
+                    }
                 }
-                Command::RenderPass { .. } | Command::Execute(_) => {}
+                Command::RenderPass { views: new, .. } => views = new,
+                Command::Execute(_) => {}
             }
         }
         control.require(begun.len() < 2 || !control.has_one_pool(), "03226: two pools");

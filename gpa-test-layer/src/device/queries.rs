@@ -50,7 +50,8 @@ pub(super) unsafe extern "system" fn create_query_pool(
         vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(1);
     let result = create(handle, &stand_in, allocator, out);
     let (family, counters, size) = ((*ours).queue_family_index, chosen(&*ours), info.query_count);
-    let pool = PerformancePool { family, counters, size, queries: Default::default() };
+    let (queries, never_ready) = Default::default();
+    let pool = PerformancePool { family, counters, size, queries, never_ready };
     device.model.lock().pools.insert(*out, pool);
     result
 }
@@ -103,7 +104,12 @@ pub(super) unsafe extern "system" fn get_results(
         .map(|index| ((pool, first + index), data.byte_add((u64::from(index) * stride) as usize)));
     if device.model.lock().pools.contains_key(&pool) {
         control.require(vk::QueryResultFlags::WAIT.contains(flags), "09440: forbidden flags");
+        let mut result = vk::Result::SUCCESS;
         for (query, place) in places {
+            if device.model.lock().pools[&pool].never_ready.contains(&query.1) {
+                result = vk::Result::NOT_READY;
+                continue;
+            }
             let results = device.model.lock().results(query);
             let end = place.byte_offset_from(data) as usize + size_of_val(&results[..]);
             assert!(end <= size, "00817: the data is too small");
@@ -114,7 +120,7 @@ pub(super) unsafe extern "system" fn get_results(
                 ptr::copy_nonoverlapping(results.as_ptr(), place.cast(), results.len());
             }
         }
-        return vk::Result::SUCCESS;
+        return result;
     }
     let result = (device.next.fp_v1_0().get_query_pool_results)(
         handle, pool, first, count, size, data, stride, flags,

@@ -116,8 +116,18 @@ impl LaneValues {
                 flags,
             )
         };
+        // These have no word that says which are not ready: v3dv completes only the first view's.
+        if is_performance && result == vk::Result::NOT_READY {
+            if queries.count == 1 {
+                self.skip_to(self.len() + 1);
+                return Ok(());
+            }
+            let mut each = queries.first..queries.first + queries.count;
+            return each
+                .try_for_each(|first| self.fetch(gpu, Queries { first, count: 1, ..queries }));
+        }
         // Availability says which are not ready: old Mesa never completes multiview's extra queries.
-        if result != vk::Result::SUCCESS && (is_performance || result != vk::Result::NOT_READY) {
+        if result != vk::Result::SUCCESS && result != vk::Result::NOT_READY {
             return Err(failure("vkGetQueryPoolResults", result));
         }
         for words in words.chunks_mut(AT_ONCE * self.stride) {
@@ -204,14 +214,14 @@ impl LaneValues {
             return Err(Gap::Clash);
         }
         let view = |view| Some(counter.decode(self.at(position)(slot.checked_add(view)?)?));
-        (1..opened.views()).try_fold(view(0).ok_or(Gap::NotInEveryPass)?, |total, index| {
-            match (view(index).ok_or(Gap::Unavailable)?, counter.info.value_type) {
-                _ if !counter.info.additive => Err(Gap::SeveralViews),
-                (bits, ValueType::U64) => Ok(total.saturating_add(bits)),
-                (bits, ValueType::F64) => {
-                    Ok((f64::from_bits(total) + f64::from_bits(bits)).to_bits())
-                }
-            }
+        let absent = if slot < self.len() { Gap::Unavailable } else { Gap::NotInEveryPass };
+        (1..opened.views()).filter_map(view).try_fold(view(0).ok_or(absent)?, |total, bits| match (
+            bits,
+            counter.info.value_type,
+        ) {
+            _ if !counter.info.additive => Err(Gap::SeveralViews),
+            (bits, ValueType::U64) => Ok(total.saturating_add(bits)),
+            (bits, ValueType::F64) => Ok((f64::from_bits(total) + f64::from_bits(bits)).to_bits()),
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::{sync::atomic::Ordering::SeqCst, thread, time::Duration};
 
 use gpa_core::backend::intel::missing_permission;
-use gpa_test_vulkan::{Control, Driver, Rig};
+use gpa_test_vulkan::{Control, Driver, Rendering, Rig};
 use gpa_vulkan::{Error, MissingKind};
 
 use crate::support::*;
@@ -86,4 +86,19 @@ fn the_lock_is_waited_for_on_a_driver_that_times_out_at_once() {
     other_program.join().unwrap();
     // Where the kernel forbids the counters, waiting cannot help.
     assert_eq!(session.is_ok(), missing_permission().is_none(), "{session:?}");
+}
+
+#[test]
+fn a_multiview_sample_and_its_neighbours_have_counters_though_only_one_view_is_ever_ready() {
+    for driver in [Driver::V3dv, Driver::Anv] {
+        let (rig, _) = rig(driver);
+        let results = replay(&rig, &["Vertices", "Triple Vertices"], |list| {
+            two_draws(list);
+            list.enter_with(Rendering { view_mask: 0b11, ..Rendering::default() });
+            list.draw(3, 2).leave().enter().draw(4, 7).leave();
+        });
+        assert_eq!(counts(&results, "Vertices"), [3, 15, 6, 21], "{driver:?}");
+        assert_eq!(counts(&results, "Triple Vertices"), [9, 45, 18, 63], "{driver:?}");
+        rig.instance.excuse_pass_group();
+    }
 }
