@@ -5,9 +5,9 @@ use ash::vk;
 /// One of Mesa's drivers, with what sets it apart from the specification's plain reading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Driver {
-    /// It has one pool a command buffer, and its lock times out at once.
+    /// Its lock times out at once.
     Anv,
-    /// Its lock fails with an unknown error.
+    /// Its lock fails with an unknown error. It alone allows several pools in a command buffer.
     Radv,
     /// Mesa 25.0.7's. It writes every result to the first query, and packs results as 32 bits.
     OldTurnip,

@@ -39,8 +39,6 @@ pub struct Control {
     pub driver: OnceLock<Driver>,
     /// Deny the extension, as those drivers do unless they are asked in their own way.
     pub hides_extension: AtomicBool,
-    /// Deny `performanceCounterMultipleQueryPools`, as all of them but RADV do.
-    pub single_pool: AtomicBool,
     /// If not 0, timestamps have this many bits and count vertices from [`Self::clock`].
     pub timestamp_bits: AtomicU32,
     /// The made-up clock.
@@ -57,6 +55,8 @@ pub struct Control {
     pub spared: AtomicBool,
     /// How many query pools, fences, command pools and buffers were ever created.
     pub objects_created: AtomicU64,
+    /// How many queries all performance pools were ever made with.
+    pub performance_queries: AtomicU32,
     /// How many rules were broken.
     pub violations: AtomicU32,
 }
@@ -71,8 +71,9 @@ impl Control {
         self.driver.get() == Some(&driver)
     }
 
+    /// Whether it denies `performanceCounterMultipleQueryPools`.
     fn has_one_pool(&self) -> bool {
-        self.single_pool.load(SeqCst) || self.driver.get().is_some_and(|&is| is != Driver::Radv)
+        self.driver.get().is_some_and(|&is| is != Driver::Radv)
     }
 
     fn fails(&self) -> bool {

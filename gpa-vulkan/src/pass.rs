@@ -16,7 +16,7 @@ use crate::{
     gpu::handles_queries,
     isolation,
     performance::{GroupQueries, LockUser},
-    queries::{PoolKind, Shelf},
+    queries::{Demands, PoolKind, Shelf},
 };
 
 const COMPUTE: Field = Field::Statistic(Statistic::COMPUTE_SHADER_INVOCATIONS);
@@ -49,19 +49,13 @@ type PlanKey = (Vec<RawId>, u32);
 pub struct Session {
     /// Kept for the session, so that a frame loop makes its performance pools once.
     plans: Mutex<HashMap<PlanKey, Arc<QueuePlan>>>,
-    samples: Option<u32>,
+    demands: Demands,
     _lock: Option<LockUser>,
 }
 
 impl Session {
     pub(crate) fn new(samples: Option<u32>, lock: Option<LockUser>) -> Self {
-        Self { plans: Mutex::default(), samples, _lock: lock }
-    }
-
-    /// The size of a performance pool that cannot be joined by another: a query for each sample,
-    /// one for each gap, and slack for the blocks that lists leave part used.
-    fn only_pool(&self) -> u32 {
-        self.samples.unwrap_or(4096).min(1 << 24) * 2 + 8192
+        Self { plans: Mutex::default(), demands: Demands::new(samples), _lock: lock }
     }
 }
 
@@ -169,12 +163,13 @@ impl Pass {
                 Field::SamplesPassed | Field::AnySamplesPassed => {
                     shelves[lane::OCCLUSION] = Some(vulkan.shelf(family, PoolKind::Occlusion));
                 }
-                Field::Hardware(_) => {
+                Field::Hardware(counter) => {
                     shelves[lane::PERFORMANCE].get_or_insert_with(|| {
                         let only_pool = !gpu.features.multiple_performance_pools;
-                        let only_pool = only_pool.then(|| self.session.only_pool());
+                        let scope = self.group.is_none().then_some(counters.all[counter].scope);
+                        let demand = only_pool.then(|| self.session.demands.of(family, scope));
                         let indexes = indexes.clone();
-                        Shelf::new(gpu, PoolKind::Performance { family, indexes, only_pool })
+                        Shelf::with(gpu, PoolKind::Performance { family, indexes }, demand)
                     });
                 }
             }

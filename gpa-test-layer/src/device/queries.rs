@@ -50,6 +50,7 @@ pub(super) unsafe extern "system" fn create_query_pool(
         vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(1);
     let result = create(handle, &stand_in, allocator, out);
     let (family, counters, size) = ((*ours).queue_family_index, chosen(&*ours), info.query_count);
+    device.control.performance_queries.fetch_add(size, SeqCst);
     let (queries, never_ready) = Default::default();
     let pool = PerformancePool { family, counters, size, queries, never_ready };
     device.model.lock().pools.insert(*out, pool);

@@ -1,6 +1,12 @@
 //! One list's queries of one kind.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use ash::vk;
 use gpa_core::Error;
@@ -48,11 +54,14 @@ pub(crate) struct Lane {
     /// The run in the last block, which may be empty.
     growing: Run,
     finished: Vec<Run>,
+    /// Whether it has asked for a block, and its list has not been submitted.
+    unsubmitted: AtomicBool,
 }
 
 impl Lane {
     pub(crate) fn new(shelf: Arc<Shelf>) -> Self {
-        Self { shelf, blocks: Vec::new(), end: 0, growing: Run::default(), finished: Vec::new() }
+        let (blocks, growing, finished, unsubmitted) = Default::default();
+        Self { shelf, blocks, end: 0, growing, finished, unsubmitted }
     }
 
     /// Makes sure of a block for `slot`, which is the highest so far; false if there is none left.
@@ -63,7 +72,8 @@ impl Lane {
 
     #[cold]
     fn borrow(&mut self, slot: u32) -> Result<bool, Box<Error>> {
-        let Some(block) = self.shelf.lend()? else { return Ok(false) };
+        let is_first = !std::mem::replace(self.unsubmitted.get_mut(), true);
+        let Some(block) = self.shelf.lend(is_first)? else { return Ok(false) };
         self.blocks.push(block);
         let start = slot - slot % BLOCK;
         self.end = start + BLOCK;
@@ -98,6 +108,13 @@ impl Lane {
         self.finished.iter().chain(Some(&self.growing).filter(|run| !run.slots.is_empty()))
     }
 
+    /// Its list is being submitted, and so joins no further command buffer.
+    pub(crate) fn submitted(&self) {
+        if self.unsubmitted.swap(false, Relaxed) {
+            self.shelf.settle(true);
+        }
+    }
+
     pub(crate) fn is_used(&self) -> bool {
         self.runs().next().is_some()
     }
@@ -118,5 +135,8 @@ impl Lane {
 impl Drop for Lane {
     fn drop(&mut self) {
         self.shelf.take_back(self.blocks.drain(..));
+        if *self.unsubmitted.get_mut() {
+            self.shelf.settle(false);
+        }
     }
 }

@@ -1,11 +1,13 @@
 //! Query pools, and the parts of them that lists borrow.
 
 mod lane;
+mod only_pool;
 mod shelf;
 mod staging;
 
 use ash::vk;
 pub(crate) use lane::{Lane, Slots};
+pub(crate) use only_pool::Demands;
 pub(crate) use shelf::{PoolKind, Shelf};
 pub(crate) use staging::{Arena, SpareBuffers, Staged};
 

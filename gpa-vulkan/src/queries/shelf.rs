@@ -7,6 +7,7 @@ use crossbeam::queue::SegQueue;
 use gpa_core::Error;
 use parking_lot::Mutex;
 
+use super::only_pool::{Demand, OnlyPool};
 use crate::gpu::{Gpu, failure};
 
 /// Queries per block: room for the 32 views that a mask can name, and little waste on short lists.
@@ -18,12 +19,7 @@ pub(crate) enum PoolKind {
     Timestamp,
     Occlusion,
     Statistics(vk::QueryPipelineStatisticFlags),
-    /// `only_pool` is the size of the one pool of a device that allows no more.
-    Performance {
-        family: u32,
-        indexes: Vec<u32>,
-        only_pool: Option<u32>,
-    },
+    Performance { family: u32, indexes: Vec<u32> },
 }
 
 pub(crate) struct Shelf {
@@ -31,6 +27,8 @@ pub(crate) struct Shelf {
     pub(crate) kind: PoolKind,
     free: SegQueue<Block>,
     pools: Mutex<Vec<vk::QueryPool>>,
+    /// It takes the place of `free` where a command buffer may use only one pool.
+    only_pool: Option<Mutex<OnlyPool>>,
 }
 
 /// [`BLOCK`] queries of one pool.
@@ -42,7 +40,14 @@ pub(super) struct Block {
 
 impl Shelf {
     pub(crate) fn new(gpu: &Arc<Gpu>, kind: PoolKind) -> Arc<Self> {
-        Arc::new(Self { gpu: gpu.clone(), kind, free: SegQueue::new(), pools: Mutex::default() })
+        Self::with(gpu, kind, None)
+    }
+
+    /// One that lends from a single pool at a time, if there is a `demand` to size that by.
+    pub(crate) fn with(gpu: &Arc<Gpu>, kind: PoolKind, demand: Option<Arc<Demand>>) -> Arc<Self> {
+        let only_pool = demand.map(|demand| Mutex::new(OnlyPool::new(demand)));
+        let (free, pools) = Default::default();
+        Arc::new(Self { gpu: gpu.clone(), kind, free, pools, only_pool })
     }
 
     /// The 64-bit words that one query is read into.
@@ -56,53 +61,70 @@ impl Shelf {
 
     /// Makes its first pool, unless it has one.
     pub(crate) fn stock(&self) -> Result<(), Error> {
+        if let Some(only_pool) = &self.only_pool {
+            return only_pool.lock().stock(|size| self.create(&mut self.pools.lock(), size));
+        }
         let is_bare = self.pools.lock().is_empty();
         if is_bare {
-            self.take_back(self.lend()?);
+            self.free.push(self.grow()?);
         }
         Ok(())
     }
 
-    /// A block, or `None` if the only pool is used up.
-    pub(super) fn lend(&self) -> Result<Option<Block>, Error> {
-        self.free.pop().map_or_else(|| self.grow(), |block| Ok(Some(block)))
+    /// A block, or `None` if the only pool is used up. A lane's first request is followed by
+    /// [`settle`](Self::settle).
+    pub(super) fn lend(&self, is_first: bool) -> Result<Option<Block>, Error> {
+        match &self.only_pool {
+            Some(only) => {
+                only.lock().lend(is_first, |size| self.create(&mut self.pools.lock(), size))
+            }
+            None => self.free.pop().map_or_else(|| self.grow(), Ok).map(Some),
+        }
     }
 
-    pub(super) fn take_back(&self, blocks: impl IntoIterator<Item = Block>) {
-        blocks.into_iter().for_each(|block| self.free.push(block));
+    /// A lane that has asked for a block was submitted, or else dropped.
+    pub(super) fn settle(&self, submitted: bool) {
+        self.only_pool.iter().for_each(|only_pool| only_pool.lock().settle(submitted));
+    }
+
+    pub(super) fn take_back(&self, blocks: impl Iterator<Item = Block>) {
+        match &self.only_pool {
+            Some(only_pool) => only_pool.lock().take_back(blocks),
+            None => blocks.for_each(|block| self.free.push(block)),
+        }
     }
 
     #[cold]
-    fn grow(&self) -> Result<Option<Block>, Error> {
+    fn grow(&self) -> Result<Block, Error> {
         let mut pools = self.pools.lock();
         if let Some(block) = self.free.pop() {
-            return Ok(Some(block));
+            return Ok(block);
         }
+        let pool = self.create(&mut pools, POOL)?;
+        let block = |index| Block { pool, first: index * BLOCK };
+        self.take_back((1..POOL / BLOCK).map(block));
+        Ok(block(0))
+    }
+
+    fn create(&self, pools: &mut Vec<vk::QueryPool>, size: u32) -> Result<vk::QueryPool, Error> {
         let mut performance = vk::QueryPoolPerformanceCreateInfoKHR::default();
-        let info = vk::QueryPoolCreateInfo::default().query_count(POOL);
+        let info = vk::QueryPoolCreateInfo::default().query_count(size);
         let info = match &self.kind {
             PoolKind::Timestamp => info.query_type(vk::QueryType::TIMESTAMP),
             PoolKind::Occlusion => info.query_type(vk::QueryType::OCCLUSION),
             PoolKind::Statistics(flags) => {
                 info.query_type(vk::QueryType::PIPELINE_STATISTICS).pipeline_statistics(*flags)
             }
-            PoolKind::Performance { only_pool: Some(_), .. } if !pools.is_empty() => {
-                return Ok(None);
-            }
-            PoolKind::Performance { family, indexes, only_pool } => {
+            PoolKind::Performance { family, indexes } => {
                 performance = performance.queue_family_index(*family).counter_indices(indexes);
-                info.query_type(vk::QueryType::PERFORMANCE_QUERY_KHR)
-                    .query_count(only_pool.unwrap_or(POOL).next_multiple_of(BLOCK))
-                    .push_next(&mut performance)
+                info.query_type(vk::QueryType::PERFORMANCE_QUERY_KHR).push_next(&mut performance)
             }
         };
         // SAFETY: the device is alive, and a session is refused a kind whose feature is off.
         let pool = unsafe { self.gpu.device.create_query_pool(&info, None) }
             .map_err(|result| failure("vkCreateQueryPool", result))?;
         pools.push(pool);
-        let block = |index| Block { pool, first: index * BLOCK };
-        self.take_back((1..info.query_count / BLOCK).map(block));
-        Ok(Some(block(0)))
+        Ok(pool)
     }
 }
 

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     Vulkan,
     gpu::{Gpu, failure},
-    pass::Pass,
+    pass::{Pass, lane},
     queries::{Arena, Queries, Staged},
     read::read,
     repeated::Unsaved,
@@ -66,6 +66,7 @@ pub(crate) fn prepare(
             "lists of queue families {family} and {other} cannot run together; submit them apart"
         )));
     }
+    all_lists().flat_map(|list| &list.lanes[lane::PERFORMANCE]).for_each(|lane| lane.submitted());
     if all_lists().all(|list| list.words() == 0 && list.group_slots.is_empty()) {
         return Ok((submission, Ticket(None)));
     }

@@ -158,23 +158,6 @@ fn secondaries_have_hardware_counters_unless_they_are_repeated() {
 }
 
 #[test]
-fn a_device_with_one_pool_per_command_buffer_fills_it_and_says_when_it_is_full() {
-    let (rig, _) = Rig::over_test_layer(|control| control.single_pool.store(true, SeqCst), |_| ());
-    let mut session = rig.context().session(["Workgroups"]).sample_count(0).begin().unwrap();
-    let pass = session.pass(0).unwrap();
-    // Each list takes a block of the pool, which has 128.
-    let record = |id| {
-        let mut list = Recorder::new(&rig, &pass);
-        list.dispatch(id, 2);
-        list.end()
-    };
-    submit(&rig, &pass, &(0..129).map(record).collect::<Vec<_>>());
-    let results = finish(&mut session);
-    assert_eq!(column(&results, "Workgroups")[126..], [Ok(2.0), Ok(2.0), UNMEASURABLE]);
-    assert!(results.columns()[0].missing(128).unwrap().reason().contains("sample count"));
-}
-
-#[test]
 fn the_profiling_lock_is_held_until_the_engine_says_its_buffers_are_reset() {
     let (rig, control) =
         Rig::over_test_layer(|control| control.lock_busy.store(true, SeqCst), |_| ());

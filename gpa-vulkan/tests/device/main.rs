@@ -8,6 +8,7 @@ mod counts;
 mod layered_drivers;
 mod layered_faults;
 mod layered_hardware;
+mod layered_pools;
 mod lifetime;
 mod optional;
 mod radv;
