@@ -78,9 +78,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         let count = capture.streams.len();
         let stream = capture.streams.into_iter().nth(nth.get() - 1);
         let stream = stream.with_context(|| format!("no stream {nth}: the capture has {count}"))?;
-        let program = capture.program;
+        let kept = (capture.program, capture.results.incomplete);
         capture = stream.into();
-        capture.program = program;
+        (capture.program, capture.results.incomplete) = kept;
     }
     let counters = capture_file::listed(&capture, &args.counters)?;
     if !counters.is_empty() {
@@ -88,17 +88,20 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let options = row_options(&args, format, &capture)?;
     options.check(&capture.results)?;
-    if format == Format::Csv && capture.streams.len() > usize::from(!has_samples(&capture)) {
+    if format == Format::Csv && capture.streams.len() > usize::from(capture.has_only_streams()) {
         output::note("CSV holds one table; --stream N gives a stream that it leaves out");
+    }
+    // These reports have no place for it.
+    let is_plot = format == Format::Table && capture.has_only_streams();
+    if is_plot || matches!(format, Format::Csv | Format::Trace) {
+        for why in &capture.results.incomplete {
+            output::note(format_args!("the capture is incomplete: {why}"));
+        }
     }
     output::deliver(args.output.as_deref(), &[&args.capture], |out| {
         write(&capture, format, &options, out)
     })?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn has_samples(capture: &Capture) -> bool {
-    !capture.results.is_empty() || capture.streams.is_empty()
 }
 
 fn row_options(args: &Args, format: Format, capture: &Capture) -> anyhow::Result<TableOptions> {
@@ -116,7 +119,7 @@ fn row_options(args: &Args, format: Format, capture: &Capture) -> anyhow::Result
         let names = "--sort, --ascending, --top, --filter and --group-by";
         let is_tabular = !matches!(format, Format::Trace | Format::Html);
         ensure!(is_tabular, "{names} apply to table, csv and json; a viewer sorts and filters");
-        ensure!(has_samples(capture), "{names} apply to samples, and a stream has none");
+        ensure!(!capture.has_only_streams(), "{names} apply to samples, and a stream has none");
     }
     // Counters that were asked for stay in a summary even where they are 0 throughout.
     if !args.counters.is_empty() {
@@ -133,18 +136,18 @@ fn write(
 ) -> io::Result<()> {
     match format {
         Format::Table => {
-            if has_samples(capture) {
+            if !capture.has_only_streams() {
                 gpa_report::write_table(&capture.results, options, &mut *out)?;
             }
             for (position, series) in capture.streams.iter().enumerate() {
-                if position > 0 || has_samples(capture) {
+                if position > 0 || !capture.has_only_streams() {
                     writeln!(out)?;
                 }
                 gpa_report::write_stream_plot(series, &mut *out)?;
             }
             Ok(())
         }
-        Format::Csv if has_samples(capture) => {
+        Format::Csv if !capture.has_only_streams() => {
             gpa_report::write_csv(&capture.results, options, out)
         }
         Format::Csv => gpa_report::write_stream_csv(&capture.streams[0], out),

@@ -156,3 +156,15 @@ fn a_full_disk_is_an_error() {
         assert!(error.contains("No space left"), "{error}");
     }
 }
+
+#[test]
+fn every_format_says_that_a_capture_is_incomplete() {
+    let folder = Folder::new();
+    folder.write("cut.json", &CAPTURE.replacen('{', r#"{"incomplete": ["game crashed"],"#, 1));
+    for options in ["", " --counters GPUTime --derive X=1", " --stream 1"] {
+        for format in ["table", "csv", "json", "trace", "html"] {
+            let texts = folder.run(&format!("show cut.json --format {format}{options}"), 0);
+            assert_eq!(texts.concat().matches("game crashed").count(), 1, "{format}{options}");
+        }
+    }
+}

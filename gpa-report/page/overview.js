@@ -5,7 +5,7 @@ const COSTLIEST_SHOWN = 8;
 
 /** @param {Model} model */
 function showHeading({ data, size }) {
-  const { program, device, passes, repeats } = data.capture;
+  const { program, device, passes, repeats, incomplete = [] } = data.capture;
   const title = visible(program.join(" ") || device.name);
   const facts = [
     program.length ? device.name : "",
@@ -19,6 +19,7 @@ function showHeading({ data, size }) {
   document.title = `${title} · gpa`;
   part("title").textContent = title;
   part("subtitle").textContent = visible(facts.filter(Boolean).join(" · "));
+  for (const why of incomplete) part("warnings").append(element("li", "incomplete", visible(why)));
   for (const warning of data.warnings) part("warnings").append(element("li", "", visible(warning)));
 }
 
@@ -43,6 +44,7 @@ function showCostliest(view) {
   if (cost === null) return list.append(element("li", "muted", "No counter was measured."));
   const column = model.columns[cost];
   const rows = view.items().sort(column.order(false)).slice(0, COSTLIEST_SHOWN);
+  if (!rows.length) list.append(element("li", "muted", "This frame is empty."));
   for (const row of rows) {
     const meter = element("span", "meter");
     meter.style.width = `${Math.max(0, (100 * column.numbers[row]) / column.numbers[rows[0]]) || 0}%`;

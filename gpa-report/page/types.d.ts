@@ -44,6 +44,7 @@ interface Capture {
   device: Device;
   passes: { source: string; enabled: string[]; skipped: { name: string; reason: string }[] }[];
   repeats: number;
+  incomplete?: string[];
   samples: {
     frame: number[];
     id: number[];

@@ -1,17 +1,17 @@
 //! The rows of a table as a forest per frame. Nothing here recurses, so any depth is safe.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use gpa_core::{Results, Row, SampleKind};
 
 pub(crate) struct Frame {
     pub(crate) number: u32,
-    /// The rows without a parent.
+    /// The rows without a parent. An empty frame has none.
     pub(crate) roots: Vec<usize>,
 }
 
 pub(crate) struct Tree {
-    /// In the order of their first rows.
+    /// In the order of their first rows. An empty one stands before the first with a higher number.
     pub(crate) frames: Vec<Frame>,
     pub(crate) depths: Vec<u32>,
     /// The children of row `r` are `children[starts[r]..starts[r + 1]]`.
@@ -48,6 +48,8 @@ impl Tree {
                 children[starts[parent]] = row.index();
             }
         }
+        let empty = results.empty_frames.iter().filter(|n| !position_of_frame.contains_key(*n));
+        let frames = with_empty_frames(frames, empty.copied().collect());
         Self { frames, depths, starts, children }
     }
 
@@ -90,6 +92,17 @@ impl Tree {
         }
         is_item
     }
+}
+
+fn with_empty_frames(frames: Vec<Frame>, empty: BTreeSet<u32>) -> Vec<Frame> {
+    let mut empty = empty.into_iter().map(|number| Frame { number, roots: Vec::new() }).peekable();
+    let mut all = Vec::new();
+    for frame in frames {
+        all.extend(std::iter::from_fn(|| empty.next_if(|next| next.number < frame.number)));
+        all.push(frame);
+    }
+    all.extend(empty);
+    all
 }
 
 pub(crate) fn parent_index(row: Row<'_>) -> Option<usize> {

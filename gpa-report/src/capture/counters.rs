@@ -16,7 +16,7 @@ impl Capture {
     /// The samples and each stream get it if they have what the formula names; it is an error if
     /// none has. It is missing where an input is, and does not add up.
     pub fn derive(&mut self, definition: &str) -> Result<(), OptionError> {
-        let has_samples = !self.results.is_empty() || self.streams.is_empty();
+        let has_samples = !self.has_only_streams();
         let in_samples = has_samples.then(|| derive_in_samples(&mut self.results, definition));
         let in_streams = self.streams.iter_mut().map(|series| derive_in_stream(series, definition));
         let outcomes = in_samples.into_iter().chain(in_streams);

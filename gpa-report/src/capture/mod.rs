@@ -51,6 +51,11 @@ impl Capture {
         Self { results, program: Vec::new(), streams: Vec::new() }
     }
 
+    /// Whether it holds streams and nothing else: no sample, and no frame that was measured.
+    pub fn has_only_streams(&self) -> bool {
+        self.results.is_empty() && self.results.empty_frames.is_empty() && !self.streams.is_empty()
+    }
+
     /// Reads the capture file at `path`.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, CaptureError> {
         let file = File::open(path)?;

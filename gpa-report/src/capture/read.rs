@@ -32,6 +32,8 @@ pub(super) fn parse(text: &str) -> Result<Capture, CaptureError> {
     results.passes = document.passes.into_iter().map(Into::into).collect();
     results.repeats = document.repeats;
     results.warnings = document.warnings;
+    results.incomplete = document.incomplete;
+    results.empty_frames = document.empty_frames;
     document.samples.add_to(&mut results)?;
     for record in document.columns {
         let (counter, values, spread) = column(record, results.len())?;

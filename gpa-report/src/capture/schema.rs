@@ -27,6 +27,10 @@ pub(super) struct Document<Samples, Values> {
     pub(super) passes: Vec<PassRecord>,
     pub(super) repeats: u32,
     pub(super) warnings: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) incomplete: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) empty_frames: Vec<u32>,
     pub(super) samples: Samples,
     pub(super) columns: Vec<ColumnRecord<Values>>,
     pub(super) streams: Vec<StreamRecord<Values>>,

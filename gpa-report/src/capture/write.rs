@@ -23,6 +23,8 @@ pub(crate) fn document(capture: &Capture) -> impl Serialize {
         passes: results.passes.iter().map(Into::into).collect(),
         repeats: results.repeats,
         warnings: results.warnings.clone(),
+        incomplete: results.incomplete.clone(),
+        empty_frames: results.empty_frames.clone(),
         samples: samples(results),
         columns: columns
             .map(|(at, (info, values))| column(info, values, results.spread(at)))

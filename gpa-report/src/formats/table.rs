@@ -23,7 +23,7 @@ use crate::{
 const DEEPEST_INDENT: u32 = 16;
 
 /// Writes results as an aligned table with readable units, followed by the reasons for missing
-/// values and any warnings.
+/// values, any warnings, and why the results are incomplete if they are.
 ///
 /// Options that do not fit give an error of kind [`io::ErrorKind::InvalidInput`].
 pub fn write_table(results: &Results, options: &TableOptions, out: impl Write) -> io::Result<()> {
@@ -45,6 +45,7 @@ pub fn write_table(results: &Results, options: &TableOptions, out: impl Write) -
             reasons.iter().map(|(why, n)| format!("[{n}] missing: {why}")).collect();
         lines.append(&mut body.notes);
         lines.extend(warnings(results).iter().map(|warning| format!("warning: {warning}")));
+        lines.extend(results.incomplete.iter().map(|why| format!("incomplete: {why}")));
         if !lines.is_empty() {
             writeln!(out)?;
         }
@@ -58,7 +59,11 @@ fn extent(view: &View<'_>) -> String {
     match view.tree.frames.as_slice() {
         [] | [Frame { number: 0, .. }] => {}
         [frame] => parts.push(format!("frame {}", frame.number)),
-        frames => parts.push(counted(frames.len(), "frame")),
+        frames => {
+            let empty = frames.iter().filter(|frame| frame.roots.is_empty()).count() as u64;
+            let empty = if empty > 0 { format!(" ({} empty)", grouped(empty)) } else { "".into() };
+            parts.push(counted(frames.len(), "frame") + &empty);
+        }
     }
     if !results.passes.is_empty() {
         parts.push(counted(results.passes.len(), "pass"));

@@ -127,3 +127,14 @@ fn a_hundred_thousand_samples_need_a_screenful_of_elements() {
         json!([true, "mesh 99999", "mesh 99999", ["mesh 54321"]])
     );
 }
+
+#[test]
+fn the_page_shows_empty_frames_and_why_a_capture_is_incomplete() {
+    let mut capture = fixture();
+    capture.results.incomplete = vec![ODD_LABELS[0].into()];
+    capture.results.empty_frames = vec![4];
+    let steps = "[reader.texts('#warnings .incomplete'),
+        (reader.enter('#frame', 'Frame 4'), reader.texts('#costliest li, #totals dd'))]";
+    let expected = json!([[ODD_LABELS[0]], ["This frame is empty.", "0 ns", "0"]]);
+    assert_eq!(in_browser(&capture, steps), expected);
+}

@@ -106,6 +106,18 @@ fn what_was_read_is_written_and_read_again_the_same() {
 }
 
 #[test]
+fn empty_frames_and_why_a_capture_is_incomplete_are_stored() {
+    let mut capture = fixture();
+    assert!(capture.results.incomplete.is_empty() && capture.results.empty_frames.is_empty());
+    capture.results.incomplete = vec!["game failed (exit status: 1)".into()];
+    capture.results.empty_frames = vec![4, 6];
+    let file = json(|out| capture.write(out));
+    assert_eq!(file["incomplete"], serde_json::json!(["game failed (exit status: 1)"]));
+    assert_eq!(file["empty_frames"], serde_json::json!([4, 6]));
+    assert_eq!(Capture::read(text(|out| capture.write(out)).as_bytes()).unwrap(), capture);
+}
+
+#[test]
 fn a_file_past_the_limit_is_refused_unread() {
     let file = tempfile::NamedTempFile::new().unwrap();
     file.as_file().set_len((4 << 30) + 1).unwrap();

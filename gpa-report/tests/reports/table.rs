@@ -166,3 +166,35 @@ fn every_filtered_table_says_that_its_total_is_of_all_samples() {
         assert!(table.contains("the filter keeps 1 of 6 samples; totals are of all"), "{table}");
     }
 }
+
+#[test]
+fn an_empty_frame_has_a_total_of_zero_in_its_place() {
+    let mut capture = fixture();
+    // A hand-made list may be out of order, repeat itself, or name a frame that has rows.
+    capture.results.empty_frames = vec![6, 4, 5, 4];
+    let report = json(|out| gpa_report::write_json(&capture, &TableOptions::new(), out));
+    let frames = report["frames"].as_array().unwrap().iter();
+    let totals = frames.map(|frame| format!("{}: {}", frame["frame"], frame["values"]["GPUTime"]));
+    assert_eq!(Vec::from_iter(totals), ["4: 0", "5: 10000", "6: 0"]);
+    assert!(table(&capture.results, TableOptions::new()).contains("3 frames (2 empty)"));
+}
+
+#[test]
+fn a_capture_of_empty_frames_alone_gives_every_report() {
+    let mut results = draws([]);
+    results.empty_frames = vec![3];
+    results.incomplete = vec!["game failed\x1b[2J".into()];
+    let expected = r"Test GPU, Vulkan, 1.0
+0 samples, frame 3
+
+sample  kind  label  IAVertices
+              total           0
+
+incomplete: game failed\u{1b}[2J
+";
+    assert_eq!(table(&results, TableOptions::new()), expected);
+    let reports = every_report(&results.clone().into(), &results);
+    let json: serde_json::Value = serde_json::from_str(&reports[2]).unwrap();
+    assert_eq!(json["incomplete"][0], results.incomplete[0]);
+    assert_eq!(json["frames"][0]["values"]["IAVertices"], 0);
+}
