@@ -13,7 +13,8 @@ const LISTED_BY_DEFAULT: usize = 50;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 done, 1 a rise past the threshold, \
-    2 an error, a missing gated counter, or nothing compared.")]
+    2 an error or no verdict: an incomplete capture, a gated frame without a partner, \
+    a missing gated counter, or nothing compared.")]
 pub(crate) struct Args {
     /// The baseline capture
     old: PathBuf,

@@ -104,6 +104,23 @@ fn diff_exits_by_its_verdict() {
 }
 
 #[test]
+fn diff_gives_no_verdict_on_an_incomplete_capture_or_a_frame_without_a_partner() {
+    let folder = Folder::new();
+    let with = |field: &str| CAPTURE.replacen('{', &format!("{{{field},"), 1);
+    folder.write("cut.json", &with(r#""incomplete": ["game crashed"]"#));
+    folder.write("longer.json", &with(r#""empty_frames": [6]"#));
+    for (line, cause) in [
+        ("diff old.json cut.json", "the new capture is incomplete: game crashed"),
+        ("diff cut.json new.json --fail-above 2", "the old capture is incomplete: game crashed"),
+        ("diff old.json longer.json --fail-above 2", "frame 6, which only the new capture has"),
+    ] {
+        let [table, error] = folder.run(line, 2);
+        assert!(table.contains("INCONCLUSIVE") && error.contains(cause), "{line}: {error}");
+    }
+    folder.run("diff old.json longer.json", 0);
+}
+
+#[test]
 fn mistakes_are_named_and_change_no_file() {
     let folder = Folder::new();
     folder.write("cut.json", &CAPTURE[..900]);

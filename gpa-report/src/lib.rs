@@ -28,6 +28,7 @@ mod html;
 mod json;
 mod numbers;
 mod select;
+mod subsequence;
 mod text;
 mod timeline;
 mod tree;
@@ -47,5 +48,6 @@ pub use view::{GroupBy, TableOptions};
 #[doc(hidden)]
 pub use self::{
     json::escape_json,
+    subsequence::common_subsequence,
     text::{Align, TextTable, escape_controls},
 };

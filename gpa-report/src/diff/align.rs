@@ -6,9 +6,8 @@
 
 use std::ops::Range;
 
-use gix_imara_diff::{Algorithm, Diff, InternedInput};
-
 use super::signature::{DETAILS, Signature};
+use crate::common_subsequence;
 
 /// Positions in the old and the new list, rising in both.
 type Pairs = Vec<(usize, usize)>;
@@ -16,15 +15,17 @@ type Pairs = Vec<(usize, usize)>;
 /// How far the search strays from a guide. Time and memory grow with this times the rows.
 const RADIUS: usize = 48;
 
+/// A detail that differs. It is large, so that [`Signature::distance`] only breaks ties.
+const DETAIL: u64 = 1 << 16;
 // A pair costs less than a removal and an addition, and two changed rows do too. Two replaced
 // rows cost more, so a shifted list is not read as a series of replacements.
-const CHANGED: u32 = DETAILS as u32;
-const UNPAIRED: u32 = 2 * CHANGED + 2;
-const REPLACED: u32 = 2 * UNPAIRED - DETAILS as u32 - 1;
-const IMPOSSIBLE: u32 = u32::MAX;
+const CHANGED: u64 = DETAILS as u64 * DETAIL;
+const UNPAIRED: u64 = 2 * CHANGED + 2 * DETAIL;
+const REPLACED: u64 = 2 * UNPAIRED - CHANGED - DETAIL;
+const IMPOSSIBLE: u64 = u64::MAX;
 
 pub(super) fn align(old: &[Signature], new: &[Signature]) -> Pairs {
-    let same = |(a, b): &(&Signature, &Signature)| a == b;
+    let same = |(a, b): &(&Signature, &Signature)| a.whole == b.whole;
     let head = old.iter().zip(new).take_while(same).count();
     let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(same).count();
     let (old_end, new_end) = (old.len() - tail, new.len() - tail);
@@ -46,14 +47,8 @@ fn align_middle(old: &[Signature], new: &[Signature]) -> Pairs {
     if by_values.0 < by_identity.0 { by_values.1 } else { by_identity.1 }
 }
 
-/// A longest common subsequence, or a long one where that would be slow to find.
 fn common(old: &[Signature], new: &[Signature], key: fn(&Signature) -> u64) -> Pairs {
-    let mut input = InternedInput::default();
-    input.update_before(old.iter().map(key));
-    input.update_after(new.iter().map(key));
-    let diff = Diff::compute(Algorithm::Myers, &input);
-    let stayed = (0..old.len()).filter(|&at| !diff.is_removed(at as u32));
-    stayed.zip((0..new.len()).filter(|&at| !diff.is_added(at as u32))).collect()
+    common_subsequence(old.iter().map(key), new.iter().map(key))
 }
 
 /// For each number of old rows used up, the numbers of new rows that the search tries.
@@ -76,18 +71,19 @@ enum Step {
     Add,
 }
 
-fn pair_cost(old: &Signature, new: &Signature) -> u32 {
+fn pair_cost(old: &Signature, new: &Signature) -> u64 {
     if old.name != new.name {
         IMPOSSIBLE
     } else if old.whole == new.whole {
         0
     } else {
-        old.differing_details(new) + if old.identity == new.identity { CHANGED } else { REPLACED }
+        let change = if old.identity == new.identity { CHANGED } else { REPLACED };
+        change + old.differing_details(new) * DETAIL + old.distance(new)
     }
 }
 
 /// The edit distance inside `band`, and the pairs that reach it.
-fn cheapest(old: &[Signature], new: &[Signature], band: &[Range<usize>]) -> (u32, Pairs) {
+fn cheapest(old: &[Signature], new: &[Signature], band: &[Range<usize>]) -> (u64, Pairs) {
     let mut steps = Vec::with_capacity(band.iter().map(Range::len).sum());
     // The costs of one line, updated in place. Cells that the band has not reached are impossible.
     let mut costs = vec![IMPOSSIBLE; new.len() + 1];

@@ -79,7 +79,9 @@ impl<'a> Choice<'a> {
         let accuracy =
             after.map_or(wanted.accuracy, |(info, _)| info.accuracy.max(wanted.accuracy));
         let in_old = before.is_some_and(|(_, measured)| has_numbers(measured.values));
-        let by_default = accuracy == Accuracy::Exact && in_old;
+        // Empty frames have totals of 0, but no row to tell what the device can count.
+        let in_new = || after.is_some_and(|(_, measured)| has_numbers(measured.values));
+        let by_default = accuracy == Accuracy::Exact && (in_old || old.is_empty() && in_new());
         let limit = limit.filter(|_| asked_for || by_default);
         let obstacle = match (before, after) {
             (None, _) => format!("{name} is not in the old capture"),
@@ -155,19 +157,29 @@ impl<'a> Choice<'a> {
     }
 }
 
-/// The columns of each capture that the same work fills alike in both, whether compared or not.
-pub(super) fn repeatable<'a>(
+/// The old and new columns that the same work fills alike in both, whether compared or not.
+pub(super) fn repeatable<'a>(old: &'a Results, new: &'a Results) -> Vec<[&'a Column; 2]> {
+    let loosest = if same_driver(old, new) { Accuracy::DriverDependent } else { Accuracy::Exact };
+    columns_of_both(old, new, |info| info.accuracy <= loosest)
+}
+
+/// The old and new columns of every counter that adds up.
+pub(super) fn additive<'a>(old: &'a Results, new: &'a Results) -> Vec<[&'a Column; 2]> {
+    columns_of_both(old, new, |info| info.additive)
+}
+
+fn columns_of_both<'a>(
     old: &'a Results,
     new: &'a Results,
-) -> (Vec<&'a Column>, Vec<&'a Column>) {
-    let loosest = if same_driver(old, new) { Accuracy::DriverDependent } else { Accuracy::Exact };
+    is_usable: impl Fn(&CounterInfo) -> bool,
+) -> Vec<[&'a Column; 2]> {
     let both = old.counters().iter().zip(old.columns()).filter_map(|(info, before)| {
         let (after_info, after) = find(new, &info.name)?;
-        let usable = info.accuracy.max(after_info.accuracy) <= loosest;
+        let usable = is_usable(info) && is_usable(after_info);
         (usable && has_numbers(before) && has_numbers(after.values))
-            .then_some((before, after.values))
+            .then_some([before, after.values])
     });
-    both.unzip()
+    both.collect()
 }
 
 fn find<'a>(results: &'a Results, name: &str) -> Option<(&'a CounterInfo, Measured<'a>)> {

@@ -13,6 +13,8 @@ pub(super) struct Delta {
     pub(super) new: Option<Value>,
     /// Whether the ranges over repeats overlap.
     pub(super) is_noise: bool,
+    /// Whether it rose past its threshold, but a look-alike of the old capture accounts for that.
+    pub(super) is_look_alike: bool,
     pub(super) fails: bool,
 }
 
@@ -30,6 +32,7 @@ impl Delta {
             old: old.map(|rows| value(counter.old, rows)),
             new: new.map(|rows| value(counter.new, rows)),
             is_noise: false,
+            is_look_alike: false,
             fails: false,
         };
         if let (Some(old), Some(new), Some((before, after))) = (old, new, delta.numbers()) {
@@ -37,8 +40,7 @@ impl Delta {
             let (low, high) = (old.unwrap_or((before, before)), new.unwrap_or((after, after)));
             delta.is_noise =
                 old.or(new).is_some() && delta.differs() && high.0 <= low.1 && low.0 <= high.1;
-            delta.fails =
-                !delta.is_noise && counter.limit.is_some_and(|limit| delta.exceeds(limit));
+            delta.fails = !delta.is_within(counter.limit) && delta.rise() > Some(0.0);
         }
         delta
     }
@@ -75,9 +77,13 @@ impl Delta {
         })
     }
 
-    fn exceeds(&self, limit: Limit) -> bool {
-        let above_floor = self.rise().is_some_and(|rise| rise > limit.floor);
-        above_floor && self.percent().is_none_or(|percent| percent > limit.percent)
+    /// Whether it is noise, or neither rose nor fell past the limit.
+    pub(super) fn is_within(&self, limit: Option<Limit>) -> bool {
+        let exceeds = |limit: Limit| {
+            self.rise().is_some_and(|rise| rise.abs() > limit.floor)
+                && self.percent().is_none_or(|percent| percent.abs() > limit.percent)
+        };
+        self.is_noise || !limit.is_some_and(exceeds)
     }
 }
 

@@ -72,6 +72,7 @@ impl Diff<'_> {
                     percent: delta.percent(),
                     missing: delta.gap().map(|(_, why)| why),
                     noise: delta.is_noise,
+                    look_alike: delta.is_look_alike,
                     fails: delta.fails,
                 };
                 (&self.counters[delta.counter].info.name, fields)

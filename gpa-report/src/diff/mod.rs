@@ -3,7 +3,9 @@
 mod align;
 mod counters;
 mod delta;
+mod frames;
 mod json;
+mod look_alikes;
 mod options;
 mod pairing;
 mod signature;
@@ -16,8 +18,10 @@ use gpa_core::{Results, Row};
 pub use options::DiffOptions;
 
 use self::{
-    counters::{Choice, Compared, repeatable},
+    counters::{Choice, Compared},
     delta::Delta,
+    frames::{pair_frames, unpaired},
+    look_alikes::LookAlikes,
     pairing::{Fate, Side, pair_rows},
     signature::signatures,
 };
@@ -36,7 +40,8 @@ pub enum Verdict {
     Pass,
     /// A sample or a frame's total rose past its threshold.
     Fail,
-    /// A gated counter is missing or cannot be gated, or nothing was compared. The text says which.
+    /// A capture is incomplete, a gated frame has no partner, a gated counter is missing or cannot
+    /// be gated, or nothing was compared. The text says which. It outranks a failure.
     Inconclusive(String),
 }
 
@@ -61,6 +66,8 @@ pub struct Diff<'a> {
 struct FrameTotals {
     old: u32,
     new: u32,
+    /// How many samples of the old frame the new one lacks.
+    removed: usize,
     deltas: Vec<Delta>,
 }
 
@@ -112,25 +119,20 @@ pub fn diff<'a>(
         top: options.top,
     };
     let (old_tree, new_tree) = (Tree::new(old), Tree::new(new));
-    let (old_columns, new_columns) = repeatable(old, new);
-    let before = Side { tree: &old_tree, signatures: signatures(old, &old_tree, &old_columns) };
-    let after = Side { tree: &new_tree, signatures: signatures(new, &new_tree, &new_columns) };
+    let [old_signatures, new_signatures] = signatures([old, new], [&old_tree, &new_tree]);
+    let before = Side { results: old, tree: &old_tree, signatures: old_signatures };
+    let after = Side { results: new, tree: &new_tree, signatures: new_signatures };
     for (old_frame, new_frame) in pair_frames(&old_tree.frames, &new_tree.frames) {
-        for fate in pair_rows(&before, &old_frame.roots, &after, &new_frame.roots) {
-            diff.compare_rows(fate);
+        let (first_change, removed) = (diff.changes.len(), diff.tally.removed);
+        let fates = pair_rows(&before, &old_frame.roots, &after, &new_frame.roots);
+        fates.iter().for_each(|&fate| diff.compare_rows(fate));
+        if diff.changes[first_change..].iter().any(Change::fails) {
+            diff.pass_look_alikes(&LookAlikes::new([&before, &after], &fates), first_change);
         }
-        diff.compare_totals(old_frame, new_frame);
+        diff.compare_totals(old_frame, new_frame, diff.tally.removed - removed);
     }
-    diff.conclude(old_tree.frames.len(), new_tree.frames.len());
+    diff.conclude(&old_tree.frames, &new_tree.frames);
     Ok(diff)
-}
-
-/// Frames pair by number, or in order if the captures have no number in common.
-fn pair_frames<'a>(old: &'a [Frame], new: &'a [Frame]) -> Vec<(&'a Frame, &'a Frame)> {
-    let numbered: HashMap<_, _> = old.iter().map(|frame| (frame.number, frame)).collect();
-    let pairs: Vec<_> =
-        new.iter().filter_map(|frame| Some((*numbered.get(&frame.number)?, frame))).collect();
-    if pairs.is_empty() { old.iter().zip(new).collect() } else { pairs }
 }
 
 impl<'a> Diff<'a> {
@@ -189,7 +191,23 @@ impl<'a> Diff<'a> {
         }
     }
 
-    fn compare_totals(&mut self, old: &Frame, new: &Frame) {
+    /// Takes back the failures, from `first_change` on, that another pairing would not give.
+    fn pass_look_alikes(&mut self, look_alikes: &LookAlikes<'_>, first_change: usize) {
+        let mut without_rise = HashMap::new();
+        for change in &mut self.changes[first_change..] {
+            for delta in change.deltas.iter_mut().filter(|delta| delta.fails) {
+                let rows = without_rise
+                    .entry(delta.counter)
+                    .or_insert_with(|| look_alikes.without_rise(&self.counters[delta.counter]));
+                if change.fate.rows().1.is_some_and(|new| rows.contains(&new)) {
+                    (delta.fails, delta.is_look_alike) = (false, true);
+                    self.tally.failures -= 1;
+                }
+            }
+        }
+    }
+
+    fn compare_totals(&mut self, old: &Frame, new: &Frame, removed: usize) {
         let additive =
             self.counters.iter().enumerate().filter(|(_, counter)| counter.info.additive);
         let total = |(at, counter)| Delta::new(at, counter, Some(&old.roots), Some(&new.roots));
@@ -197,7 +215,7 @@ impl<'a> Diff<'a> {
         for delta in &deltas {
             self.gate(delta, |_| format!("the total of frame {}", new.number));
         }
-        self.frames.push(FrameTotals { old: old.number, new: new.number, deltas });
+        self.frames.push(FrameTotals { old: old.number, new: new.number, removed, deltas });
     }
 
     fn gate(&mut self, delta: &Delta, place: impl Fn(&Self) -> String) {
@@ -210,7 +228,7 @@ impl<'a> Diff<'a> {
         });
     }
 
-    fn conclude(&mut self, old_frames: usize, new_frames: usize) {
+    fn conclude(&mut self, old_frames: &[Frame], new_frames: &[Frame]) {
         for (counter, gap) in self.counters.iter().zip(&self.gaps) {
             if let Some((first, count)) = gap {
                 let (name, places) = (&counter.info.name, counted(*count, "place"));
@@ -218,24 +236,53 @@ impl<'a> Diff<'a> {
                     .push(format!("the gated counter {name} is missing in {places}, {first}"));
             }
         }
-        if self.old.is_empty() || self.new.is_empty() {
+        let in_common = self.tally.changed + self.tally.unchanged + self.tally.replaced;
+        if old_frames.is_empty() || self.new.is_empty() {
             let capture = if self.new.is_empty() { "new" } else { "old" };
             self.problems =
                 vec![format!("nothing was compared: the {capture} capture has no samples")];
-        } else if self.tally.changed + self.tally.unchanged + self.tally.replaced == 0 {
-            self.problems
-                .push("nothing was compared: the captures have no sample in common".into());
+        } else {
+            // Where the old frames are all empty, their totals of 0 are what is compared.
+            if in_common == 0 && (self.tally.removed > 0 || self.tally.added == 0) {
+                self.problems
+                    .push("nothing was compared: the captures have no sample in common".into());
+            }
+            self.check_partners(old_frames, new_frames);
         }
-        for (capture, results, frames) in
-            [("old", self.old, old_frames), ("new", self.new, new_frames)]
-        {
-            if frames > self.frames.len() {
-                let unpaired = counted(frames - self.frames.len(), "frame");
-                self.notes
-                    .push(format!("not compared: {unpaired} that only the {capture} capture has"));
+        let mut causes = Vec::new();
+        for (capture, results) in [("old", self.old), ("new", self.new)] {
+            if !results.incomplete.is_empty() {
+                let why = results.incomplete.join(", and ");
+                causes.push(format!("the {capture} capture is incomplete: {why}"));
             }
             self.notes
                 .extend(warnings(results).iter().map(|text| format!("{capture} capture: {text}")));
+        }
+        self.problems.splice(..0, causes);
+        if !self.problems.is_empty() && self.tally.failures > 0 {
+            let values = counted(self.tally.failures, "value");
+            self.notes.push(format!("{values} rose past the threshold in what was compared"));
+        }
+    }
+
+    fn check_partners(&mut self, old_frames: &[Frame], new_frames: &[Frame]) {
+        let only_old = unpaired(old_frames, self.frames.iter().map(|pair| pair.old));
+        let only_new = unpaired(new_frames, self.frames.iter().map(|pair| pair.new));
+        let list = if self.is_gating { &mut self.problems } else { &mut self.notes };
+        for (capture, frames) in [("old", only_old), ("new", only_new)] {
+            list.extend(frames.map(|frames| {
+                format!("not compared: {frames}, which only the {capture} capture has")
+            }));
+        }
+        // A program that ends early gives an earlier frame, which may hold less for that reason.
+        let doubtful = self.frames.iter().find(|pair| pair.old != pair.new && pair.removed > 0);
+        if let Some(pair) = doubtful.filter(|_| self.is_gating && self.tally.failures == 0) {
+            self.problems.push(format!(
+                "the frames differ: the new capture has frame {} in place of frame {}, without {} of it; capture the same frames",
+                pair.new,
+                pair.old,
+                counted(pair.removed, "sample"),
+            ));
         }
     }
 

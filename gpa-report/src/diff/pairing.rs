@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use gpa_core::Results;
+
 use super::{align::align, signature::Signature};
 use crate::tree::Tree;
 
@@ -33,6 +35,7 @@ impl Fate {
 }
 
 pub(super) struct Side<'a> {
+    pub(super) results: &'a Results,
     pub(super) tree: &'a Tree,
     pub(super) signatures: Vec<Signature>,
 }
@@ -65,6 +68,14 @@ pub(super) fn pair_rows(
     }
 }
 
+/// Whether one list has every row of the other, in any order. Then none of them has changed.
+fn one_holds_the_other(old: &[Signature], new: &[Signature]) -> bool {
+    let mut surplus: HashMap<u64, i64> = HashMap::new();
+    old.iter().for_each(|row| *surplus.entry(row.whole).or_default() += 1);
+    new.iter().for_each(|row| *surplus.entry(row.whole).or_default() -= 1);
+    surplus.values().all(|&count| count >= 0) || surplus.values().all(|&count| count <= 0)
+}
+
 /// Two lists of siblings. Rows are named by their positions in these.
 struct Siblings {
     old: Vec<Signature>,
@@ -76,8 +87,13 @@ struct Siblings {
 
 impl Siblings {
     fn pair(old: Vec<Signature>, new: Vec<Signature>) -> Self {
+        let mut pairs = align(&old, &new);
+        let is_same = |&(a, b): &(usize, usize)| old[a].whole == new[b].whole;
+        if !pairs.iter().all(is_same) && one_holds_the_other(&old, &new) {
+            pairs.retain(is_same);
+        }
         let (kept, replaced): (Vec<_>, Vec<_>) =
-            align(&old, &new).into_iter().partition(|&(a, b)| old[a].identity == new[b].identity);
+            pairs.into_iter().partition(|&(a, b)| old[a].identity == new[b].identity);
         let (is_taken, partners) = (vec![false; old.len()], vec![None; new.len()]);
         let mut siblings = Self { old, new, is_taken, partners };
         kept.into_iter().for_each(|(a, b)| siblings.join(a, b, false));

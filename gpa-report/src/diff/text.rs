@@ -183,6 +183,8 @@ impl Diff<'_> {
             "FAIL"
         } else if delta.is_noise {
             "noise"
+        } else if delta.is_look_alike {
+            "look-alike"
         } else {
             ""
         };

@@ -109,6 +109,26 @@ fn a_draw_with_another_pipeline_is_gated_against_the_one_that_it_replaces() {
     assert_eq!([verdict(&same_cost), verdict(&costlier)], [Verdict::Pass, Verdict::Fail]);
 }
 
+#[test]
+fn transfers_of_the_first_release_match_those_of_today() {
+    let frame = |arguments: [&str; 3]| {
+        let mut results = empty();
+        let commands = ["vkCmdFillBuffer", "vkCmdCopyBuffer2", "vkCmdCopyBuffer2KHR"];
+        for (id, (command, arguments)) in (0..).zip(commands.into_iter().zip(arguments)) {
+            let attributes = [("arguments", arguments)];
+            let mut row = RowDesc::new(id, SampleKind::Transfer, command);
+            row.attributes = &attributes;
+            results.push_row(row).unwrap();
+        }
+        with(results, "IAVertices", &[0; 3])
+    };
+    let first = frame(["size=-1", "regionCount=1", "regionCount=2"]);
+    let today = frame(["size=VK_WHOLE_SIZE", "regionCount=1 size=64", "regionCount=2 size=8"]);
+    let larger = frame(["size=VK_WHOLE_SIZE", "regionCount=1 size=99", "regionCount=2 size=8"]);
+    assert_eq!([tally(&first, &today), tally(&today, &first)], [[0, 0, 0]; 2]);
+    assert_eq!(tally(&today, &larger), [1, 1, 0]);
+}
+
 proptest! {
     #![proptest_config(seeded(60))]
 

@@ -138,20 +138,70 @@ fn comparing_nothing_never_passes() {
     assert_inconclusive(verdict(&timed, &timed, above(5.0)), "nothing was gated");
 }
 
+/// A draw for each frame number, label and count of vertices.
+fn frames(rows: &[(u32, &str, u64)], empty_frames: &[u32]) -> Results {
+    let mut results = empty();
+    results.empty_frames = empty_frames.into();
+    for &(frame, label, _) in rows {
+        let mut row = RowDesc::new(0, SampleKind::Draw, label);
+        row.frame = frame;
+        results.push_row(row).unwrap();
+    }
+    with(results, "IAVertices", &Vec::from_iter(rows.iter().map(|row| row.2)))
+}
+
 #[test]
-fn frames_pair_by_number_or_else_in_order() {
-    let frames = |rows: &[(u32, u64)]| {
-        let mut results = empty();
-        for &(frame, _) in rows {
-            let mut row = RowDesc::new(0, SampleKind::Draw, "mesh");
-            row.frame = frame;
-            results.push_row(row).unwrap();
-        }
-        with(results, "IAVertices", &Vec::from_iter(rows.iter().map(|row| row.1)))
+fn a_frame_without_a_partner_cannot_be_gated() {
+    let (two, one) = (frames(&[(1, "a", 10), (2, "a", 20)], &[]), frames(&[(2, "a", 20)], &[]));
+    assert_inconclusive(verdict(&two, &one, above(0.0)), "frame 1, which only the old capture");
+    assert_inconclusive(verdict(&one, &two, above(0.0)), "frame 1, which only the new capture");
+    let longer = frames(&[(2, "a", 20)], &[3, 4, 5, 6, 7, 8, 9]);
+    assert_inconclusive(verdict(&one, &longer, above(0.0)), "frames 3, 4, 5, 6, 7 and 2 more");
+    let ungated = diff(&two, &one, &DiffOptions::new()).unwrap();
+    assert_eq!((ungated.verdict(), ungated.unchanged()), (Pass, 1));
+    assert!(text(|out| ungated.write_table(out)).contains("note: not compared: frame 1,"));
+}
+
+#[test]
+fn frames_of_other_numbers_pair_in_order_but_pass_only_with_every_sample() {
+    let old = frames(&[(5, "a", 10), (5, "b", 50)], &[]);
+    let new = |rows| verdict(&old, &frames(rows, &[]), above(0.0));
+    assert_eq!(new(&[(7, "a", 10), (7, "b", 40)]), Pass);
+    assert_eq!(new(&[(7, "a", 20)]), Fail);
+    assert_inconclusive(new(&[(0, "a", 10)]), "frame 0 in place of frame 5, without 1 sample");
+    assert_eq!(new(&[(5, "a", 10)]), Pass);
+}
+
+#[test]
+fn an_empty_frame_has_a_total_of_zero() {
+    let idle = frames(&[(0, "a", 64), (2, "a", 64)], &[1]);
+    let busy = frames(&[(0, "a", 64), (1, "a", 64_000), (2, "a", 64)], &[]);
+    assert_eq!(verdict(&idle, &busy, above(2.0)), Fail);
+    assert_eq!(verdict(&busy, &idle, above(2.0)), Pass);
+    assert_eq!(verdict(&idle, &idle, above(2.0)), Pass);
+    let nothing = frames(&[], &[0, 1, 2]);
+    assert_eq!(verdict(&nothing, &busy, above(2.0)), Fail);
+    assert_inconclusive(verdict(&busy, &nothing, above(2.0)), "new capture has no samples");
+    assert_inconclusive(verdict(&nothing, &nothing, above(2.0)), "nothing was compared");
+}
+
+#[test]
+fn an_incomplete_capture_gives_no_verdict_whatever_its_numbers() {
+    let cut = |count| {
+        let mut results = one(count);
+        results.incomplete = vec!["game failed".into()];
+        results
     };
-    let old = frames(&[(1, 10), (2, 20)]);
-    assert_eq!(verdict(&old, &frames(&[(2, 20)]), above(0.0)), Pass);
-    assert_eq!(verdict(&old, &frames(&[(7, 20)]), above(0.0)), Fail);
+    for options in [above(2.0), DiffOptions::new()] {
+        for count in [1, 100, 200] {
+            let [of_new, of_old] = [(one(100), cut(count)), (cut(count), one(100))]
+                .map(|(old, new)| verdict(&old, &new, options.clone()));
+            assert_inconclusive(of_new, "the new capture is incomplete: game failed");
+            assert_inconclusive(of_old, "the old capture is incomplete: game failed");
+        }
+    }
+    let table = text(|out| diff(&one(100), &cut(200), &above(2.0)).unwrap().write_table(out));
+    assert!(table.contains("%  FAIL") && table.contains("note: 2 values rose past"), "{table}");
 }
 
 #[test]
