@@ -1,16 +1,11 @@
 //! Which rows of two passes are the same work.
 
-use gpa_core::{Results, Row, SampleKind};
+mod sequence;
 
-/// Object names are left out: programs put addresses in them.
-fn same_work(a: Row<'_>, b: Row<'_>) -> bool {
-    let attributes =
-        ["arguments", "pipeline", "target"].iter().all(|key| a.attribute(key) == b.attribute(key));
-    let depth = |row: Row<'_>| std::iter::successors(row.parent(), Row::parent).count();
-    // A render pass is labelled with an object's name.
-    let labels = a.kind() == SampleKind::RenderPass || a.label() == b.label();
-    a.kind() == b.kind() && labels && attributes && depth(a) == depth(b)
-}
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use gpa_core::{Results, SampleKind};
+use sequence::sure_pairs;
 
 /// For each row of `base`, the row of `other` that is surely the same work.
 pub(super) struct Alignment {
@@ -19,85 +14,109 @@ pub(super) struct Alignment {
     pub(super) difference: Option<usize>,
 }
 
-/// Rows are paired from both ends, up to the first difference. Where look-alike rows could be
-/// paired either way, none is; nor is a row that holds an unpaired one on either side.
+/// Rows are paired wherever they stand, except look-alikes that could be paired either way. A row
+/// with others inside it is paired if it holds the same ones, in any order.
 pub(super) fn align(base: &Results, other: &Results) -> Alignment {
-    let (ours, theirs) = (base.len(), other.len());
-    let prefix = base.rows().zip(other.rows()).take_while(|&(a, b)| same_work(a, b)).count();
-    if prefix == ours && ours == theirs {
-        return Alignment { rows: (0..ours).map(Some).collect(), difference: None };
+    let (ours, theirs) = (Pass::new(base), Pass::new(other));
+    if ours.commands == theirs.commands && ours.contents == theirs.contents {
+        return Alignment { rows: (0..base.len()).map(Some).collect(), difference: None };
     }
-    let suffix =
-        base.rows().rev().zip(other.rows().rev()).take_while(|&(a, b)| same_work(a, b)).count();
-    let shorter = ours.min(theirs);
-    let (head, tail) = (prefix.min(shorter - suffix), suffix.min(shorter - prefix));
-    let paired = |row: usize| match row {
-        _ if row < head => Some(row),
-        _ if row >= ours - tail => Some(row + theirs - ours),
-        _ => None,
-    };
-    let mut spoilt = [base, other].map(|results| {
-        let mut spoilt = vec![false; results.len()];
-        spoilt[head..results.len() - tail].fill(true);
-        spoilt
-    });
-    // A row that has moved to another parent changes what both of them hold.
-    let parent = |results: &Results, row| Some(results.row(row)?.parent()?.index());
-    for (row, partner) in (0..ours).filter_map(|row| Some((row, paired(row)?))) {
-        let parents = [parent(base, row), parent(other, partner)];
-        if parents[0].and_then(paired) != parents[1] {
-            spoilt
-                .iter_mut()
-                .zip(parents)
-                .for_each(|(spoilt, parent)| parent.into_iter().for_each(|row| spoilt[row] = true));
+    let mut pairing =
+        Pairing { partners: vec![None; base.len()], is_taken: vec![false; other.len()] };
+    // First over the whole frame, where the rows inside tell look-alike parents apart, and then
+    // among siblings, which finds the look-alikes in a parent that has moved.
+    let [all_ours, all_theirs] = [base, other].map(|results| Vec::from_iter(0..results.len()));
+    pairing.add([(&ours, &all_ours), (&theirs, &all_theirs)], |pass| &pass.commands);
+    pairing.add([(&ours, &ours.roots), (&theirs, &theirs.roots)], |pass| &pass.contents);
+    for (row, inside) in ours.children.iter().enumerate() {
+        if let Some(partner) = pairing.partners[row] {
+            let lists = [(&ours, &inside[..]), (&theirs, &theirs.children[partner])];
+            pairing.add(lists, |pass| &pass.contents);
         }
     }
-    for (results, spoilt) in [base, other].into_iter().zip(&mut spoilt) {
-        for row in results.rows().rev() {
-            if let Some(parent) = row.parent().filter(|_| spoilt[row.index()]) {
-                spoilt[parent.index()] = true;
+    let holds_the_same = |(partner, &contents): (Option<usize>, &u64)| {
+        partner.filter(|&partner| theirs.contents[partner] == contents)
+    };
+    let same = ours.commands.iter().zip(&theirs.commands).take_while(|(a, b)| a == b).count();
+    Alignment {
+        rows: pairing.partners.into_iter().zip(&ours.contents).map(holds_the_same).collect(),
+        difference: Some(same),
+    }
+}
+
+/// What the rows of one pass are recognised by.
+struct Pass {
+    /// Per row, a hash of what it is and how deep it lies.
+    commands: Vec<u64>,
+    /// The same with all that is inside it, in any order.
+    contents: Vec<u64>,
+    is_transfer: Vec<bool>,
+    roots: Vec<usize>,
+    children: Vec<Vec<usize>>,
+}
+
+impl Pass {
+    fn new(results: &Results) -> Self {
+        let (mut commands, mut roots) = (Vec::new(), Vec::new());
+        let (mut depths, mut children) = (vec![0; results.len()], vec![Vec::new(); results.len()]);
+        for row in results.rows() {
+            match row.parent() {
+                Some(parent) => {
+                    depths[row.index()] = depths[parent.index()] + 1;
+                    children[parent.index()].push(row.index());
+                }
+                None => roots.push(row.index()),
+            }
+            // Programs put addresses in object names, and a render pass is labelled with one.
+            let label = (row.kind() != SampleKind::RenderPass).then(|| row.label());
+            let attributes = ["arguments", "pipeline", "target"].map(|key| row.attribute(key));
+            commands.push(hash((row.kind(), label, attributes, depths[row.index()])));
+        }
+        let mut contents = vec![0; results.len()];
+        for row in (0..results.len()).rev() {
+            let inside = children[row].iter().map(|&child| contents[child]);
+            contents[row] = hash((commands[row], inside.fold(0, u64::wrapping_add)));
+        }
+        let is_transfer = results.rows().map(|row| row.kind() == SampleKind::Transfer).collect();
+        Self { commands, contents, is_transfer, roots, children }
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+struct Pairing {
+    partners: Vec<Option<usize>>,
+    is_taken: Vec<bool>,
+}
+
+impl Pairing {
+    /// Pairs the rows of two lists that have no partner yet.
+    fn add(&mut self, lists: [(&Pass, &[usize]); 2], keys: fn(&Pass) -> &[u64]) {
+        let (base, base_rows) = lists[0];
+        // Programs upload in any order, which must not cast doubt on the order of the other work.
+        for transfers in [false, true] {
+            let is_wanted = |row: usize| base.is_transfer[row] == transfers;
+            if !base_rows.iter().any(|&row| is_wanted(row) && self.partners[row].is_none()) {
+                continue;
+            }
+            let [(ours, our_keys), (theirs, their_keys)]: [(Vec<_>, Vec<_>); 2] =
+                lists.map(|(pass, rows)| {
+                    let rows = rows.iter().filter(|&&row| transfers || !pass.is_transfer[row]);
+                    rows.map(|&row| (row, keys(pass)[row])).unzip()
+                });
+            for (a, b) in sure_pairs(&our_keys, &their_keys) {
+                let (row, partner) = (ours[a], theirs[b]);
+                if is_wanted(row) && self.partners[row].is_none() && !self.is_taken[partner] {
+                    (self.partners[row], self.is_taken[partner]) = (Some(partner), true);
+                }
             }
         }
     }
-    let partner = |row| paired(row).filter(|&partner| !spoilt[0][row] && !spoilt[1][partner]);
-    Alignment { rows: (0..ours).map(partner).collect(), difference: Some(prefix) }
 }
 
 #[cfg(test)]
-mod tests {
-    use gpa_core::{DeviceInfo, RowDesc};
-
-    use super::*;
-
-    /// A row for each letter; an upper-case one holds the lower-case ones after it.
-    fn rows(letters: &str) -> Results {
-        let (mut results, mut parent) = (Results::new(DeviceInfo::default()), None);
-        for (id, letter) in (0..).zip(letters.chars()) {
-            let label = letter.to_string();
-            let mut row = RowDesc::new(id, SampleKind::Draw, &label);
-            row.parent = parent.filter(|_| letter.is_lowercase());
-            let index = results.push_row(row).unwrap();
-            parent = if letter.is_uppercase() { Some(index) } else { parent };
-        }
-        results
-    }
-
-    #[test]
-    fn only_rows_that_are_surely_the_same_are_paired() {
-        for (base, other, expected) in [
-            ("AabBc", "AabBc", "01234"),
-            ("AabBc", "AaxbBc", "-1345"),
-            ("AaxbBc", "AabBc", "-1-234"),
-            ("AabBc", "AayBc", "-1-34"),
-            ("AaaaBc", "AaaBc", "----34"),
-            ("Aa", "", "--"),
-            ("AaAb", "Aab", "-1-2"),
-            ("Aab", "AaAb", "-13"),
-        ] {
-            let paired = align(&rows(base), &rows(other)).rows.into_iter();
-            let paired: String =
-                paired.map(|row| row.map_or("-".into(), |row| row.to_string())).collect();
-            assert_eq!(paired, expected, "{base} with {other}");
-        }
-    }
-}
+mod tests;
