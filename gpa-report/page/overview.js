@@ -21,6 +21,10 @@ function showHeading({ data, size }) {
   part("subtitle").textContent = visible(facts.filter(Boolean).join(" · "));
   for (const why of incomplete) part("warnings").append(element("li", "incomplete", visible(why)));
   for (const warning of data.warnings) part("warnings").append(element("li", "", visible(warning)));
+  for (const { text, rows } of data.remarks) {
+    const lines = rows.map((row) => element("p", "", visible(row)));
+    part("warnings").append(element("li", "remark", visible(text), ...lines));
+  }
 }
 
 /** @param {View} view */
@@ -44,6 +48,7 @@ function showCostliest(view) {
   if (cost === null) return list.append(element("li", "muted", "No counter was measured."));
   const column = model.columns[cost];
   const rows = view.items().sort(column.order(false)).slice(0, COSTLIEST_SHOWN);
+  part("share-of").textContent = column.counter.additive ? "with each one's share of its frame's total" : "";
   if (!rows.length) list.append(element("li", "muted", "This frame is empty."));
   for (const row of rows) {
     const meter = element("span", "meter");

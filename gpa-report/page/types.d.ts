@@ -70,6 +70,8 @@ interface Frame {
 interface PageData {
   capture: Capture;
   warnings: string[];
+  /** Warnings about particular rows, with a line for each of the first few. */
+  remarks: { text: string; rows: string[] }[];
   /** The counter that ranks samples until the reader picks another. */
   cost: number | null;
   /** Per row, 1 for a command or a sample with nothing inside it. */

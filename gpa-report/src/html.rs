@@ -6,14 +6,13 @@ use gpa_core::{Results, Value};
 use serde::Serialize;
 
 use crate::{
-    Capture,
+    Capture, TableOptions,
     capture::document,
     file::buffered,
     json::{self, Array, Number, object},
     numbers::total,
     timeline::{Basis, Timeline},
-    tree::Tree,
-    view::{cost_counter, warnings},
+    view::{View, warnings},
 };
 
 const HEAD: &str = concat!(
@@ -45,8 +44,11 @@ const TAIL: &str = concat!(
 /// table that sorts and filters, and plots of any streams.
 pub fn write_html(capture: &Capture, out: impl Write) -> io::Result<()> {
     let results = &capture.results;
-    let tree = Tree::new(results);
-    let timeline = Timeline::new(results, &tree);
+    // The page opens with the costliest commands.
+    let options = TableOptions::new().top(usize::MAX);
+    let view = View::new(results, &options)?;
+    let tree = &view.tree;
+    let timeline = Timeline::new(results, tree);
     let roots: Vec<_> = tree.roots().collect();
     let is_item = tree.work_items(results);
     let spans = &timeline.spans;
@@ -54,7 +56,8 @@ pub fn write_html(capture: &Capture, out: impl Write) -> io::Result<()> {
     let data = object! {
         capture: document(capture),
         warnings: warnings(results),
-        cost: cost_counter(results, &tree, &Vec::from_iter(0..results.counters().len())),
+        remarks: view.remarks(),
+        cost: view.cost,
         is_item: Array(|| is_item.iter().map(|&is_item| u8::from(is_item))),
         totals: totals(results, &roots),
         frames: Array(|| tree.frames.iter().zip(&timeline.frames).map(|(frame, span)| object! {

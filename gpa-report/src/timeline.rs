@@ -128,7 +128,7 @@ impl Timeline {
 }
 
 /// A counter keeps its name, but not its unit, when a user redefines it.
-fn times<'a>(results: &'a Results, name: &str) -> Option<&'a Column> {
+pub(crate) fn times<'a>(results: &'a Results, name: &str) -> Option<&'a Column> {
     let at = results.counter_index(name)?;
     is_nanoseconds(&results.counters()[at]).then(|| &results.columns()[at])
 }

@@ -8,7 +8,7 @@ use super::{Change, Diff, Verdict, delta::Delta, pairing::Fate};
 use crate::{
     Align, TextTable, escape_controls,
     file::buffered,
-    text::{counted, escape_markdown, grouped, readable, sample_path, unscaled},
+    text::{counted, escape_markdown, grouped, path_cell, readable, text_cell, unscaled},
 };
 
 const HEADINGS: [(&str, Align); 8] = [
@@ -125,8 +125,8 @@ impl Diff<'_> {
             let (id, path) = self
                 .row_of(fate)
                 .map(|row| match self.frames.len() {
-                    1 => (row.id().to_string(), sample_path(row)),
-                    _ => (format!("{}:{}", row.frame(), row.id()), sample_path(row)),
+                    1 => (row.id().to_string(), path_cell(row)),
+                    _ => (format!("{}:{}", row.frame(), row.id()), path_cell(row)),
                 })
                 .unwrap_or_default();
             [status.into(), id, path]
@@ -188,7 +188,7 @@ impl Diff<'_> {
         } else {
             ""
         };
-        [info.name.clone(), old, new, change, gate.into()]
+        [text_cell(&info.name), old, new, change, gate.into()]
     }
 }
 

@@ -35,6 +35,7 @@ pub fn write_json(capture: &Capture, options: &TableOptions, out: impl Write) ->
         device: DeviceRecord::from(&results.device),
         repeats: results.repeats,
         warnings: warnings(results),
+        remarks: view.remarks(),
         incomplete: &results.incomplete,
         counters: Array(|| view.columns.iter().map(|&at| CounterRecord::from(&counters[at]))),
         cost: view.cost.map(|at| &counters[at].name),

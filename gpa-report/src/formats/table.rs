@@ -12,11 +12,10 @@ use crate::{
     file::buffered,
     numbers::{finite, share, total},
     text::{
-        counted, device_line, grouped, heading, percent, readable, sample_name, sample_path,
-        shorten,
+        counted, device_line, grouped, heading, name_cell, path_cell, percent, readable, text_cell,
     },
     tree::{Frame, parent_index},
-    view::{Group, View, warnings},
+    view::{Group, Remark, View, is_isolated_time, warnings},
 };
 
 /// Deeper rows show their depth as a number.
@@ -35,7 +34,7 @@ pub fn write_table(results: &Results, options: &TableOptions, out: impl Write) -
         None => body.tree(),
     };
     body.explain_filter();
-    body.explain_share();
+    body.explain_share(view.is_grouped());
     buffered(out, |out| {
         writeln!(out, "{}\n{}\n", escape_controls(&device_line(&results.device)), extent(&view))?;
         table.write(&mut *out)?;
@@ -45,6 +44,10 @@ pub fn write_table(results: &Results, options: &TableOptions, out: impl Write) -
             reasons.iter().map(|(why, n)| format!("[{n}] missing: {why}")).collect();
         lines.append(&mut body.notes);
         lines.extend(warnings(results).iter().map(|warning| format!("warning: {warning}")));
+        for Remark { text, rows } in view.remarks() {
+            lines.push(format!("warning: {text}"));
+            lines.extend(rows.iter().map(|row| format!("  {row}")));
+        }
         lines.extend(results.incomplete.iter().map(|why| format!("incomplete: {why}")));
         if !lines.is_empty() {
             writeln!(out)?;
@@ -109,11 +112,11 @@ impl<'a> Body<'a> {
             let order = tree.walk(&frame.roots, |siblings| self.view.arrange(siblings));
             for row in order.into_iter().filter(|&at| shown[at]).filter_map(|at| results.row(at)) {
                 let depth = tree.depths[row.index()];
-                let mut name = "  ".repeat(depth.min(DEEPEST_INDENT) as usize);
+                let mut indent = "  ".repeat(depth.min(DEEPEST_INDENT) as usize);
                 if depth > DEEPEST_INDENT {
-                    name += &format!("({depth}) ");
+                    indent += &format!("({depth}) ");
                 }
-                table.push(self.sample_cells(row, name + &sample_name(row)));
+                table.push(self.sample_cells(row, name_cell(&indent, row)));
             }
             self.push_frame_total(&mut table, frame);
         }
@@ -126,7 +129,7 @@ impl<'a> Body<'a> {
         self.drop_zero_columns();
         let mut table = self.sample_table();
         for row in rows {
-            table.push(self.sample_cells(row, sample_path(row)));
+            table.push(self.sample_cells(row, path_cell(row)));
         }
         if let [frame] = self.view.tree.frames.as_slice() {
             self.push_frame_total(&mut table, frame);
@@ -145,7 +148,7 @@ impl<'a> Body<'a> {
         let mut table = self.table(&lead);
         for group in groups {
             let counts = [group.draws, group.dispatches].map(|count| grouped(count as u64));
-            let mut cells = vec![shorten(&group.name, 120).into_owned()];
+            let mut cells = vec![text_cell(&group.name)];
             cells.extend(counts.into_iter().take(lead.len() - 1));
             let sum = |at| total(view.results, at, group.rows.iter().copied());
             table.push(self.cells(cells, self.view.group_share(group), sum));
@@ -168,7 +171,8 @@ impl<'a> Body<'a> {
     }
 
     fn table(&self, lead: &[(&str, Align)]) -> TextTable {
-        let counters = self.columns.iter().map(|&at| heading(&self.view.results.counters()[at]));
+        let counters = self.view.results.counters();
+        let counters = self.columns.iter().map(|&at| text_cell(&heading(&counters[at])));
         let numbers = self.shared.map(|_| "share".to_owned()).into_iter().chain(counters);
         let lead = lead.iter().map(|&(name, align)| (name.to_owned(), align));
         TextTable::new(lead.chain(numbers.map(|name| (name, Align::Right))))
@@ -250,10 +254,17 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn explain_share(&mut self) {
+    fn explain_share(&mut self, is_grouped: bool) {
         if let Some(shared) = self.shared {
             let name = &self.view.results.counters()[shared].name;
-            self.notes.push(format!("share is of the total {name}"));
+            // A group covers all frames, and a sample lies in one.
+            let whole = if self.has_frames() && !is_grouped { "each frame's" } else { "the" };
+            self.notes.push(format!("share is of {whole} total {name}"));
+            if is_isolated_time(&self.view.results.counters()[shared]) {
+                self.notes.push(format!(
+                    "{name} is each command's time alone on the GPU; its total is not the frame's time"
+                ));
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use super::escape_controls;
 
 /// One very long cell runs over, so that it does not widen every line of the table.
-const WIDEST_COLUMN: usize = 120;
+pub(super) const WIDEST_COLUMN: usize = 120;
 
 /// The side of its column that a cell keeps to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,9 @@
 use std::{borrow::Cow, iter::successors};
 
 use gpa_core::{DeviceInfo, Row};
+use unicode_width::UnicodeWidthStr;
+
+use super::{escape_controls, grid::WIDEST_COLUMN};
 
 /// A path keeps its innermost labels, so that deep nesting does not make reports quadratic.
 const LONGEST_PATH: usize = 6;
@@ -24,34 +27,68 @@ pub(crate) fn own_label(row: Row<'_>) -> Option<&str> {
     Some(row.label()).filter(|&label| !label.is_empty() && row.attribute("command") != Some(label))
 }
 
-fn label_or_kind(row: Row<'_>) -> Cow<'_, str> {
+fn label_or_kind(row: Row<'_>, most: usize) -> Cow<'_, str> {
     match row.label() {
         "" => Cow::Owned(format!("({})", row.kind())),
-        label => shorten(label, LONGEST_NAME),
+        label => shorten(label, most),
     }
 }
 
-/// The label, with what tells a command from its neighbours.
-pub(crate) fn sample_name(row: Row<'_>) -> String {
-    let mut name = label_or_kind(row).into_owned();
+/// The label, with what tells a command from its neighbours. Each part has at most `most` characters.
+fn name(row: Row<'_>, most: usize) -> String {
+    let mut name = label_or_kind(row, most).into_owned();
     if let Some(arguments) = row.attribute("arguments").filter(|text| !text.is_empty()) {
-        name += &format!("({})", shorten(arguments, LONGEST_NAME));
+        name += &format!("({})", shorten(arguments, most));
     }
     let detail = ["pipeline_name", "pipeline", "target"].iter().find_map(|key| row.attribute(key));
     if let Some(detail) = detail {
-        name += &format!(" [{}]", shorten(detail, LONGEST_NAME));
+        name += &format!(" [{}]", shorten(detail, most));
     }
     name
 }
 
-/// [`sample_name`], after the labels of the enclosing samples.
-pub(crate) fn sample_path(row: Row<'_>) -> String {
+fn path(row: Row<'_>, most: usize) -> String {
     let mut ancestors = successors(row.parent(), Row::parent);
-    let mut parts = vec![Cow::Owned(sample_name(row))];
-    parts.extend(ancestors.by_ref().take(LONGEST_PATH - 1).map(label_or_kind));
+    let mut parts = vec![Cow::Owned(name(row, most))];
+    parts.extend(ancestors.by_ref().take(LONGEST_PATH - 1).map(|row| label_or_kind(row, most)));
     parts.extend(ancestors.next().map(|_| Cow::Borrowed("…")));
     parts.reverse();
     parts.join(" / ")
+}
+
+/// A sample's name, after the labels of the enclosing samples.
+pub(crate) fn sample_path(row: Row<'_>) -> String {
+    path(row, LONGEST_NAME)
+}
+
+/// [`sample_path`], cut to fit a table's column.
+pub(crate) fn path_cell(row: Row<'_>) -> String {
+    fitted(LONGEST_NAME, |most| path(row, most))
+}
+
+/// A sample's name after `indent`, cut to fit a table's column.
+pub(crate) fn name_cell(indent: &str, row: Row<'_>) -> String {
+    fitted(LONGEST_NAME, |most| indent.to_owned() + &name(row, most))
+}
+
+/// Any text, cut to fit a table's column.
+pub(crate) fn text_cell(text: &str) -> String {
+    fitted(WIDEST_COLUMN, |most| shorten(text, most).into_owned())
+}
+
+/// What `compose` gives for the largest length of its parts, up to `most`, that fits a column.
+fn fitted(most: usize, compose: impl Fn(usize) -> String) -> String {
+    let fits = |text: &str| escape_controls(text).width() <= WIDEST_COLUMN;
+    let whole = compose(most);
+    if fits(&whole) {
+        return whole;
+    }
+    let (mut fitting, mut too_long) = (1, most);
+    while too_long - fitting > 1 {
+        let middle = fitting.midpoint(too_long);
+        *(if fits(&compose(middle)) { &mut fitting } else { &mut too_long }) = middle;
+    }
+    compose(fitting)
 }
 
 pub(crate) fn device_line(device: &DeviceInfo) -> String {

@@ -2,10 +2,11 @@
 
 use gpa_core::{DeviceKind, Results};
 
+use super::isolation::{Isolation, is_isolated_time};
 use crate::{numbers::finite, text::is_nanoseconds, tree::Tree};
 
 /// The counter among `candidates` to rank by: time, or a count where time is absent or unreliable.
-pub(crate) fn cost_counter(results: &Results, tree: &Tree, candidates: &[usize]) -> Option<usize> {
+pub(super) fn cost_counter(results: &Results, tree: &Tree, candidates: &[usize]) -> Option<usize> {
     let (counters, columns) = (results.counters(), results.columns());
     let measured = || {
         let has_a_number =
@@ -13,7 +14,11 @@ pub(crate) fn cost_counter(results: &Results, tree: &Tree, candidates: &[usize])
         candidates.iter().copied().filter(has_a_number)
     };
     let named = |name| measured().find(|&at| counters[at].name.eq_ignore_ascii_case(name));
-    let time = || named("GPUTime").or_else(|| named("ExecutionDuration"));
+    let isolated = || {
+        let at = measured().find(|&at| is_isolated_time(&counters[at]))?;
+        Isolation::new(results, tree)?.can_rank().then_some(at)
+    };
+    let time = || isolated().or_else(|| named("GPUTime")).or_else(|| named("ExecutionDuration"));
     // The busiest shader stage is the best stand-in for time. `CInvocations` is the clipper.
     let count = || {
         let weight = |at: usize| {

@@ -3,11 +3,17 @@
 mod cost;
 mod filter;
 mod group;
+mod isolation;
 mod options;
 
 use gpa_core::{Results, Row, Value};
+use gpa_counters::standard::GPU_TIME;
 
-pub(crate) use self::{cost::cost_counter, group::Group};
+use self::{cost::cost_counter, isolation::Isolation};
+pub(crate) use self::{
+    group::Group,
+    isolation::{Remark, is_isolated_time},
+};
 pub use options::{GroupBy, TableOptions};
 
 use crate::{
@@ -39,8 +45,14 @@ impl<'a> View<'a> {
         let tree = Tree::new(results);
         let columns = options.columns(results)?;
         let cost = options.sort_column(results)?.or_else(|| {
-            let usable =
-                |&at: &usize| options.group_by.is_none() || results.counters()[at].additive;
+            let usable = |&at: &usize| match (options.group_by, &results.counters()[at]) {
+                (None, _) => true,
+                // A render pass also loads, clears and stores, which none of its commands shows.
+                (Some(GroupBy::RenderPass), counter) if is_isolated_time(counter) => {
+                    results.counter_index(GPU_TIME).is_none_or(|time| !columns.contains(&time))
+                }
+                (_, counter) => counter.additive,
+            };
             let shown: Vec<_> = columns.iter().copied().filter(usable).collect();
             cost_counter(results, &tree, &shown)
         });
@@ -51,6 +63,19 @@ impl<'a> View<'a> {
 
     pub(crate) fn is_top(&self) -> bool {
         self.options.top.is_some()
+    }
+
+    pub(crate) fn is_grouped(&self) -> bool {
+        self.options.group_by.is_some()
+    }
+
+    /// Warnings about particular rows.
+    pub(crate) fn remarks(&self) -> Vec<Remark> {
+        let is_ranking = self.is_top()
+            && !self.is_grouped()
+            && self.cost.is_some_and(|cost| is_isolated_time(&self.results.counters()[cost]));
+        let isolation = Isolation::new(self.results, &self.tree);
+        isolation.map(|it| it.remarks(is_ranking, |row| self.kept[row])).unwrap_or_default()
     }
 
     pub(crate) fn is_ascending(&self) -> bool {

@@ -63,7 +63,8 @@ impl TableOptions {
 
     /// Shows the costliest `count` draws, dispatches and transfers, or groups.
     ///
-    /// Without [`sort`](Self::sort), cost is `GPUTime`; on a CPU device it is a count.
+    /// Without [`sort`](Self::sort), cost is `IsolatedTime` or else `GPUTime`; on a CPU device it
+    /// is a count.
     pub fn top(mut self, count: usize) -> Self {
         self.top = Some(count);
         self

@@ -9,7 +9,7 @@ use std::{
 use gpa_report::{Capture, write_html};
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::{isolation, support::*};
 
 const READER: &str = include_str!("../browser/reader.js");
 const FLAGS: [&str; 9] = [
@@ -136,5 +136,24 @@ fn the_page_shows_empty_frames_and_why_a_capture_is_incomplete() {
     let steps = "[reader.texts('#warnings .incomplete'),
         (reader.enter('#frame', 'Frame 4'), reader.texts('#costliest li, #totals dd'))]";
     let expected = json!([[ODD_LABELS[0]], ["This frame is empty.", "0 ns", "0"]]);
+    assert_eq!(in_browser(&capture, steps), expected);
+}
+
+#[test]
+fn the_page_ranks_by_isolated_time_and_keeps_gpu_time_for_the_timeline() {
+    let capture = Capture::new(isolation::timed(&isolation::MISCHARGED));
+    let steps = "[reader.texts('#costliest .label'), reader.texts('#warnings .remark p'),
+        reader.texts('#share-of, #basis')]";
+    let expected = json!([
+        ["heavy", "tiny", "small"],
+        [
+            "sample 1: GPUTime 2.80 µs, IsolatedTime 693 µs: heavy",
+            "sample 0: GPUTime 680 µs, IsolatedTime 2.00 µs: small",
+        ],
+        [
+            "with each one's share of its frame's total",
+            "samples laid end to end by GPUTime; start times were not measured",
+        ],
+    ]);
     assert_eq!(in_browser(&capture, steps), expected);
 }

@@ -7,6 +7,7 @@ mod capture;
 mod format_1;
 mod formats;
 mod gate;
+mod isolation;
 mod look_alikes;
 mod support;
 mod table;

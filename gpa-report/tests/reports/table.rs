@@ -1,7 +1,8 @@
 //! The table and the options that choose its rows.
 
 use gpa_core::{DeviceKind, Results, RowDesc, SampleKind};
-use gpa_report::{GroupBy, TableOptions, write_csv, write_table};
+use gpa_report::{DiffOptions, GroupBy, TableOptions, diff, write_csv, write_json, write_table};
+use unicode_width::UnicodeWidthStr;
 
 use crate::support::*;
 
@@ -137,6 +138,12 @@ fn frames_have_their_own_totals_and_share_their_render_passes() {
     let totals =
         table.lines().filter(|line| line.contains("  total")).flat_map(str::split_whitespace);
     assert_eq!(Vec::from_iter(totals), ["1", "total", "4", "ns", "2", "total", "16", "ns"]);
+    assert!(
+        table.contains("75.0%") && table.ends_with("of each frame's total GPUTime\n"),
+        "{table}"
+    );
+    let grouped = self::table(&results, TableOptions::new().group_by(GroupBy::RenderPass));
+    assert!(grouped.contains("70.0%") && grouped.ends_with("of the total GPUTime\n"), "{grouped}");
     let groups = csv_lines(&results, TableOptions::new().group_by(GroupBy::RenderPass));
     assert_eq!(groups, ["pass #2,0,0,0.7,14", "pass,0,0,0.3,6"]);
 }
@@ -197,4 +204,39 @@ incomplete: game failed\u{1b}[2J
     let json: serde_json::Value = serde_json::from_str(&reports[2]).unwrap();
     assert_eq!(json["incomplete"][0], results.incomplete[0]);
     assert_eq!(json["frames"][0]["values"]["IAVertices"], 0);
+}
+
+#[test]
+fn long_labels_keep_the_columns_straight_and_stay_whole_in_csv_and_json() {
+    for piece in ["long ", "影", "\x1b", "❤\u{fe0f}", "e\u{301}"] {
+        let label = format!("start{}end", piece.repeat(300));
+        let frame = |count| {
+            let mut results = empty();
+            let attributes = [("arguments", &*label), ("pipeline", &*label)];
+            for id in 0..20_u32 {
+                let kind = if id < 19 { SampleKind::Region } else { SampleKind::Draw };
+                let mut row = RowDesc::new(id, kind, &label);
+                (row.parent, row.attributes) = ((id as usize).checked_sub(1), &attributes);
+                results.push_row(row).unwrap();
+            }
+            with(results, "IAVertices", &[count; 20])
+        };
+        let (results, all) = (frame(777), TableOptions::new);
+        let options = [all(), all().top(5), all().group_by(GroupBy::Label)];
+        let mut tables = Vec::from(options.map(|options| table(&results, options)));
+        tables.push(text(|out| {
+            diff(&results, &frame(888), &DiffOptions::new()).unwrap().write_table(out)
+        }));
+        for table in tables {
+            let before_count = table.lines().filter_map(|line| Some(line.split_once("777")?.0));
+            let widths = Vec::from_iter(before_count.map(|start| start.width()));
+            let is_straight = widths.iter().all(|&width| width == widths[0] && width < 160);
+            assert!(widths.len() > 1 && is_straight, "{table}");
+            assert!(table.contains("sta") && table.contains("nd"), "{table}");
+        }
+        let csv = text(|out| write_csv(&results, &all(), out));
+        assert!(csv.contains(&*gpa_report::escape_controls(&label)));
+        let report = json(|out| write_json(&results.into(), &all(), out));
+        assert_eq!(report["samples"][19]["label"], label);
+    }
 }
