@@ -536,7 +536,7 @@ enum GpaStatus gpa_edge_execute(struct GpaList list,
 // Follows another gpa_edge call and the one command that it announced.
 enum GpaStatus gpa_edge_finish(struct GpaList list);
 
-// Starts a profiler that measures the next pass of the request in each frame, and never waits.
+// Starts a profiler that measures one pass of the request in each frame, and never waits.
 enum GpaStatus gpa_frames_create(struct GpaContext context,
                                  const struct GpaRequest *request,
                                  struct GpaFrames *frames);

@@ -28,7 +28,7 @@ fn change(frames: GpaFrames, act: impl FnOnce(&mut FrameProfiler)) -> GpaStatus 
     })
 }
 
-/// Starts a profiler that measures the next pass of the request in each frame, and never waits.
+/// Starts a profiler that measures one pass of the request in each frame, and never waits.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpa_frames_create(
     context: GpaContext,

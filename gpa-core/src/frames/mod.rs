@@ -2,12 +2,14 @@
 
 mod history;
 mod paths;
+mod rotation;
 mod statistics;
 
 use std::{collections::VecDeque, fmt, sync::Arc, time::Duration, time::Instant};
 
 pub use history::FrameSample;
 use history::History;
+use rotation::Rotation;
 pub use statistics::Statistics;
 
 use crate::{
@@ -21,7 +23,10 @@ use crate::{
 /// Frames that have not finished by the time this many more have begun are given up.
 const MAX_IN_FLIGHT: usize = 16;
 
-/// Counters for work that cannot be replayed: each frame measures the next pass of the plan.
+/// Counters for work that cannot be replayed: each frame measures one pass of the plan.
+///
+/// Each round of frames has every pass once, in an order that varies, so that periodic work meets
+/// them all.
 ///
 /// Samples are matched across frames by their labels and those of their ancestors, so the scene
 /// may change. No call waits for the GPU.
@@ -34,7 +39,7 @@ pub struct FrameProfiler<B: Backend> {
     /// For each pass, whether it excludes others; known once it has been opened.
     runs_alone: Vec<Option<bool>>,
     enabled: bool,
-    next_pass: usize,
+    rotation: Rotation,
     /// How many frames have begun.
     frames: u64,
     finished: Vec<Results>,
@@ -75,11 +80,11 @@ impl<B: Backend> FrameProfiler<B> {
             in_flight: VecDeque::new(),
             idle: Arc::new(Run::new(&program, 0, Purpose::Off)),
             runs_alone: vec![None; program.passes.len()],
+            rotation: Rotation::new(program.passes.len()),
             history: History::new(&program),
             program,
             claim,
             enabled: true,
-            next_pass: 0,
             frames: 0,
             finished: Vec::new(),
             error: None,
@@ -142,7 +147,7 @@ impl<B: Backend> FrameProfiler<B> {
         self.claim = claim;
         self.idle = Arc::new(Run::new(&self.program, 0, Purpose::Off));
         self.runs_alone = vec![None; self.program.passes.len()];
-        self.next_pass = 0;
+        self.rotation = Rotation::new(self.program.passes.len());
         self.history.change_counters(&self.program);
         Ok(())
     }
@@ -187,7 +192,7 @@ impl<B: Backend> FrameProfiler<B> {
     /// The next pass in turn. While that must wait, another that need not stands in for it.
     fn next_run(&mut self) -> Option<Arc<Run<B>>> {
         let count = self.program.passes.len();
-        let due = self.next_pass;
+        let due = self.rotation.due();
         for index in (due..count).chain(0..due) {
             // A stand-in that excludes others would keep the due pass waiting for ever.
             let must_share = index != due || self.is_excluded(index);
@@ -201,7 +206,7 @@ impl<B: Backend> FrameProfiler<B> {
                 continue;
             }
             if index == due {
-                self.next_pass = (due + 1) % count;
+                self.rotation.advance();
             }
             match alone {
                 Ok(_) => return Some(Arc::new(run)),

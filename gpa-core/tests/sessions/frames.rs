@@ -132,3 +132,36 @@ fn dropped_frames_do_no_harm_and_samples_that_left_are_forgotten() {
     assert!(profiler.find(&["scene", "spark 200"]).is_none());
     assert!(profiler.find(&["scene", "spark 299"]).is_some());
 }
+
+#[test]
+fn work_on_every_other_frame_is_seen_by_both_passes() {
+    let mut profiler = context().session(BOTH).frame_profiler().unwrap();
+    for number in 0..1000 {
+        frame(&mut profiler, &[("rock", 100), ("shadow", 900)][..1 + number % 2]).run();
+    }
+    profiler.poll();
+    for counter in BOTH {
+        assert_eq!(latest(&profiler, "shadow", counter).unwrap().0, 900);
+        let scene = profiler.find(&["scene"]).unwrap().statistics(counter).unwrap();
+        assert_eq!(scene.p95, Value::U64(1000), "{counter}");
+    }
+}
+
+#[test]
+fn periodic_work_is_seen_by_passes_that_wait_for_each_other() {
+    for (period, frames_in_flight) in [(2, 1), (4, 2), (6, 3)] {
+        let context = catalogs::hardware().exclusive_passes().context();
+        let mut profiler = context.session(["a", "b"]).frame_profiler().unwrap();
+        let mut in_flight = std::collections::VecDeque::new();
+        for number in 0..300 {
+            let draws = [("rock", 1), ("shadow", 9)];
+            in_flight
+                .push_back(frame(&mut profiler, &draws[..1 + usize::from(number % period == 1)]));
+            if in_flight.len() == frames_in_flight {
+                in_flight.pop_front().unwrap().run();
+            }
+        }
+        let seen = ["a", "b"].map(|counter| latest(&profiler, "shadow", counter).map(|it| it.0));
+        assert_eq!(seen, [Some(9); 2], "period {period}");
+    }
+}
