@@ -51,6 +51,8 @@ pub enum Error {
         "frame {frame} was never read, because its pass or one of its lists is still held; drop them once they are submitted"
     )]
     FrameHeld { frame: u64 },
+    #[error("the frame profiler has no counter {name:?}; it measures {}", measured.join(", "))]
+    NotProfiled { name: String, measured: Vec<String> },
     #[error(
         "these counters need {passes} passes, and a stream has one; these of them fit together: {}",
         if fitting.is_empty() { "none".to_owned() } else { fitting.join(",") }

@@ -2,20 +2,21 @@
 
 use std::{
     borrow::Cow,
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fmt,
     ops::Range,
     time::{Duration, Instant},
 };
 
-use gpa_counters::{CounterId, RawId, Read, standard};
+use gpa_counters::{CounterId, RawId, Read, standard, text::fold};
+use parking_lot::Mutex;
 
 use super::{
     paths::{Path, PathId, Paths},
     statistics::{Statistics, Window},
 };
 use crate::{
-    Column, CounterInfo, Missing, MissingKind, Results, SampleKind, Value, backend::Backend,
+    Column, CounterInfo, Error, Missing, MissingKind, Results, SampleKind, Value, backend::Backend,
     pass::Run, program::Program, resolve::table::Table,
 };
 
@@ -42,6 +43,15 @@ pub(super) struct History {
     passes: usize,
     /// How many frames were added.
     added: u64,
+    unknown_names: Mutex<UnknownNames>,
+}
+
+/// Counters that `statistics` was asked for and the profiler lacks. It cannot return an error.
+#[derive(Default)]
+struct UnknownNames {
+    /// Folded. Each was reported, or is a counter that the profiler has measured.
+    excused: HashSet<String>,
+    errors: Vec<Error>,
 }
 
 impl History {
@@ -53,6 +63,7 @@ impl History {
             window: DEFAULT_WINDOW,
             passes: 1,
             added: 0,
+            unknown_names: Mutex::default(),
         };
         history.change_counters(program);
         history
@@ -71,6 +82,7 @@ impl History {
             node.windows = kept.iter().map(|old| old.map(&mut take).unwrap_or_default()).collect();
             node.inputs.clear();
         }
+        self.unknown_names.get_mut().excused.extend(counters.iter().map(|info| fold(&info.name)));
         (self.counters, self.passes) = (counters, program.passes.len());
     }
 
@@ -185,6 +197,10 @@ impl History {
         self.sample(key, frames)
     }
 
+    pub(super) fn take_error(&mut self) -> Option<Error> {
+        self.unknown_names.get_mut().errors.pop()
+    }
+
     fn sample(&self, key: PathId, frames: u64) -> Option<FrameSample<'_>> {
         Some(FrameSample { history: self, node: self.nodes.get(key)?, frames })
     }
@@ -244,10 +260,30 @@ impl<'a> FrameSample<'a> {
     }
 
     /// How a counter has behaved, once a frame has measured it.
+    ///
+    /// A name that the profiler has never had gives `None` too, and once an error from
+    /// [`take_error`](super::FrameProfiler::take_error).
     pub fn statistics(&self, counter: &str) -> Option<Statistics> {
-        let mut counters = self.history.counters.iter().zip(&self.node.value.windows);
-        let (info, window) = counters.find(|(info, _)| info.is_named(counter))?;
-        window.statistics(info.value_type, self.frames)
+        self.try_statistics(counter).unwrap_or_else(|error| {
+            let mut unknown = self.history.unknown_names.lock();
+            if unknown.excused.insert(fold(counter)) {
+                unknown.errors.push(error);
+            }
+            None
+        })
+    }
+
+    /// [`statistics`](Self::statistics), with an error if the profiler does not measure the counter.
+    pub fn try_statistics(&self, counter: &str) -> Result<Option<Statistics>, Error> {
+        let counters = &self.history.counters;
+        match counters.iter().zip(&self.node.value.windows).find(|(info, _)| info.is_named(counter))
+        {
+            Some((info, window)) => Ok(window.statistics(info.value_type, self.frames)),
+            None => Err(Error::NotProfiled {
+                name: counter.into(),
+                measured: counters.iter().map(|info| info.name.clone()).collect(),
+            }),
+        }
     }
 
     /// When the GPU last ran it, on the CPU's clock. This needs `ExecutionStart`, `ExecutionEnd`

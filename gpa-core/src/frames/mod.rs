@@ -184,9 +184,10 @@ impl<B: Backend> FrameProfiler<B> {
         &self.finished
     }
 
-    /// The latest failure or misuse that cost a frame some values, once.
+    /// The latest failure or misuse that cost a frame some values, once. After that, each name
+    /// that [`FrameSample::statistics`] was given and that is no counter of this profiler.
     pub fn take_error(&mut self) -> Option<Error> {
-        self.error.take()
+        self.error.take().or_else(|| self.history.take_error())
     }
 
     /// The next pass in turn. While that must wait, another that need not stands in for it.

@@ -165,3 +165,27 @@ fn periodic_work_is_seen_by_passes_that_wait_for_each_other() {
         assert_eq!(seen, [Some(9); 2], "period {period}");
     }
 }
+
+#[test]
+fn a_misspelt_counter_is_an_error_and_one_that_is_still_to_come_is_not() {
+    let context = context();
+    let mut profiler = context.session(BOTH).frame_profiler().unwrap();
+    frame(&mut profiler, &[("rock", 1)]).run();
+    profiler.poll();
+    let scene = profiler.find(&["scene"]).unwrap();
+    assert_eq!(scene.try_statistics("iavertices").unwrap(), None);
+    assert_eq!(scene.try_statistics("GPUTime").unwrap().unwrap().latest, Value::U64(1));
+    assert_error!(scene.try_statistics("GPUTiem"), Error::NotProfiled { .. });
+    assert!(profiler.take_error().is_none());
+
+    let ask = |profiler: &mut FrameProfiler<Simulator>, counter| {
+        assert_eq!(latest(profiler, "rock", counter), None);
+        profiler.take_error().map(|error| error.to_string())
+    };
+    let message = r#"the frame profiler has no counter "GPUTiem"; it measures GPUTime, IAVertices"#;
+    assert_eq!(ask(&mut profiler, "GPUTiem").as_deref(), Some(message));
+    assert_eq!(ask(&mut profiler, "GPUTiem"), None, "it is reported once");
+    assert_eq!(ask(&mut profiler, "IAVertices"), None);
+    profiler.set_counters(context.session(["IAVertices"])).unwrap();
+    assert_eq!(ask(&mut profiler, "GPUTime"), None, "it was turned off on purpose");
+}

@@ -54,6 +54,16 @@ fn turned_off_it_measures_nothing_until_it_is_turned_on() {
 }
 
 #[test]
+fn a_misspelt_counter_is_reported() {
+    let gpu = Gpu::new();
+    let mut profiler = gpu.context.session(["CSInvocations"]).frame_profiler().unwrap();
+    frame(&gpu, &mut profiler, 1);
+    assert_eq!(profiler.find(&["compute"]).unwrap().statistics("CSInvocation"), None);
+    let error = profiler.take_error().unwrap().to_string();
+    assert!(error.contains("no counter \"CSInvocation\"; it measures CSInvocations"), "{error}");
+}
+
+#[test]
 fn debug_groups_reach_wgpu_if_asked_for_even_while_it_is_off() {
     for (debug_groups, label) in [(false, "ungrouped scope"), (true, "scope with a group")] {
         let gpu = Gpu::with(|features| features, ContextOptions::new().debug_groups(debug_groups));
