@@ -12,6 +12,15 @@ pub struct ListName {
     pub number: u32,
     /// The name from [`ListOptions::name`](crate::ListOptions::name), or an empty string.
     pub name: String,
+    /// Only in [`Error::WrongPass`], whose own fields are fixed: what tells the list's pass from
+    /// the one that it was used in, such as " of frame 3" and " of frame 4".
+    pub(crate) contrast: Option<Box<[String; 2]>>,
+}
+
+impl ListName {
+    fn contrast(&self, side: usize) -> &str {
+        self.contrast.as_ref().map_or("", |both| &both[side])
+    }
 }
 
 impl fmt::Display for ListName {
@@ -117,7 +126,10 @@ pub enum Error {
     NotPrimary { list: ListName },
     #[error("{list} is primary; submit it, or begin it with ListOptions::secondary")]
     NotSecondary { list: ListName },
-    #[error("{list} cannot be used in pass {pass}; record it again for that pass")]
+    #[error(
+        "{list}{} cannot be used in pass {pass}{}; record it again for that pass",
+        list.contrast(0), list.contrast(1)
+    )]
     WrongPass { list: ListName, pass: usize },
     #[error("{list} was executed before; begin it with ListOptions::repeated")]
     NotRepeated { list: ListName },

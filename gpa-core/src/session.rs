@@ -138,7 +138,8 @@ impl<B: Backend> Session<B> {
     fn make_rounds(&mut self) {
         let warm_ups = (0..self.warm_ups).map(|_| Purpose::WarmUp);
         let purposes = warm_ups.chain((0..self.repeats).map(|repeat| Purpose::Measure { repeat }));
-        self.rounds = purposes.map(|purpose| Run::all(&self.program, purpose)).collect();
+        let round = |purpose| Run::all_in_frame(&self.program, purpose, Some(self.frame.into()));
+        self.rounds = purposes.map(round).collect();
     }
 
     fn runs(&self) -> impl Iterator<Item = &Arc<Run<B>>> {

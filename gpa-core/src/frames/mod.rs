@@ -78,7 +78,7 @@ impl<B: Backend> FrameProfiler<B> {
         let program = open(request, &mut claim)?;
         Ok(Self {
             in_flight: VecDeque::new(),
-            idle: Arc::new(Run::new(&program, 0, Purpose::Off)),
+            idle: Arc::new(Run::new(&program, 0, Purpose::Off, None)),
             runs_alone: vec![None; program.passes.len()],
             rotation: Rotation::new(program.passes.len()),
             history: History::new(&program),
@@ -102,7 +102,7 @@ impl<B: Backend> FrameProfiler<B> {
         self.poll();
         let frame = self.frames;
         self.frames += 1;
-        let Some(run) = self.enabled.then(|| self.next_run()).flatten() else {
+        let Some(run) = self.enabled.then(|| self.next_run(frame)).flatten() else {
             return Pass(self.idle.clone());
         };
         if self.in_flight.len() == MAX_IN_FLIGHT {
@@ -145,7 +145,7 @@ impl<B: Backend> FrameProfiler<B> {
         let mut claim = self.claim.clone().or(held);
         self.program = open(request, &mut claim)?;
         self.claim = claim;
-        self.idle = Arc::new(Run::new(&self.program, 0, Purpose::Off));
+        self.idle = Arc::new(Run::new(&self.program, 0, Purpose::Off, None));
         self.runs_alone = vec![None; self.program.passes.len()];
         self.rotation = Rotation::new(self.program.passes.len());
         self.history.change_counters(&self.program);
@@ -191,7 +191,7 @@ impl<B: Backend> FrameProfiler<B> {
     }
 
     /// The next pass in turn. While that must wait, another that need not stands in for it.
-    fn next_run(&mut self) -> Option<Arc<Run<B>>> {
+    fn next_run(&mut self, frame: u64) -> Option<Arc<Run<B>>> {
         let count = self.program.passes.len();
         let due = self.rotation.due();
         for index in (due..count).chain(0..due) {
@@ -200,7 +200,7 @@ impl<B: Backend> FrameProfiler<B> {
             if must_share && self.runs_alone[index] == Some(true) {
                 continue;
             }
-            let run = Run::new(&self.program, index, Purpose::Measure { repeat: 0 });
+            let run = Run::new(&self.program, index, Purpose::Measure { repeat: 0 }, Some(frame));
             let alone = run.prepare().map(|setup| setup.rules.runs_alone);
             self.runs_alone[index] = alone.as_ref().ok().copied();
             if must_share && matches!(alone, Ok(true)) {

@@ -23,17 +23,15 @@ impl<B: Backend> Run<B> {
         lists: &[&EndedList<B>],
     ) -> Result<Vec<Arc<Recording<B>>>, Error> {
         let setup = self.prepare()?;
-        let recordings: Vec<_> = lists.iter().map(|list| list.recording.clone()).collect();
-        for recording in &recordings {
-            let list = || recording.name.clone();
-            if recording.options.secondary {
-                return Err(Error::NotPrimary { list: list() });
+        for list in lists {
+            if list.recording.options.secondary {
+                return Err(Error::NotPrimary { list: list.name().clone() });
             }
-            if !Arc::ptr_eq(&recording.setup, setup) {
-                return Err(Error::WrongPass { list: list(), pass: self.index });
+            if !Arc::ptr_eq(&list.recording.setup, setup) {
+                return Err(self.wrong_pass(list));
             }
         }
-        Ok(recordings)
+        Ok(lists.iter().map(|list| list.recording.clone()).collect())
     }
 
     pub(crate) fn submit(&self, lists: &[&EndedList<B>]) -> Result<B::Submission, Error> {

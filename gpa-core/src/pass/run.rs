@@ -13,7 +13,7 @@ use gpa_counters::RawId;
 
 use super::{IdSet, OpenSamples, continuation::Continuations};
 use crate::{
-    CommandList, Error, ListName, ListOptions, Missing,
+    CommandList, EndedList, Error, ListName, ListOptions, Missing,
     backend::Backend,
     flight::Flight,
     list::{
@@ -72,6 +72,8 @@ pub(super) struct State<B: Backend> {
 pub(crate) struct Run<B: Backend> {
     pub(crate) index: usize,
     pub(crate) purpose: Purpose,
+    /// The frame of its session or frame profiler, if it serves just one.
+    frame: Option<u64>,
     ids: Arc<IdSet>,
     lists_begun: AtomicU32,
     /// Taken once, so that reading twice gives the same results.
@@ -87,9 +89,17 @@ pub(crate) struct Run<B: Backend> {
 impl<B: Backend> Run<B> {
     /// A run of each pass in the plan.
     pub(crate) fn all(program: &Arc<Program<B>>, purpose: Purpose) -> Vec<Arc<Self>> {
+        Self::all_in_frame(program, purpose, None)
+    }
+
+    pub(crate) fn all_in_frame(
+        program: &Arc<Program<B>>,
+        purpose: Purpose,
+        frame: Option<u64>,
+    ) -> Vec<Arc<Self>> {
         let mut runs: Vec<Arc<Self>> = Vec::new();
         for (index, plan) in program.passes.iter().enumerate() {
-            let mut run = Self::new(program, index, purpose);
+            let mut run = Self::new(program, index, purpose, frame);
             if let Some(first) = plan.group.and_then(|group| runs.get(group.first)) {
                 run.setup = first.setup.clone();
             }
@@ -98,7 +108,12 @@ impl<B: Backend> Run<B> {
         runs
     }
 
-    pub(crate) fn new(program: &Arc<Program<B>>, index: usize, purpose: Purpose) -> Self {
+    pub(crate) fn new(
+        program: &Arc<Program<B>>,
+        index: usize,
+        purpose: Purpose,
+        frame: Option<u64>,
+    ) -> Self {
         let state = State {
             lists: BTreeMap::new(),
             recording: Vec::new(),
@@ -112,6 +127,7 @@ impl<B: Backend> Run<B> {
         Self {
             index,
             purpose,
+            frame,
             ids: Arc::default(),
             lists_begun: AtomicU32::new(0),
             calibration: OnceLock::new(),
@@ -154,6 +170,31 @@ impl<B: Backend> Run<B> {
         }
     }
 
+    /// The error for using here a list of another run.
+    pub(crate) fn wrong_pass(&self, list: &EndedList<B>) -> Error {
+        let runs = [&*list.run, self];
+        let mut contrast = runs.map(|run| {
+            let round = match run.purpose {
+                _ if runs[0].purpose == runs[1].purpose => String::new(),
+                Purpose::Measure { repeat } if runs.iter().all(|run| run.frame.is_some()) => {
+                    format!(" of repeat {repeat}")
+                }
+                Purpose::WarmUp => " of a warm-up".into(),
+                _ => String::new(),
+            };
+            match run.frame {
+                Some(frame) => format!("{round} of frame {frame}"),
+                None if run.is_off() => " of a frame that is not measured".into(),
+                None => round,
+            }
+        });
+        if !Arc::ptr_eq(&list.run.program, &self.program) {
+            contrast[1] += " of another request";
+        }
+        let list = ListName { contrast: Some(contrast.into()), ..list.name().clone() };
+        Error::WrongPass { list, pass: self.index }
+    }
+
     pub(crate) fn calibration(&self) -> Option<(u64, Instant)> {
         *self.calibration.get_or_init(|| self.backend().calibrate())
     }
@@ -173,7 +214,8 @@ impl<B: Backend> Run<B> {
         let queries =
             self.backend().begin_list(&setup.backend, target, &options, self.group_index())?;
         let number = self.lists_begun.fetch_add(1, Relaxed);
-        let name = ListName { pass: self.index, number, name: options.name.clone() };
+        let name =
+            ListName { pass: self.index, number, name: options.name.clone(), contrast: None };
         let published = OpenSamples::new(self.is_tracked() && !options.secondary);
         if self.is_tracked() {
             let skipped = self.backend().skipped(&queries);

@@ -119,3 +119,21 @@ fn a_failure_at_any_driver_call_is_reported_gives_no_wrong_number_and_spares_the
         assert!(errors.is_empty());
     }
 }
+
+#[test]
+fn a_list_of_another_repeat_frame_or_session_is_refused_with_what_differs() {
+    let context = context();
+    let begin = || context.session(["GPUTime"]).repeats(2, 1).begin().unwrap();
+    let (mut session, other) = (begin(), begin());
+    let passes: Vec<_> = session.passes().collect();
+    let mut lists = [0, 1, 1, 1].map(|at| Recorder::new(&passes[at]).end()).into_iter();
+    let mut check = |pass: &SimPass, expected: &str| {
+        let error = pass.submission([lists.next().unwrap()]).map(drop).unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    };
+    check(&passes[1], "a warm-up of frame 0 cannot be used in pass 0 of repeat 0 of frame 0;");
+    check(&passes[2], "repeat 0 of frame 0 cannot be used in pass 0 of repeat 1 of frame 0;");
+    check(&other.pass(1).unwrap(), "in pass 0 of frame 0 of another request;");
+    session.restart();
+    check(&session.pass(1).unwrap(), "pass 0 of frame 0 cannot be used in pass 0 of frame 1;");
+}

@@ -189,3 +189,24 @@ fn a_misspelt_counter_is_an_error_and_one_that_is_still_to_come_is_not() {
     profiler.set_counters(context.session(["IAVertices"])).unwrap();
     assert_eq!(ask(&mut profiler, "GPUTime"), None, "it was turned off on purpose");
 }
+
+#[test]
+fn a_list_that_is_submitted_in_a_later_frame_is_refused_with_both_frames() {
+    let mut profiler = context().session(["GPUTime"]).frame_profiler().unwrap();
+    frame(&mut profiler, &[]).run();
+    let pass = profiler.begin_frame();
+    let [first, second] = [(); 2].map(|()| Recorder::new(&pass).end());
+    let mut refusal = |enabled, list| {
+        profiler.set_enabled(enabled);
+        let error = profiler.begin_frame().submission([list]).map(drop).unwrap_err();
+        assert!(matches!(error, Error::WrongPass { list: _, pass: 0 }), "{error}");
+        error.to_string()
+    };
+    assert_eq!(
+        refusal(true, first),
+        "list 0 of pass 0 of frame 1 cannot be used in pass 0 of frame 2; record it again for that pass"
+    );
+    assert!(
+        refusal(false, second).contains("frame 1 cannot be used in pass 0 of a frame that is not")
+    );
+}
