@@ -83,6 +83,10 @@ pub enum Error {
         "{list} is full at 2^30 samples, or 1 GiB of labels or of attributes; begin another list"
     )]
     ListFull { list: ListName },
+    #[error(
+        "the frame's labels and attributes exceed 4 GiB, so some of them are empty; use shorter ones"
+    )]
+    TooMuchText,
     #[error("{list} has no open sample to end")]
     NoOpenSample { list: ListName },
     #[error("sample {inner} was still open when the guard of sample {outer} ended; end it first")]

@@ -236,6 +236,9 @@ impl<B: Backend> FrameProfiler<B> {
             self.error = Some(error);
         }
         let table = Table::of_run(run, &[], *frame as u32, true);
+        if table.rows.lacks_text {
+            self.error = Some(Error::TooMuchText);
+        }
         let results = resolve::single_pass_results(run, &table);
         let current = Arc::ptr_eq(&run.program, &self.program).then_some((&**run, &table));
         self.history.add(*frame, &results, current);

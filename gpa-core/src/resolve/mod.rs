@@ -17,7 +17,7 @@ pub(crate) use groups::{spoil_differences, spoil_shared_queries};
 use table::Table;
 
 use crate::{
-    Column, CounterInfo, Missing, MissingKind, Results, Spread, backend::Backend, pass::Run,
+    Column, CounterInfo, Error, Missing, MissingKind, Results, Spread, backend::Backend, pass::Run,
     program::Program, results::rows::Rows,
 };
 
@@ -106,6 +106,7 @@ fn empty_results<'a, B: Backend>(
 ) -> Results {
     let mut results = Results::new(program.context.backend.device().clone());
     results.device.clocks = program.clocks;
+    results.warnings.extend(rows.lacks_text.then(|| Error::TooMuchText.to_string()));
     results.rows = rows;
     results.passes.extend(runs.into_iter().map(Run::summary));
     results

@@ -9,7 +9,7 @@ use std::{collections::HashMap, mem::take, time::Instant};
 use gpa_counters::text::fold;
 
 pub use row::{Row, RowDesc};
-use rows::{NO_PARENT, Rows};
+use rows::{MOST_TEXT, NO_PARENT, Rows};
 pub use series::Series;
 
 use crate::{Column, CounterInfo, DeviceInfo, Missing, Source};
@@ -129,7 +129,7 @@ impl Results {
         };
         let text: usize = row.attributes.iter().map(|(key, value)| key.len() + value.len()).sum();
         let text = self.rows.text.len() + row.label.len() + text;
-        if text.max(self.len() + 1) >= u32::MAX as usize {
+        if text >= MOST_TEXT || self.len() + 1 >= u32::MAX as usize {
             return Err(ResultsError::TooLarge);
         }
         let rows = std::sync::Arc::make_mut(&mut self.rows);

@@ -6,6 +6,9 @@ use crate::SampleKind;
 
 pub(crate) const NO_PARENT: u32 = u32::MAX;
 
+/// The most bytes of labels and attributes in one table. Unit tests reach it with little memory.
+pub(crate) const MOST_TEXT: usize = if cfg!(test) { 1 << 16 } else { u32::MAX as usize };
+
 /// A run of bytes in a text arena.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Text {
@@ -14,12 +17,12 @@ pub(crate) struct Text {
 }
 
 impl Text {
-    /// Appends `text` to `arena`. What would take that past 4 GiB is left out.
+    /// Appends `text` to `arena`. The caller keeps that under 4 GiB.
     #[inline]
     pub(crate) fn store(arena: &mut String, text: &str) -> Self {
-        let Ok(end) = u32::try_from(arena.len() + text.len()) else { return Self::default() };
+        let start = arena.len() as u32;
         arena.push_str(text);
-        Self { start: end - text.len() as u32, len: text.len() as u32 }
+        Self { start, len: text.len() as u32 }
     }
 
     /// A range of it; nothing if that reaches past its end.
@@ -73,6 +76,8 @@ pub(crate) struct Rows {
     pub(crate) details: Vec<Details>,
     pub(crate) attributes: Vec<Attribute>,
     pub(crate) text: String,
+    /// Whether some text did not fit, and reads as empty.
+    pub(crate) lacks_text: bool,
     /// Built on the first look-up, which most readers never make.
     first_with_id: OnceLock<HashMap<u32, u32>>,
 }
@@ -108,14 +113,17 @@ impl Rows {
     }
 
     pub(crate) fn store(&mut self, text: &str) -> Text {
+        if text.len() > MOST_TEXT - self.text.len() {
+            self.lacks_text = true;
+            return Text::default();
+        }
         Text::store(&mut self.text, text)
     }
 
     /// Gives a row an attribute. No later row has one yet.
     pub(crate) fn attach(&mut self, row: usize, key: &str, value: &str) {
         let owner = row as u32;
-        let key = Text::store(&mut self.text, key);
-        let value = Text::store(&mut self.text, value);
+        let (key, value) = (self.store(key), self.store(value));
         self.attributes.push(Attribute { owner, key, value });
     }
 
@@ -158,5 +166,53 @@ impl PartialEq for Rows {
                 self.label(row) == other.label(row)
                     && self.attributes(row).eq(other.attributes(row))
             })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::MOST_TEXT;
+    use crate::{
+        Error, Pass, SampleDesc, Value,
+        testing::{Commands, Simulator, Work},
+    };
+
+    /// A list for each draw, whose label takes two fifths of the room.
+    fn record(pass: &Pass<Simulator>, draws: u32) {
+        for id in 0..draws {
+            let (commands, label) = (Commands::new(), "x".repeat(MOST_TEXT * 2 / 5));
+            let mut list = pass.begin_list(commands.clone()).unwrap();
+            list.begin_sample(SampleDesc::draw(id, &label)).unwrap();
+            commands.work(Work::lasting(7));
+            list.end_sample().unwrap();
+            pass.submission([list.end().unwrap()]).unwrap().run();
+        }
+    }
+
+    fn check(draws: u32, fits: bool) {
+        let context = Simulator::new().unwrap().context();
+        let mut session = context.session(["GPUTime"]).begin().unwrap();
+        session.passes().for_each(|pass| record(&pass, draws));
+        let results = session.end().unwrap().wait(Duration::ZERO).unwrap();
+        let last = results.rows().next_back().unwrap();
+        assert_eq!((last.label().is_empty(), last.value("GPUTime")), (!fits, Some(Value::U64(7))));
+        assert_eq!(results.warnings.iter().any(|warning| warning.contains("4 GiB")), !fits);
+
+        let mut profiler = context.session(["GPUTime"]).frame_profiler().unwrap();
+        record(&profiler.begin_frame(), draws);
+        profiler.poll();
+        assert_eq!(matches!(profiler.take_error(), Some(Error::TooMuchText)), !fits);
+    }
+
+    #[test]
+    fn labels_past_the_limit_are_reported_and_their_values_kept() {
+        // In unit tests a pass has loom's locks, which work only inside a model.
+        loom::model(|| {
+            let thread = loom::thread::Builder::new().stack_size(1 << 18);
+            let checks = || [(2, true), (3, false)].map(|(draws, fits)| check(draws, fits));
+            thread.spawn(checks).unwrap().join().unwrap();
+        });
     }
 }
