@@ -119,6 +119,15 @@ impl Tape {
         &self.labels[start as usize..end as usize]
     }
 
+    /// Whether both have the same labels, nested alike.
+    pub(crate) fn has_labels_of(&self, other: &Self) -> bool {
+        let key = |record: &Record| (record.id, record.parent, record.label_end);
+        let pairs = self.records.iter().zip(&other.records);
+        self.records.len() == other.records.len()
+            && self.labels == other.labels
+            && pairs.fold(true, |same, (a, b)| same & (key(a) == key(b)))
+    }
+
     /// The attributes of these records, each with its record.
     pub(crate) fn attributes(
         &self,

@@ -16,6 +16,14 @@ pub(crate) struct Snapshot<B: Backend> {
     pub(crate) unfinished: Vec<(u32, Missing)>,
 }
 
+impl<B: Backend> Snapshot<B> {
+    /// The primary lists: those that were submitted, in that order, and then the others.
+    pub(crate) fn lists(&self) -> impl Iterator<Item = &Recording<B>> {
+        let submitted = self.flights.iter().flat_map(|flight| &flight.lists);
+        submitted.chain(&self.unsubmitted).map(|list| &**list)
+    }
+}
+
 impl<B: Backend> Run<B> {
     /// Checks that the lists are primary, and of this pass or its group.
     pub(crate) fn submittable(

@@ -1,8 +1,11 @@
 //! Bringing the tables of a session's passes to one order of rows.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
-use super::table::Table;
+use super::{
+    labels::LabelCheck,
+    table::{Table, rows_of},
+};
 use crate::{
     Column, Missing, MissingKind, Value,
     backend::Backend,
@@ -10,14 +13,18 @@ use crate::{
     results::rows::{NO_PARENT, Rows},
 };
 
-/// For each round, each pass's table. Of a group only the last pass has one.
-pub(super) type Tables = Vec<Vec<Option<Table>>>;
+pub(super) struct Joined {
+    /// The samples of all runs.
+    pub(super) rows: Arc<Rows>,
+    /// For each round, each pass's values in that order. Of a group only the last pass has any.
+    pub(super) tables: Vec<Vec<Option<Table>>>,
+    pub(super) warning: Option<String>,
+}
 
-/// The samples of all runs, and each run's values in their order.
-pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<Run<B>>>], frame: u32) -> (Arc<Rows>, Tables) {
+pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<Run<B>>>], frame: u32) -> Joined {
     let mut rows: Option<Arc<Rows>> = None;
-    let mut tables: Tables = Vec::new();
-    let mut all_in_order = true;
+    let mut check = LabelCheck::new(rounds, frame);
+    let mut tables: Vec<Vec<_>> = Vec::new();
     for round in rounds {
         let of_run = |run: &Arc<Run<B>>| {
             let earlier = match run.plan().group {
@@ -26,26 +33,29 @@ pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<Run<B>>>], frame: u32) -> (Arc<
                 None => &[],
             };
             // Labels are copied from the first pass only, unless another has more samples.
-            let table = Table::of_run(run, earlier, frame, rows.is_none() || B::IDS_BY_ORDER);
+            let table = Table::of_run(run, earlier, frame, rows.is_none());
             let rows = rows.get_or_insert_with(|| table.rows.clone());
-            let lacks = |rows: &Rows| table.rows.ids().any(|id| rows.find(id).is_none());
-            let in_order = table.rows.has_ids_of(rows);
-            all_in_order &= in_order;
-            if !in_order && lacks(rows) {
-                add_rows(Arc::make_mut(rows), &Table::of_run(run, earlier, frame, true).rows);
+            let in_order = table.rows.has_ids_of(rows).then_some(rows.len());
+            if in_order.is_none() && table.rows.ids().any(|id| rows.find(id).is_none()) {
+                add_rows(Arc::make_mut(rows), &rows_of(run, frame));
             }
-            Some(table)
+            let runs = earlier.iter().chain([run]);
+            let misplaced: HashSet<u32> = runs.flat_map(|run| check.misplaced(run)).collect();
+            Some((table, in_order, misplaced))
         };
         tables.push(round.iter().map(of_run).collect());
     }
     let rows = rows.unwrap_or_default();
-    if all_in_order && !B::IDS_BY_ORDER {
-        return (rows, tables);
-    }
-    for (pass, table) in tables.iter_mut().flat_map(|round| round.iter_mut().enumerate()) {
-        table.iter_mut().for_each(|table| align(table, &rows, pass, B::IDS_BY_ORDER));
-    }
-    (rows, tables)
+    let aligned = |(pass, entry): (usize, Option<(Table, Option<usize>, HashSet<u32>)>)| {
+        let (mut table, in_order, misplaced) = entry?;
+        if in_order != Some(rows.len()) || !misplaced.is_empty() {
+            align(&mut table, &rows, pass, &misplaced);
+        }
+        Some(table)
+    };
+    let tables =
+        tables.into_iter().map(|round| round.into_iter().enumerate().map(aligned).collect());
+    Joined { tables: tables.collect(), warning: check.warning(), rows }
 }
 
 /// Appends the rows of `other` whose ids `rows` lacks.
@@ -63,23 +73,18 @@ fn add_rows(rows: &mut Rows, other: &Rows) {
     }
 }
 
-/// Puts a table's values in the order of `rows`. With `by_label`, a sample of another label than
-/// its row's is other work, whatever its id.
-fn align(table: &mut Table, rows: &Rows, pass: usize, by_label: bool) {
+/// Puts a table's values in the order of `rows`, leaving out those of the `misplaced` ids.
+fn align(table: &mut Table, rows: &Rows, pass: usize, misplaced: &HashSet<u32>) {
     let own = &*table.rows;
-    let agrees = |row, source| !by_label || rows.label(row) == own.label(source);
-    if own.has_ids_of(rows) && (!by_label || (0..rows.len()).all(|row| agrees(row, row))) {
-        return;
-    }
     let missing = |reason| Missing::new(MissingKind::NotRecorded, format!("pass {pass} {reason}"));
     let absent = missing("has no such sample");
     let other = missing("has another sample in its place; record in the same order in every pass");
-    let source = |(row, id)| match own.find(id) {
-        Some(source) if agrees(row, source) => Ok(source),
-        Some(_) => Err(&other),
+    let source = |id| match own.find(id) {
+        Some(_) if misplaced.contains(&id) => Err(&other),
+        Some(source) => Ok(source),
         None => Err(&absent),
     };
-    let sources: Vec<_> = rows.ids().enumerate().map(source).collect();
+    let sources: Vec<_> = rows.ids().map(source).collect();
     for (_, column) in &mut table.columns {
         let mut aligned = Column::new(column.value_type());
         aligned.extend(sources.iter().map(|source| {

@@ -4,6 +4,7 @@ mod area;
 mod combine;
 mod groups;
 mod join;
+mod labels;
 pub(crate) mod layout;
 pub(crate) mod repeats;
 mod spans;
@@ -48,9 +49,10 @@ pub(crate) fn session_results<B: Backend>(
     rounds: &[Vec<Arc<Run<B>>>],
     frame: u32,
 ) -> Results {
-    let (rows, mut tables) = join::join(rounds, frame);
+    let join::Joined { rows, mut tables, warning } = join::join(rounds, frame);
     let first_round = rounds.iter().take(1).flatten().map(|run| &**run);
     let mut results = empty_results(program, rows, first_round);
+    results.warnings.extend(warning);
     results.repeats = rounds.len().max(1) as u32;
     if let [round] = &tables[..] {
         results.time_origin = round.iter().flatten().find_map(|table| table.time_origin);

@@ -29,13 +29,16 @@ pub(crate) struct Table {
 
 fn lay_out<B: Backend>(snapshot: &Snapshot<B>, frame: u32, with_text: bool) -> Layout<'_> {
     let mut layout = Layout::new(Numbering::Given, frame, with_text);
-    let submitted = snapshot.flights.iter().flat_map(|flight| &flight.lists);
-    let lists: Vec<_> = submitted.chain(&snapshot.unsubmitted).map(|list| &**list).collect();
-    layout.expect(&lists);
+    layout.expect(&Vec::from_iter(snapshot.lists()));
     snapshot.flights.iter().for_each(|flight| layout.add_flight(flight));
     snapshot.unsubmitted.iter().for_each(|list| layout.add_unsubmitted(list));
     layout.spoil(snapshot.unfinished.iter().cloned());
     layout
+}
+
+/// The samples of a run with their labels, and without values.
+pub(super) fn rows_of<B: Backend>(run: &Run<B>, frame: u32) -> Rows {
+    lay_out(&run.snapshot(), frame, true).rows
 }
 
 impl Table {

@@ -6,6 +6,7 @@ mod continuing;
 mod counters;
 mod faults;
 mod frames;
+mod labels;
 mod model;
 mod nesting;
 mod reading;
