@@ -62,6 +62,8 @@ impl Encoder {
 
     /// Resumes, with its ancestors, a scope that is open on another encoder of the pass, which may
     /// have finished or may still be recording. No scope may be open here.
+    ///
+    /// The scope is the sum of its parts: command buffers between them are not measured.
     pub fn continue_scope(&mut self, id: u32) -> Result<(), Error> {
         self.recording.list.continue_sample_on(&mut self.raw, id)
     }
