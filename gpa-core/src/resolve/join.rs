@@ -21,6 +21,14 @@ pub(super) struct Joined {
     pub(super) warning: Option<String>,
 }
 
+/// A pass's table, in its own order of rows.
+struct Unaligned {
+    table: Table,
+    /// Whether it had the ids of all samples known by then, in their order.
+    in_order: bool,
+    misplaced: HashSet<u32>,
+}
+
 pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<Run<B>>>], frame: u32) -> Joined {
     let mut rows: Option<Arc<Rows>> = None;
     let mut check = LabelCheck::new(rounds, frame);
@@ -35,20 +43,20 @@ pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<Run<B>>>], frame: u32) -> Joine
             // Labels are copied from the first pass only, unless another has more samples.
             let table = Table::of_run(run, earlier, frame, rows.is_none());
             let rows = rows.get_or_insert_with(|| table.rows.clone());
-            let in_order = table.rows.has_ids_of(rows).then_some(rows.len());
-            if in_order.is_none() && table.rows.ids().any(|id| rows.find(id).is_none()) {
+            let in_order = table.rows.has_ids_of(rows);
+            if !in_order && table.rows.ids().any(|id| rows.find(id).is_none()) {
                 add_rows(Arc::make_mut(rows), &rows_of(run, frame));
             }
             let runs = earlier.iter().chain([run]);
-            let misplaced: HashSet<u32> = runs.flat_map(|run| check.misplaced(run)).collect();
-            Some((table, in_order, misplaced))
+            let misplaced = runs.flat_map(|run| check.misplaced(run)).collect();
+            Some(Unaligned { table, in_order, misplaced })
         };
         tables.push(round.iter().map(of_run).collect());
     }
     let rows = rows.unwrap_or_default();
-    let aligned = |(pass, entry): (usize, Option<(Table, Option<usize>, HashSet<u32>)>)| {
-        let (mut table, in_order, misplaced) = entry?;
-        if in_order != Some(rows.len()) || !misplaced.is_empty() {
+    let aligned = |(pass, entry): (usize, Option<Unaligned>)| {
+        let Unaligned { mut table, in_order, misplaced } = entry?;
+        if !in_order || table.rows.len() < rows.len() || !misplaced.is_empty() {
             align(&mut table, &rows, pass, &misplaced);
         }
         Some(table)
