@@ -112,3 +112,25 @@ fn a_hundred_thousand_rows_are_paired_around_reordered_uploads_and_added_draws()
         }
     }
 }
+
+#[test]
+fn whichever_rows_a_pass_leaves_out_no_row_gets_a_wrong_partner() {
+    const LENGTH: u32 = 5;
+    let mut paired = 0;
+    for number in 0..3_usize.pow(LENGTH) {
+        let word = |at: usize| ["x", "y", "1"][number / 3_usize.pow(at as u32) % 3];
+        let whole = rows((0..LENGTH as usize).map(word));
+        for mask in 0..1 << LENGTH {
+            let kept = Vec::from_iter((0..LENGTH as usize).filter(|at| mask >> at & 1 == 1));
+            let part = rows(kept.iter().copied().map(word));
+            for (row, partner) in align(&whole, &part).rows.into_iter().enumerate() {
+                assert!(partner.is_none_or(|at| kept[at] == row), "{number}, {kept:?}: row {row}");
+            }
+            for (row, partner) in align(&part, &whole).rows.into_iter().enumerate() {
+                assert!(partner.is_none_or(|at| kept[row] == at), "{number}, {kept:?}: row {row}");
+                paired += usize::from(partner.is_some());
+            }
+        }
+    }
+    assert!(paired > 9000, "only {paired} of 19,440 rows were paired");
+}
