@@ -68,11 +68,17 @@ pub(super) fn pair_rows(
     }
 }
 
+/// Per key, how many more rows the old list has than the new.
+fn surplus(old: &[Signature], new: &[Signature], key: fn(&Signature) -> u64) -> HashMap<u64, i64> {
+    let mut surplus = HashMap::new();
+    old.iter().for_each(|row| *surplus.entry(key(row)).or_default() += 1);
+    new.iter().for_each(|row| *surplus.entry(key(row)).or_default() -= 1);
+    surplus
+}
+
 /// Whether one list has every row of the other, in any order. Then none of them has changed.
 fn one_holds_the_other(old: &[Signature], new: &[Signature]) -> bool {
-    let mut surplus: HashMap<u64, i64> = HashMap::new();
-    old.iter().for_each(|row| *surplus.entry(row.whole).or_default() += 1);
-    new.iter().for_each(|row| *surplus.entry(row.whole).or_default() -= 1);
+    let surplus = surplus(old, new, |row| row.whole);
     surplus.values().all(|&count| count >= 0) || surplus.values().all(|&count| count <= 0)
 }
 
@@ -98,13 +104,10 @@ impl Siblings {
         let mut siblings = Self { old, new, is_taken, partners };
         kept.into_iter().for_each(|(a, b)| siblings.join(a, b, false));
         siblings.join_moved(|row| Some(row.whole));
-        // One that changed as it moved can be recognised only if it has no look-alike.
+        // One that changed as it moved can be recognised only if no look-alike came or went.
         if siblings.is_taken.contains(&false) && siblings.partners.contains(&None) {
-            let mut bearers: HashMap<u64, usize> = HashMap::new();
-            for row in siblings.old.iter().chain(&siblings.new) {
-                *bearers.entry(row.identity).or_default() += 1;
-            }
-            siblings.join_moved(|row| (bearers[&row.identity] == 2).then_some(row.identity));
+            let surplus = surplus(&siblings.old, &siblings.new, |row| row.identity);
+            siblings.join_moved(|row| (surplus[&row.identity] == 0).then_some(row.identity));
         }
         replaced.into_iter().for_each(|(a, b)| siblings.join(a, b, false));
         siblings

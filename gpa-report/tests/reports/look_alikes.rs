@@ -158,11 +158,16 @@ proptest! {
     }
 
     #[test]
-    fn a_draw_that_grows_fails_in_any_order(
-        (old, mut new) in any_passes().prop_flat_map(|old| (Just(old.clone()), shuffled(old))),
-        (pass, place) in any::<(Index, Index)>(),
+    fn a_draw_that_costs_more_with_the_same_arguments_fails_in_any_order(
+        (old, new) in (any_passes(), any::<Index>()).prop_flat_map(|(passes, place)| {
+            let mut old = passes.concat();
+            let place = place.index(old.len());
+            old.push(draw(1_000_000));
+            let mut new = old.clone();
+            new[place].primitives *= 2;
+            (Just(old), Just(new).prop_shuffle())
+        }),
     ) {
-        place.get_mut::<Draw>(pass.get_mut::<Vec<_>>(&mut new)).vertices += 1;
-        prop_assert_eq!(verdict(&old, &new, 0.0), Verdict::Fail);
+        prop_assert_eq!(verdict(&[old], &[new], 2.0), Verdict::Fail);
     }
 }
