@@ -45,8 +45,8 @@ pub trait Backend: Send + Sync + Sized + 'static {
     /// How the end of a submission is seen.
     type Ticket: Send;
 
-    /// Whether the backend numbers samples as they come, so that only their labels show that two
-    /// passes recorded them in different orders.
+    /// Whether the backend numbers samples as they come, so that another label in a sample's
+    /// place always means other work. Otherwise it does only if the label moved to another id.
     const IDS_BY_ORDER: bool = false;
 
     /// The device.

@@ -120,7 +120,7 @@ impl<B: Backend> CommandList<B> {
                 return Err(Error::NotSecondary { list: list() });
             }
             if !Arc::ptr_eq(&ended.run, &self.membership.run) {
-                return Err(Error::WrongPass { list: list(), pass: self.name().pass });
+                return Err(self.membership.run.wrong_pass(ended));
             }
             let samples = ids.map_or(0, |_| secondary.tape.ids().count());
             if let Some(ids) = ids.filter(|ids| ids.len() != samples) {

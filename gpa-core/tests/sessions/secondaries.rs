@@ -75,3 +75,12 @@ fn each_misuse_of_a_secondary_has_its_own_error_and_changes_nothing() {
     list.discard();
     Recorder::new(&pass).list.execute(&[Execution::copied(&once, &[9])], || ()).unwrap();
 }
+
+#[test]
+fn a_secondary_of_an_earlier_frame_is_refused_with_both_frames() {
+    let mut profiler = context().session(["GPUTime"]).frame_profiler().unwrap();
+    let stale = Recorder::with(&profiler.begin_frame(), ListOptions::secondary()).end();
+    let mut list = Recorder::new(&profiler.begin_frame()).list;
+    let error = list.execute(&[Execution::new(&stale)], || ()).unwrap_err().to_string();
+    assert!(error.contains("of frame 0 cannot be used in pass 0 of frame 1"), "{error}");
+}
