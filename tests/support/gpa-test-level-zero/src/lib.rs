@@ -8,7 +8,7 @@
 
 mod driver;
 #[allow(dead_code, reason = "the driver needs only some of them")]
-#[path = "../../gpa-level-zero/src/sys/types.rs"]
+#[path = "../../../../gpa-level-zero/src/sys/types.rs"]
 mod types;
 
 use std::{

@@ -17,11 +17,11 @@ mod scene;
 /// The manual's examples are compiled here, since a published crate cannot reach `docs/`.
 #[cfg(doctest)]
 mod manual {
-    #[doc = include_str!("../../docs/guide.md")]
+    #[doc = include_str!("../../../../docs/guide.md")]
     mod guide {}
-    #[doc = include_str!("../../docs/hardware-counters.md")]
+    #[doc = include_str!("../../../../docs/hardware-counters.md")]
     mod hardware_counters {}
-    #[doc = include_str!("../../docs/frame-profiler.md")]
+    #[doc = include_str!("../../../../docs/frame-profiler.md")]
     mod frame_profiler {}
 }
 
