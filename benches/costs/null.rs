@@ -27,7 +27,7 @@ impl Backend for Null {
     type Pass = bool;
     type List = ();
     type Submission = ();
-    type Ticket = ();
+    type Completion = ();
 
     fn device(&self) -> &DeviceInfo {
         &self.0

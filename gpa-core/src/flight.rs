@@ -18,7 +18,7 @@ use crate::{
     program::Setup,
 };
 
-/// The longest that one wait holds a ticket's lock, so that other threads can poll meanwhile.
+/// The longest that one wait holds a completion's lock, so that other threads can poll meanwhile.
 const WAIT_SLICE: Duration = Duration::from_millis(2);
 
 /// `limit` from now, or a year if that overflows.
@@ -40,7 +40,7 @@ pub(crate) enum Outcome {
 
 struct Marker<B: Backend> {
     /// Dropped once the values are read, which lets the backend recycle it.
-    ticket: Option<B::Ticket>,
+    completion: Option<B::Completion>,
     finished: bool,
 }
 
@@ -92,7 +92,7 @@ impl<B: Backend> Flight<B> {
             ends_suspended,
         });
         let submitted: Vec<_> = submitted.collect();
-        let (submission, ticket) =
+        let (submission, completion) =
             context.backend.submit(&setup.backend, run.group_index(), &submitted)?;
         let group = run.plan().group;
         let flight = Arc::new(Self {
@@ -100,7 +100,7 @@ impl<B: Backend> Flight<B> {
             wanted: wanted && group.is_none_or(|group| group.index + 1 == group.count),
             in_group: group.is_some(),
             outcome: OnceLock::new(),
-            marker: Mutex::new(Marker { ticket: Some(ticket), finished: false }),
+            marker: Mutex::new(Marker { completion: Some(completion), finished: false }),
             lists,
             setup: setup.clone(),
         });
@@ -144,11 +144,11 @@ impl<B: Backend> Flight<B> {
     pub(crate) fn wait(&self, backend: &B, deadline: Instant) -> Result<bool, Error> {
         loop {
             let mut marker = self.marker.lock();
-            let Marker { ticket: Some(ticket), finished: false } = &mut *marker else {
+            let Marker { completion: Some(completion), finished: false } = &mut *marker else {
                 return Ok(true);
             };
             let left = deadline.saturating_duration_since(Instant::now());
-            let outcome = match backend.wait(ticket, left.min(WAIT_SLICE)) {
+            let outcome = match backend.wait(completion, left.min(WAIT_SLICE)) {
                 Ok(Progress::Pending) if left.is_zero() => return Ok(false),
                 Ok(Progress::Pending) => {
                     parking_lot::MutexGuard::unlock_fair(marker);
@@ -174,7 +174,7 @@ impl<B: Backend> Flight<B> {
             return;
         }
         let mut marker = self.marker.lock();
-        let Some(ticket) = &mut marker.ticket else { return };
+        let Some(completion) = &mut marker.completion else { return };
         let mut readings = Vec::new();
         let mut first_error = None;
         for (position, primary) in self.lists.iter().enumerate() {
@@ -186,7 +186,7 @@ impl<B: Backend> Flight<B> {
                 let execution = Executed { position, primary, call, list, segments };
                 let reading = match segments.is_empty() {
                     true => Ok(Reading::Values { columns: Vec::new(), durations: Vec::new() }),
-                    false => backend.read(&self.setup.backend, ticket, &execution),
+                    false => backend.read(&self.setup.backend, completion, &execution),
                 };
                 readings.push(reading.unwrap_or_else(|error| {
                     let missing = lost_to(&error);
@@ -204,7 +204,7 @@ impl<B: Backend> Flight<B> {
     }
 
     fn settle(&self, backend: &B, marker: &mut Marker<B>, outcome: Outcome) {
-        marker.ticket = None;
+        marker.completion = None;
         self.outcome.get_or_init(|| outcome);
         for list in self.read_in_place(backend) {
             list.unread.fetch_sub(1, Release);

@@ -100,7 +100,7 @@ impl Backend for Cuda {
     type List = List;
     type Submission = Submission;
     /// The events that have not been seen to happen.
-    type Ticket = Vec<Arc<Event>>;
+    type Completion = Vec<Arc<Event>>;
 
     fn device(&self) -> &DeviceInfo {
         self.gpu.adapter.info()
@@ -184,7 +184,7 @@ impl Backend for Cuda {
         _pass: &Measures,
         group_index: u32,
         lists: &[Submitted<'_, Self>],
-    ) -> Result<(Submission, Self::Ticket), Error> {
+    ) -> Result<(Submission, Self::Completion), Error> {
         let mut events = Vec::new();
         for Submitted { list, .. } in lists {
             if list.group_index != group_index {
@@ -201,7 +201,7 @@ impl Backend for Cuda {
         Ok((Submission, events))
     }
 
-    fn wait(&self, events: &mut Self::Ticket, limit: Duration) -> Result<Progress, Error> {
+    fn wait(&self, events: &mut Self::Completion, limit: Duration) -> Result<Progress, Error> {
         let finished = poll(limit, || {
             while events.last().map_or(Ok(false), |event| event.has_happened())? {
                 events.pop();
@@ -214,7 +214,7 @@ impl Backend for Cuda {
     fn read(
         &self,
         _pass: &Measures,
-        _ticket: &mut Self::Ticket,
+        _ticket: &mut Self::Completion,
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error> {
         match &execution.list.queries {

@@ -21,7 +21,7 @@ use crate::{
     metrics::Sampling,
     queries::{Harvest, Measures, Record, Shelf, Store},
     stream::Streamer,
-    submit::Ticket,
+    submit::Completion,
 };
 
 /// The Level Zero backend. It appears only as a type parameter.
@@ -63,7 +63,7 @@ impl Backend for LevelZero {
     type Pass = PassState;
     type List = List;
     type Submission = Submission;
-    type Ticket = Ticket;
+    type Completion = Completion;
 
     fn device(&self) -> &DeviceInfo {
         self.store.gpu.info()
@@ -145,7 +145,7 @@ impl Backend for LevelZero {
         pass: &PassState,
         _group_index: u32,
         lists: &[Submitted<'_, Self>],
-    ) -> Result<(Submission, Ticket), Error> {
+    ) -> Result<(Submission, Completion), Error> {
         let regular = || lists.iter().map(|one| one.list).filter(|list| !list.target.immediate);
         pass.activate(&regular().map(|list| list.record.clone()).collect::<Vec<_>>())?;
         regular().for_each(|list| list.may_run.store(true, Relaxed));
@@ -156,23 +156,23 @@ impl Backend for LevelZero {
         };
         let records = lists.iter().map(|one| one.list.record.clone()).collect();
         let cancelled = submission.cancelled.clone();
-        Ok((submission, Ticket { records, harvests: Vec::new(), cancelled }))
+        Ok((submission, Completion { records, harvests: Vec::new(), cancelled }))
     }
 
-    fn wait(&self, ticket: &mut Ticket, limit: Duration) -> Result<Progress, Error> {
-        ticket.wait(limit)
+    fn wait(&self, completion: &mut Completion, limit: Duration) -> Result<Progress, Error> {
+        completion.wait(limit)
     }
 
     fn read(
         &self,
         _pass: &PassState,
-        ticket: &mut Ticket,
+        completion: &mut Completion,
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error> {
         let Executed { list, segments, position, .. } = *execution;
         let failed = |reason: &str| Missing::new(MissingKind::DriverError, reason);
         let is_spoilt = |segment: &Segment| list.spoilt.contains(&segment.begin);
-        match (ticket.harvests.get_mut(position).and_then(Option::take), self.store.gpu.clock) {
+        match (completion.harvests.get_mut(position).and_then(Option::take), self.store.gpu.clock) {
             (Some(Harvest::Failed(error)), _) => Err(error),
             (Some(Harvest::Timestamps(ticks)), Some(clock)) => {
                 let at = |mark: u32| ticks.get(mark as usize).copied().flatten();

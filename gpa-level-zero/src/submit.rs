@@ -78,14 +78,14 @@ impl fmt::Debug for Submission {
 }
 
 /// The lists of a submission. Each carries its own marker.
-pub struct Ticket {
+pub struct Completion {
     pub(crate) records: Vec<Arc<Record>>,
     /// What the first of them held, as far as they have finished.
     pub(crate) harvests: Vec<Option<Harvest>>,
     pub(crate) cancelled: Arc<AtomicBool>,
 }
 
-impl Ticket {
+impl Completion {
     pub(crate) fn wait(&mut self, limit: Duration) -> Result<Progress, Error> {
         let start = Instant::now();
         while let Some(record) = self.records.get(self.harvests.len()) {

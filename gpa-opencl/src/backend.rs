@@ -47,7 +47,7 @@ pub enum Measures {
 }
 
 /// The events of a submission that have not been seen to finish, by list.
-pub struct Ticket(Vec<(Arc<Vec<Event>>, usize)>);
+pub struct Completion(Vec<(Arc<Vec<Event>>, usize)>);
 
 impl OpenCl {
     /// # Safety
@@ -75,7 +75,7 @@ impl Backend for OpenCl {
     type Pass = Measures;
     type List = List;
     type Submission = Submission;
-    type Ticket = Ticket;
+    type Completion = Completion;
 
     fn device(&self) -> &DeviceInfo {
         self.adapter.info()
@@ -136,17 +136,17 @@ impl Backend for OpenCl {
         _pass: &Measures,
         _group_index: u32,
         lists: &[Submitted<'_, Self>],
-    ) -> Result<(Submission, Ticket), Error> {
+    ) -> Result<(Submission, Completion), Error> {
         // Commands that were never flushed need never start.
         for Submitted { list, .. } in lists {
             cl3::command_queue::flush(list.queue.handle()).map_err(failure("clFlush"))?;
         }
-        Ok((Submission, Ticket(lists.iter().map(|one| (one.list.events.clone(), 0)).collect())))
+        Ok((Submission, Completion(lists.iter().map(|one| (one.list.events.clone(), 0)).collect())))
     }
 
-    fn wait(&self, ticket: &mut Ticket, limit: Duration) -> Result<Progress, Error> {
+    fn wait(&self, completion: &mut Completion, limit: Duration) -> Result<Progress, Error> {
         let start = Instant::now();
-        for (events, finished) in &mut ticket.0 {
+        for (events, finished) in &mut completion.0 {
             while let Some(event) = events.get(*finished) {
                 if event.status()? <= 0 {
                     *finished += 1;
@@ -163,7 +163,7 @@ impl Backend for OpenCl {
     fn read(
         &self,
         pass: &Measures,
-        _ticket: &mut Ticket,
+        _ticket: &mut Completion,
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error> {
         let Executed { list, segments, .. } = *execution;

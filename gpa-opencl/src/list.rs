@@ -13,7 +13,7 @@ pub(crate) const NEEDS_EVENT: u32 = 1 << 31;
 /// The backend's part of a list.
 pub struct List {
     pub(crate) queue: Queue,
-    /// Shared only once the list has ended, with the ticket that waits for them.
+    /// Shared only once the list has ended, with the completion that waits for them.
     pub(crate) events: Arc<Vec<Event>>,
     /// How many hardware counters its pass measures.
     pub(crate) metrics: usize,

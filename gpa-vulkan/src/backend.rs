@@ -25,7 +25,7 @@ use crate::{
     pass::{Pass, Session},
     performance::{MAX_GROUP_PASSES, ProfilingLock},
     queries::{PoolKind, Shelf, SpareBuffers},
-    submit::{self, SpareKits, Ticket},
+    submit::{self, Completion, SpareKits},
 };
 
 /// What is recycled within one queue family.
@@ -87,7 +87,7 @@ impl Backend for Vulkan {
     type Pass = Pass;
     type List = List;
     type Submission = Submission;
-    type Ticket = Ticket;
+    type Completion = Completion;
 
     fn device(&self) -> &DeviceInfo {
         &self.gpu.adapter.info
@@ -180,21 +180,21 @@ impl Backend for Vulkan {
         pass: &Pass,
         group_index: u32,
         lists: &[Submitted<'_, Self>],
-    ) -> Result<(Submission, Ticket), Error> {
+    ) -> Result<(Submission, Completion), Error> {
         submit::prepare(self, pass, group_index, lists)
     }
 
-    fn wait(&self, ticket: &mut Ticket, limit: Duration) -> Result<Progress, Error> {
-        ticket.wait(&self.gpu, limit)
+    fn wait(&self, completion: &mut Completion, limit: Duration) -> Result<Progress, Error> {
+        completion.wait(&self.gpu, limit)
     }
 
     fn read(
         &self,
         pass: &Pass,
-        ticket: &mut Ticket,
+        completion: &mut Completion,
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error> {
-        ticket.read(&self.gpu, pass, execution)
+        completion.read(&self.gpu, pass, execution)
     }
 
     fn clocks(&self) -> Clocks {

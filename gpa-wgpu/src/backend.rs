@@ -23,7 +23,7 @@ use crate::{
     queries::Shelves,
     read,
     recorder::Commands,
-    submit::{self, Ticket},
+    submit::{self, Completion},
 };
 
 /// The wgpu backend, as it stands in the types of sessions and passes.
@@ -98,7 +98,7 @@ impl Backend for Wgpu {
     type Pass = Pass;
     type List = List;
     type Submission = Submission;
-    type Ticket = Ticket;
+    type Completion = Completion;
 
     const IDS_BY_ORDER: bool = true;
 
@@ -164,22 +164,22 @@ impl Backend for Wgpu {
         _pass: &Pass,
         _group_index: u32,
         lists: &[Submitted<'_, Self>],
-    ) -> Result<(Submission, Ticket), Error> {
+    ) -> Result<(Submission, Completion), Error> {
         Ok(submit::prepare(lists))
     }
 
-    fn wait(&self, ticket: &mut Ticket, limit: Duration) -> Result<Progress, Error> {
-        self.wait_for(limit, || ticket.progress())
+    fn wait(&self, completion: &mut Completion, limit: Duration) -> Result<Progress, Error> {
+        self.wait_for(limit, || completion.progress())
     }
 
     fn read(
         &self,
         pass: &Pass,
-        ticket: &mut Ticket,
+        completion: &mut Completion,
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error> {
         let Executed { list, segments, position, .. } = execution;
-        Ok(match ticket.take(*position).read(&self.shelves) {
+        Ok(match completion.take(*position).read(&self.shelves) {
             Err(missing) => Reading::Missing(missing),
             Ok(words) if list.counts() => read::counts(&words, &pass.fields, list, segments),
             Ok(words) => read::spans(&words, self.clock, segments),

@@ -27,19 +27,19 @@ impl Iterator for Submission {
 }
 
 /// The queries of a submission, by list.
-pub struct Ticket(Vec<Readback>);
+pub struct Completion(Vec<Readback>);
 
-pub(crate) fn prepare(lists: &[Submitted<'_, Wgpu>]) -> (Submission, Ticket) {
+pub(crate) fn prepare(lists: &[Submitted<'_, Wgpu>]) -> (Submission, Completion) {
     let (mut buffers, mut readbacks) = (Vec::new(), Vec::new());
     for submitted in lists {
         let finished = std::mem::take(&mut *submitted.list.finished.lock());
         buffers.extend(finished.commands);
         readbacks.push(finished.readback);
     }
-    (Submission(buffers.into_iter()), Ticket(readbacks))
+    (Submission(buffers.into_iter()), Completion(readbacks))
 }
 
-impl Ticket {
+impl Completion {
     /// It is cancelled only if none of its lists ran.
     pub(crate) fn progress(&self) -> Result<Progress, Error> {
         let mut all = None;

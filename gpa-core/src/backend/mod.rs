@@ -12,17 +12,17 @@
 //!
 //! Session rules are checked before any call, so a backend need not check them again. Each
 //! associated value is dropped only when the GPU is done with it: a `List` outlives every
-//! unfinished `Ticket` that runs it, and a `Pass` outlives its lists.
+//! unfinished `Completion` that runs it, and a `Pass` outlives its lists.
 
+mod injected;
 pub mod intel;
 mod reading;
-mod tap;
 
 use std::time::{Duration, Instant};
 
 use gpa_counters::{Catalog, PassGroup, RawId, Source};
+pub use injected::{InjectedSession, InjectedSubmission, RowTree};
 pub use reading::{Clock, Reading, Span};
-pub use tap::{RowTree, Tap, TapSubmission};
 
 pub use crate::context::Claim;
 pub use crate::stream::{Granted, RawReports, ReportSource, StreamPlan};
@@ -43,7 +43,7 @@ pub trait Backend: Send + Sync + Sized + 'static {
     /// What the engine gets to submit lists with.
     type Submission;
     /// How the end of a submission is seen.
-    type Ticket: Send;
+    type Completion: Send;
 
     /// Whether the backend numbers samples as they come, so that another label in a sample's
     /// place always means other work. Otherwise it does only if the label moved to another id.
@@ -130,18 +130,18 @@ pub trait Backend: Send + Sync + Sized + 'static {
         pass: &Self::Pass,
         group_index: u32,
         lists: &[Submitted<'_, Self>],
-    ) -> Result<(Self::Submission, Self::Ticket), Error>;
+    ) -> Result<(Self::Submission, Self::Completion), Error>;
 
     /// Waits for a submission no longer than `limit`, which may be zero. An error other than
     /// [`Error::DeviceLost`] leaves the submission pending.
-    fn wait(&self, ticket: &mut Self::Ticket, limit: Duration) -> Result<Progress, Error>;
+    fn wait(&self, completion: &mut Self::Completion, limit: Duration) -> Result<Progress, Error>;
 
     /// Reads one execution of a list of a finished submission. Of a pass group only the last pass
     /// is read, once all of its passes have finished.
     fn read(
         &self,
         pass: &Self::Pass,
-        ticket: &mut Self::Ticket,
+        completion: &mut Self::Completion,
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error>;
 

@@ -88,7 +88,7 @@ impl<B: Backend> Pass<B> {
     pub fn repeat(&self) -> Option<u32> {
         match self.0.purpose {
             Purpose::Measure { repeat } => Some(repeat),
-            Purpose::WarmUp | Purpose::Off | Purpose::Tap => None,
+            Purpose::WarmUp | Purpose::Off | Purpose::Injected => None,
         }
     }
 

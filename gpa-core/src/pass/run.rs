@@ -34,7 +34,7 @@ pub(crate) enum Purpose {
     /// A frame for which the frame profiler is off.
     Off,
     /// A layer's: lists come and go for ever, and the run keeps no account of them.
-    Tap,
+    Injected,
 }
 
 pub(super) enum Stage<B: Backend> {
@@ -160,7 +160,7 @@ impl<B: Backend> Run<B> {
     }
 
     pub(crate) fn is_tracked(&self) -> bool {
-        !matches!(self.purpose, Purpose::Off | Purpose::Tap)
+        !matches!(self.purpose, Purpose::Off | Purpose::Injected)
     }
 
     pub(crate) fn prepare(&self) -> Result<&Arc<Setup<B>>, Error> {

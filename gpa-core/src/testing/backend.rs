@@ -65,7 +65,7 @@ impl Backend for Simulator {
     type Pass = Pass;
     type List = List;
     type Submission = Submission;
-    type Ticket = Arc<Mutex<Fence>>;
+    type Completion = Arc<Mutex<Fence>>;
 
     fn device(&self) -> &DeviceInfo {
         &self.device
@@ -141,7 +141,7 @@ impl Backend for Simulator {
         pass: &Pass,
         _: u32,
         lists: &[Submitted<'_, Self>],
-    ) -> Result<(Submission, Self::Ticket), Error> {
+    ) -> Result<(Submission, Self::Completion), Error> {
         self.gpu.call("submit")?;
         if lists.iter().any(|submitted| submitted.list.query_open) {
             return Err(refusal("submit", "a list ends with a query open"));
@@ -165,7 +165,7 @@ impl Backend for Simulator {
         Ok((submission, fence))
     }
 
-    fn wait(&self, fence: &mut Self::Ticket, limit: Duration) -> Result<Progress, Error> {
+    fn wait(&self, fence: &mut Self::Completion, limit: Duration) -> Result<Progress, Error> {
         let progress = fence.lock().0;
         if progress == Progress::Pending {
             if self.gpu.0.lock().lost {
@@ -179,7 +179,7 @@ impl Backend for Simulator {
     fn read(
         &self,
         pass: &Pass,
-        fence: &mut Self::Ticket,
+        fence: &mut Self::Completion,
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error> {
         self.gpu.call("read")?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gpa_core::backend::TapSubmission;
+use gpa_core::backend::InjectedSubmission;
 use gpa_vulkan::Vulkan;
 
 use super::commands::Commands;
@@ -22,10 +22,10 @@ pub(super) enum Entry {
     /// A primary command buffer ran.
     Commands(Arc<Commands>),
     /// The queries of the command buffers before it.
-    Submission(TapSubmission<Vulkan>),
+    Submission(InjectedSubmission<Vulkan>),
 }
 
-pub(super) fn submissions(entries: &[Entry]) -> Vec<TapSubmission<Vulkan>> {
+pub(super) fn submissions(entries: &[Entry]) -> Vec<InjectedSubmission<Vulkan>> {
     let submission = |entry: &Entry| match entry {
         Entry::Submission(submission) => Some(submission.clone()),
         _ => None,
@@ -38,7 +38,7 @@ pub(super) fn submissions(entries: &[Entry]) -> Vec<TapSubmission<Vulkan>> {
 pub(super) struct Frame(pub(super) Vec<((u32, u32), Vec<Entry>)>);
 
 impl Frame {
-    pub(super) fn submissions(&self) -> Vec<TapSubmission<Vulkan>> {
+    pub(super) fn submissions(&self) -> Vec<InjectedSubmission<Vulkan>> {
         self.0.iter().flat_map(|(_, entries)| submissions(entries)).collect()
     }
 }

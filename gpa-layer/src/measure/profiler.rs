@@ -12,7 +12,7 @@ use std::{
 use ash::vk;
 use gpa_core::{
     Column, PassGroup, Results,
-    backend::{Tap, TapSubmission},
+    backend::{InjectedSession, InjectedSubmission},
 };
 use gpa_counters::standard;
 use gpa_vulkan::{CommandBuffer, CommandList, Context, Error, ListOptions, Submission, Vulkan};
@@ -78,7 +78,7 @@ pub(super) struct State {
     /// How many frames in a row did.
     mixed_frames: u32,
     /// What ran in the current group's earlier passes.
-    group: Vec<Vec<TapSubmission<Vulkan>>>,
+    group: Vec<Vec<InjectedSubmission<Vulkan>>>,
     /// Frames that the GPU may still be working on.
     pub(super) unsaved: Vec<(Step, Frame)>,
     /// The last whole frame before the first that was asked for.
@@ -109,7 +109,7 @@ pub(crate) struct Profiler {
     pub(super) number: u32,
     pub(super) job: &'static Job,
     pub(super) device: DeviceFacts,
-    pub(super) tap: Tap<Vulkan>,
+    pub(super) session: InjectedSession<Vulkan>,
     pub(super) context: Context,
 }
 
@@ -123,16 +123,17 @@ impl Profiler {
         static DEVICES: AtomicU32 = AtomicU32::new(0);
         let (job, context) = (launcher::job()?, context.map_err(refuse).ok()?);
         let request = context.session(&job.counters).time_limit(CALL_LIMIT);
-        let tap =
-            Tap::new(&request.check_counter(standard::SAMPLES_PASSED)).map_err(refuse).ok()?;
+        let session = InjectedSession::new(&request.check_counter(standard::SAMPLES_PASSED))
+            .map_err(refuse)
+            .ok()?;
         let mut plan = Results::new(context.device().clone());
-        plan.passes = tap.summaries();
-        for counter in tap.counters() {
+        plan.passes = session.summaries();
+        for counter in session.counters() {
             let no_rows = Column::new(counter.value_type);
             plan.push_column(counter, no_rows, None).map_err(fault).ok()?;
         }
 
-        let groups = tap.passes();
+        let groups = session.passes();
         let first_of = |pass| first_of(&groups, pass);
         let mut passes: Vec<usize> = (0..groups.len()).collect();
         // Isolation goes last, so that a run that is cut short has the counts.
@@ -146,7 +147,7 @@ impl Profiler {
         log(Event::Device { device: number, file: launcher::save(number, plan)?, launches });
         let recording = AtomicUsize::new(steps.current.map_or(0, |step| step.pass));
         let (saving, state) = (Mutex::default(), Mutex::new(State { steps, ..State::default() }));
-        Some(Self { saving, state, recording, groups, number, job, device, tap, context })
+        Some(Self { saving, state, recording, groups, number, job, device, session, context })
     }
 
     pub(super) fn handles_queries(&self, family: u32) -> bool {
@@ -159,7 +160,7 @@ impl Profiler {
         options: ListOptions,
     ) -> Result<(usize, CommandList), Error> {
         let pass = self.recording.load(Relaxed);
-        Ok((pass, self.tap.begin_list(pass, target, options)?))
+        Ok((pass, self.session.begin_list(pass, target, options)?))
     }
 
     pub(crate) fn add_queue(&self, queue: vk::Queue, family: u32, index: u32) {
@@ -208,7 +209,7 @@ impl Profiler {
         state.submitted += u64::from(is_measured);
         let ended: Vec<_> = lists.iter().map(|recorded| &recorded.list).collect();
         let (submission, queries) =
-            self.tap.submit(wanted.map_or(own_pass, |step| step.pass), &ended, is_measured)?;
+            self.session.submit(wanted.map_or(own_pass, |step| step.pass), &ended, is_measured)?;
 
         let queue = state.queues.entry(handle).or_default();
         let among = if is_measured { queue.log() } else { QueueLog::default() };
@@ -217,7 +218,7 @@ impl Profiler {
         let this_use = Use { queue: handle, among, is_measured };
         for summary in lists.iter().map(|recorded| &recorded.summary) {
             for last in &summary.simultaneous {
-                if state.serialiser.wait(&self.tap, last, &this_use, CALL_LIMIT) {
+                if state.serialiser.wait(&self.session, last, &this_use, CALL_LIMIT) {
                     launcher::log_once(Event::RanOnTwoQueues);
                 }
             }

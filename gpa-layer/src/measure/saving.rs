@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use gpa_core::backend::TapSubmission;
+use gpa_core::backend::InjectedSubmission;
 use gpa_vulkan::Vulkan;
 
 use super::{
@@ -79,7 +79,7 @@ impl Profiler {
         &self,
         step: Step,
         ran: &Frame,
-        earlier: &[Vec<TapSubmission<Vulkan>>],
+        earlier: &[Vec<InjectedSubmission<Vulkan>>],
     ) {
         self.wait(ran, Instant::now() + self.worth_waiting(FINISH_LIMIT));
         self.save(step, ran, earlier, None, None);
@@ -148,7 +148,7 @@ impl Profiler {
     }
 
     fn wait(&self, ran: &Frame, deadline: Instant) -> bool {
-        self.tap.wait(&ran.submissions(), deadline.saturating_duration_since(Instant::now()))
+        self.session.wait(&ran.submissions(), deadline.saturating_duration_since(Instant::now()))
     }
 
     /// `earlier` is what ran in the other passes of its group, and `during` is as in [`SavedFrame`].
@@ -156,13 +156,13 @@ impl Profiler {
         &self,
         Step { frame, pass, repeat }: Step,
         ran: &Frame,
-        earlier: &[Vec<TapSubmission<Vulkan>>],
+        earlier: &[Vec<InjectedSubmission<Vulkan>>],
         during: Option<u32>,
         incomplete: Option<&str>,
     ) {
         let results =
             rows::tree(ran, frame, self.context.device()).map_err(fault).and_then(|rows| {
-                self.tap.results(pass, &ran.submissions(), earlier, rows).map_err(fault)
+                self.session.results(pass, &ran.submissions(), earlier, rows).map_err(fault)
             });
         let Ok(mut results) = results else { return };
         results.incomplete.extend(incomplete.map(str::to_owned));

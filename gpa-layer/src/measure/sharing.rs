@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use ash::vk;
-use gpa_core::backend::Tap;
+use gpa_core::backend::InjectedSession;
 use gpa_vulkan::Vulkan;
 use parking_lot::Mutex;
 
@@ -36,7 +36,7 @@ impl Serialiser {
     /// Says whether a measured use may overlap with another even so, which costs both their values.
     pub(super) fn wait(
         &mut self,
-        tap: &Tap<Vulkan>,
+        session: &InjectedSession<Vulkan>,
         last: &LastRun,
         next: &Use,
         limit: Duration,
@@ -47,10 +47,10 @@ impl Serialiser {
         };
         let limit = if self.has_timed_out { Duration::ZERO } else { limit };
         let [of_earlier, of_next] = [&earlier, next].map(|one| submissions(&one.among.lock()));
-        let overlaps = !tap.wait(&of_earlier, limit);
+        let overlaps = !session.wait(&of_earlier, limit);
         if overlaps {
             self.has_timed_out = true;
-            [of_earlier, of_next].iter().for_each(|all| tap.give_up_unfinished(all));
+            [of_earlier, of_next].iter().for_each(|all| session.give_up_unfinished(all));
         }
         overlaps && (earlier.is_measured || next.is_measured)
     }

@@ -87,7 +87,7 @@ impl Kit {
 
 impl Drop for Kit {
     fn drop(&mut self) {
-        // SAFETY: a ticket, which owns the kit, is dropped only when nothing of it is pending.
+        // SAFETY: a completion, which owns the kit, is dropped only when nothing of it is pending.
         unsafe {
             self.gpu.device.destroy_command_pool(self.pool, None);
             self.gpu.device.destroy_fence(self.fence, None);

@@ -1,8 +1,8 @@
 //! What the engine submits its lists with.
 
+mod completion;
 mod kit;
 mod schedule;
-mod ticket;
 
 use std::{
     fmt,
@@ -10,10 +10,10 @@ use std::{
 };
 
 use ash::vk;
+pub(crate) use completion::{Completion, prepare};
 use gpa_core::Error;
 use kit::Kit;
 pub(crate) use kit::SpareKits;
-pub(crate) use ticket::{Ticket, prepare};
 
 use crate::gpu::{Gpu, failure};
 

@@ -29,7 +29,7 @@ use crate::{
 type ExecutionKey = (usize, Option<usize>);
 
 /// What the library keeps of a submission.
-pub struct Ticket(Option<Marked>);
+pub struct Completion(Option<Marked>);
 
 /// A submission that uses queries.
 struct Marked {
@@ -47,7 +47,7 @@ pub(crate) fn prepare(
     pass: &Pass,
     group_index: u32,
     lists: &[Submitted<'_, Vulkan>],
-) -> Result<(Submission, Ticket), Error> {
+) -> Result<(Submission, Completion), Error> {
     let gpu = &vulkan.gpu;
     let all_lists =
         || lists.iter().flat_map(|s| [s.list].into_iter().chain(s.secondaries.iter().copied()));
@@ -59,7 +59,7 @@ pub(crate) fn prepare(
         marker: None,
     };
     let Some(family) = all_lists().next().map(|list| list.plan.family) else {
-        return Ok((submission, Ticket(None)));
+        return Ok((submission, Completion(None)));
     };
     if let Some(other) = all_lists().map(|list| list.plan.family).find(|&other| other != family) {
         return Err(Error::Unsupported(format!(
@@ -68,7 +68,7 @@ pub(crate) fn prepare(
     }
     all_lists().flat_map(|list| &list.lanes[lane::PERFORMANCE]).for_each(|lane| lane.submitted());
     if all_lists().all(|list| list.words() == 0 && list.group_slots.is_empty()) {
-        return Ok((submission, Ticket(None)));
+        return Ok((submission, Completion(None)));
     }
 
     let schedule = Schedule::new(vulkan, group_index, lists)?;
@@ -108,7 +108,7 @@ pub(crate) fn prepare(
     let (spare_kits, overwritten) = (spare.kits.clone(), schedule.overwritten);
     Ok((
         submission,
-        Ticket(Some(Marked { fate, kit: Some(kit), spare_kits, arena, copies, overwritten })),
+        Completion(Some(Marked { fate, kit: Some(kit), spare_kits, arena, copies, overwritten })),
     ))
 }
 
@@ -145,7 +145,7 @@ unsafe fn record(
     }
 }
 
-impl Ticket {
+impl Completion {
     pub(crate) fn wait(&self, gpu: &Gpu, limit: Duration) -> Result<Progress, Error> {
         let Some(Marked { fate, kit: Some(kit), .. }) = &self.0 else {
             return Ok(Progress::Finished);
@@ -161,7 +161,7 @@ impl Ticket {
                 return Ok(Progress::Pending);
             }
         };
-        // SAFETY: the fence is this ticket's, and has been submitted.
+        // SAFETY: the fence is this completion's, and has been submitted.
         match unsafe { gpu.device.wait_for_fences(&[kit.fence], true, limit.as_nanos() as u64) } {
             Ok(()) => Ok(done),
             Err(vk::Result::TIMEOUT) => Ok(Progress::Pending),
@@ -209,7 +209,7 @@ impl Ticket {
 impl Drop for Marked {
     fn drop(&mut self) {
         if let Some(mut kit) = self.kit.take() {
-            // SAFETY: gpa-core drops a ticket only once it has finished, was cancelled or is lost.
+            // SAFETY: gpa-core drops a completion only once it has finished, was cancelled or is lost.
             if unsafe { kit.reset() } {
                 self.spare_kits.push(kit);
             }

@@ -28,7 +28,7 @@ const BACKLOG: usize = 64;
 
 /// A request whose passes stay open. Its lists check no ids: rows are numbered as they execute,
 /// and a sample's id only tells a pass group which segments are the same.
-pub struct Tap<B: Backend> {
+pub struct InjectedSession<B: Backend> {
     /// Submissions whose values are wanted, and may not have been read.
     unread: Mutex<VecDeque<Weak<Flight<B>>>>,
     runs: Vec<Arc<Run<B>>>,
@@ -37,9 +37,9 @@ pub struct Tap<B: Backend> {
 }
 
 /// Lists that were submitted together.
-pub struct TapSubmission<B: Backend>(Arc<Flight<B>>);
+pub struct InjectedSubmission<B: Backend>(Arc<Flight<B>>);
 
-impl<B: Backend> Clone for TapSubmission<B> {
+impl<B: Backend> Clone for InjectedSubmission<B> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
@@ -54,23 +54,23 @@ pub struct RowTree {
 }
 
 /// A row for each sample of these submissions, in execution order.
-fn lay_out<B: Backend>(submissions: &[TapSubmission<B>]) -> Layout<'_> {
+fn lay_out<B: Backend>(submissions: &[InjectedSubmission<B>]) -> Layout<'_> {
     let mut layout = Layout::new(Numbering::InOrder, 0, false);
     flights(submissions).for_each(|flight| layout.add_flight(flight));
     layout
 }
 
-fn flights<B: Backend>(submissions: &[TapSubmission<B>]) -> impl Iterator<Item = &Flight<B>> {
+fn flights<B: Backend>(submissions: &[InjectedSubmission<B>]) -> impl Iterator<Item = &Flight<B>> {
     submissions.iter().map(|submission| &*submission.0)
 }
 
-impl<B: Direct> Tap<B> {
+impl<B: Direct> InjectedSession<B> {
     /// Opens a request.
     pub fn new(request: &SessionBuilder<B>) -> Result<Self, Error> {
         let selection = request.options.select(request.context.catalog())?;
         let mut claim = None;
         let program = Program::open(request, selection, "a layer", &mut claim)?;
-        let runs = Run::all(&program, Purpose::Tap);
+        let runs = Run::all(&program, Purpose::Injected);
         Ok(Self { unread: Mutex::default(), runs, program, _claim: claim })
     }
 
@@ -106,7 +106,7 @@ impl<B: Direct> Tap<B> {
         pass: usize,
         lists: &[&EndedList<B>],
         wanted: bool,
-    ) -> Result<(B::Submission, TapSubmission<B>), Error> {
+    ) -> Result<(B::Submission, InjectedSubmission<B>), Error> {
         let run = self.run(pass)?;
         let recordings = run.submittable(lists)?;
         let mut unread = self.unread.lock();
@@ -137,17 +137,17 @@ impl<B: Direct> Tap<B> {
         }
         let (submission, flight) = Flight::launch(run, run.prepare()?, recordings, wanted)?;
         unread.extend(wanted.then(|| Arc::downgrade(&flight)));
-        Ok((submission, TapSubmission(flight)))
+        Ok((submission, InjectedSubmission(flight)))
     }
 
     /// Whether the GPU has finished a frame, waiting up to `limit`.
-    pub fn wait(&self, frame: &[TapSubmission<B>], limit: Duration) -> bool {
+    pub fn wait(&self, frame: &[InjectedSubmission<B>], limit: Duration) -> bool {
         let (backend, deadline) = (&self.program.context.backend, deadline_after(limit));
         flights(frame).all(|flight| matches!(flight.wait(backend, deadline), Ok(true)))
     }
 
     /// Makes the values missing of a frame's submissions that have not finished.
-    pub fn give_up_unfinished(&self, frame: &[TapSubmission<B>]) {
+    pub fn give_up_unfinished(&self, frame: &[InjectedSubmission<B>]) {
         let (backend, now) = (&self.program.context.backend, deadline_after(Duration::ZERO));
         let unfinished =
             flights(frame).filter(|flight| !matches!(flight.wait(backend, now), Ok(true)));
@@ -159,8 +159,8 @@ impl<B: Direct> Tap<B> {
     pub fn results(
         &self,
         pass: usize,
-        frame: &[TapSubmission<B>],
-        earlier: &[Vec<TapSubmission<B>>],
+        frame: &[InjectedSubmission<B>],
+        earlier: &[Vec<InjectedSubmission<B>>],
         tree: RowTree,
     ) -> Result<Results, Error> {
         let run = self.run(pass)?;
