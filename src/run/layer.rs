@@ -115,7 +115,7 @@ impl Layer {
         };
         match loader_settings() {
             Some(file) => format!(
-                "{cause}; the loader settings in {} can keep layers out too",
+                "the loader settings in {} may keep the layer out; if they do not, {cause}",
                 file.display()
             ),
             None => cause,

@@ -77,7 +77,7 @@ pub(super) fn run(
         (first, duration) = launch(&request, 0)?;
     }
     for (_, process) in &first.processes {
-        output::note(format_args!("measuring {process}"));
+        output::note(format_args!("measuring {process}; --process would choose another"));
     }
 
     let used = first.devices.iter().filter(|device| device.has_rows());

@@ -1,12 +1,6 @@
 //! Programs that end badly, and requests that cannot be met.
 
-use std::{
-    fs,
-    path::Path,
-    process::Stdio,
-    thread,
-    time::{Duration, Instant},
-};
+use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -18,7 +12,7 @@ fn what_was_collected_is_kept_after_a_crash_or_an_exit_without_cleaning_up() {
     assert_eq!(draws(&crashed.unwrap(), "IAPrimitives"), [Ok(6)]);
     let abrupt =
         Run::subject("--counters IAPrimitives", "abrupt").finish().expect(2, "ended abruptly");
-    assert!(abrupt.unwrap().warnings[0].contains("may be incomplete"));
+    assert!(abrupt.unwrap().incomplete[0].contains("may be incomplete"));
     let exited = Run::subject("", "exit").finish().expect(0, "without destroying its device");
     assert_eq!(draws(&exited.unwrap(), "IAPrimitives"), [Ok(6)]);
 }
@@ -27,14 +21,10 @@ fn what_was_collected_is_kept_after_a_crash_or_an_exit_without_cleaning_up() {
 fn ctrl_c_keeps_what_was_collected_and_leaves_no_process() {
     let mut run = Run::subject("--counters IAPrimitives", "hang");
     let gpa = run.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let (pid_file, deadline) =
-        (run.folder.path().join("pid"), Instant::now() + Duration::from_secs(100));
-    while !pid_file.exists() && Instant::now() < deadline {
-        thread::sleep(Duration::from_millis(10));
-    }
+    let program = wait_for_file(&run.folder.path().join("pid"));
     kill_process(Pid::from_child(&gpa), Signal::INT).unwrap();
     let output = gpa.wait_with_output().unwrap();
-    assert!(!Path::new("/proc").join(fs::read_to_string(pid_file).unwrap()).exists());
+    assert!(!is_running(&program));
     assert_eq!(
         draws(&run.read(&output).expect(2, "interrupted").unwrap(), "IAPrimitives"),
         [Ok(6)]
@@ -45,6 +35,16 @@ fn ctrl_c_keeps_what_was_collected_and_leaves_no_process() {
 fn each_run_that_measures_nothing_says_why_and_writes_no_capture() {
     for (run, message) in [
         (Run::new("", &["true".into()]), "true never used Vulkan"),
+        (
+            Run::shell("", "VK_DRIVER_FILES=absent \"$@\" >/dev/null 2>&1"),
+            "vkCreateInstance may have failed",
+        ),
+        (Run::shell("--timeout 1s", "sleep 100 &"), "what it left running (sleep) created no"),
+        (Run::new("--timeout 1s", &["sleep".into(), "100".into()]), "timed out after 1s"),
+        (
+            Run::new("--window 1 --frame-boundary submit", &["true".into()]),
+            "needs --frame-boundary present",
+        ),
         (Run::new("", &["./absent".into()]), "cannot start ./absent"),
         (Run::subject("--counters GPUTim", "steady"), "GPUTime"),
         (
@@ -88,5 +88,47 @@ fn a_full_disk_stops_the_profiling_with_a_warning_and_keeps_earlier_frames() {
 fn the_layer_does_nothing_unless_it_is_asked() {
     let ran = Run::subject_under(&["env", "-u", "GPA_RUN_FOLDER"], "", "labelled").finish();
     assert!(ran.printed.contains("1 passed"), "{}", ran.printed);
-    assert!(ran.expect(2, "never used Vulkan").is_none());
+    assert!(ran.expect(2, "must keep GPA_RUN_FOLDER").is_none());
+}
+
+#[test]
+fn a_timeout_keeps_the_last_frame_of_a_program_that_idles() {
+    let (options, script) = ("--frame-boundary submit --timeout 10s", "draw:1 go draw:2 go hang");
+    let results = Run::script(options, script).finish().expect(0, "so its last is shown").unwrap();
+    assert_eq!((draws(&results, "IAPrimitives"), results.incomplete.len()), (vec![Ok(2)], 0));
+}
+
+#[test]
+fn work_in_an_exit_handler_is_measured_and_its_device_counts_as_destroyed() {
+    let results = Run::subject("--counters IAPrimitives", "exit handler").results();
+    assert_eq!(draws(&results, "IAPrimitives"), [Ok(2), Ok(3)]);
+}
+
+#[test]
+fn a_folder_or_setting_that_keeps_the_layer_out_is_named() {
+    let mut run = Run::new("", &["true".into()]);
+    let odd = run.folder.path().join("a:b");
+    std::fs::create_dir(&odd).unwrap();
+    run.command.env("TMPDIR", odd);
+    run.finish().expect(2, "has a `:`");
+
+    let mut run = Run::new("", &["true".into()]);
+    let settings = run.folder.path().join("vulkan/loader_settings.d");
+    std::fs::create_dir_all(&settings).unwrap();
+    std::fs::write(settings.join("vk_loader_settings.json"), "{}").unwrap();
+    run.command.env("XDG_DATA_HOME", run.folder.path());
+    run.finish().expect(2, "vk_loader_settings.json may keep the layer out");
+}
+
+#[test]
+fn the_layer_survives_a_program_that_sets_the_loaders_variables() {
+    for setting in [
+        "VK_LAYER_PATH=/usr/share/vulkan/explicit_layer.d",
+        "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation",
+        "VK_LOADER_LAYERS_DISABLE=~implicit~",
+    ] {
+        let run =
+            Run::subject_under(&["env", setting], "--counters IAPrimitives", "script draw:2 go");
+        assert_eq!(draws(&run.results(), "IAPrimitives"), [Ok(2)], "{setting}");
+    }
 }

@@ -2,10 +2,17 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, clippy::panic, clippy::undocumented_unsafe_blocks)]
 
+mod display;
 mod endings;
+mod frames;
+mod gate;
+mod labels;
 mod optional;
 mod others;
 mod own;
+mod processes;
 mod subject;
 mod support;
+mod surroundings;
 mod waits;
+mod windows;

@@ -95,3 +95,15 @@ fn generated_commands_are_dispatches_draws_or_mesh_draws_by_their_stages() {
     assert_eq!(draws(&results, "MSInvocations"), [Ok(0), Ok(10)]);
     assert_eq!(draws(&results, "SamplesPassed"), [Ok(40), Ok(100)]);
 }
+
+#[test]
+#[ignore = "needs a device with shader objects and mesh shaders"]
+fn a_heavy_draw_after_a_tiny_one_has_nearly_all_of_their_isolated_time() {
+    let ran = Run::subject("--frame-boundary submit --top 1", "tiny and heavy").finish();
+    assert!(ran.printed.contains("vertexCount=300000"), "{}", ran.printed);
+    println!("{}", ran.printed);
+    let results = ran.expect(0, "").unwrap();
+    let [Ok(tiny), Ok(heavy)] = draws(&results, "IsolatedTime")[..] else { panic!("{results:?}") };
+    println!("IsolatedTime {tiny} and {heavy}; GPUTime {:?}", draws(&results, "GPUTime"));
+    assert!(heavy > 9 * tiny);
+}

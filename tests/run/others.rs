@@ -1,58 +1,10 @@
-//! Programs that we did not write, with the counts that RenderDoc 1.24 gives on lavapipe.
+//! Programs that we did not write, on lavapipe. The counts of vkcube and glmark2 are RenderDoc 1.24's.
 
-use std::{
-    ffi::OsString,
-    io::{BufRead, BufReader},
-    process::{Child, Command, Stdio},
-};
+use std::process::Command;
 
-use gpa_core::Results;
+use gpa_core::{Results, SampleKind};
 
-use crate::support::*;
-
-/// An X server of the test's own.
-struct Display(Child, String);
-
-impl Display {
-    fn start() -> Self {
-        let mut server = Command::new("Xvfb");
-        server.args([
-            "-displayfd",
-            "1",
-            "-nolisten",
-            "tcp",
-            "-noreset",
-            "-screen",
-            "0",
-            "800x600x24",
-        ]);
-        let mut server = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let mut number = String::new();
-        BufReader::new(server.stdout.take().unwrap()).read_line(&mut number).unwrap();
-        Self(server, format!(":{}", number.trim()))
-    }
-
-    fn run(&self, options: &str, program: &[&str]) -> Run {
-        let mut run = Run::new(options, &program.iter().map(OsString::from).collect::<Vec<_>>());
-        run.command
-            .env("DISPLAY", &self.1)
-            .env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
-        // The counts are those of the software driver, whatever else the machine has.
-        run.command.env("VK_LOADER_DRIVERS_SELECT", "*lvp*");
-        run
-    }
-}
-
-impl Drop for Display {
-    fn drop(&mut self) {
-        rustix::process::kill_process(
-            rustix::process::Pid::from_child(&self.0),
-            rustix::process::Signal::TERM,
-        )
-        .unwrap();
-        self.0.wait().unwrap();
-    }
-}
+use crate::{display::Display, support::*};
 
 fn counts(results: &Results) -> [Vec<u64>; 3] {
     ["IAVertices", "IAPrimitives", "SamplesPassed"]
@@ -90,4 +42,55 @@ fn glmark2_over_zink() {
         ("GALLIUM_DRIVER", "zink"),
     ]);
     assert_eq!(counts(&run.results()), [[21_516], [7_172], [6_518]]);
+}
+
+/// The number of rows, and a counter's total.
+fn rows_and_total(results: &Results, counter: &str) -> (usize, u64) {
+    let outermost = results.rows().filter(|row| row.parent().is_none());
+    (results.len(), outermost.map(|row| row.value(counter).unwrap().as_u64().unwrap()).sum())
+}
+
+/// Without the validation layer, which finds fault with these programs' own calls.
+fn unvalidated(mut run: Run) -> Run {
+    run.command.env_remove("VK_INSTANCE_LAYERS");
+    run
+}
+
+const CLIP: &str = "ffmpeg -nostdin -v error -f lavfi -i testsrc2=s=320x240";
+
+#[test]
+fn ffmpeg_blurs_two_pictures() {
+    let filter = "-vf hwupload,gblur_vulkan,hwdownload,format=yuv420p -f null -";
+    let words = format!("{CLIP}:r=1:d=2 -init_hw_device vulkan {filter}");
+    let words: Vec<_> = words.split(' ').collect();
+    let results = unvalidated(Display::start().run("", &words)).results();
+    assert_eq!(rows_and_total(&results, "CSInvocations"), (16, 317_440));
+}
+
+/// It names its objects without enabling the extension for that.
+#[test]
+fn mpv_shows_a_clip() {
+    let (display, folder) = (Display::start(), tempfile::tempdir().unwrap());
+    let clip = folder.path().join("clip.mkv");
+    let words = format!("{CLIP}:r=25:d=2");
+    let encoded = Command::new("ffmpeg").args(words.split(' ').skip(1)).arg(&clip).status();
+    assert!(encoded.unwrap().success());
+    let mut adapters =
+        gpa_vulkan::adapters().unwrap().into_iter().map(|one| one.unwrap().info().name.clone());
+    let device =
+        format!("--vulkan-device={}", adapters.find(|name| name.contains("llvmpipe")).unwrap());
+    let mpv = "mpv --no-config --vo=gpu-next --gpu-api=vulkan --gpu-context=x11vk --gpu-sw=yes \
+        --ao=null --untimed --osc=no --geometry=320x240 --ytdl=no";
+    let words: Vec<_> = mpv.split(' ').chain([&*device, clip.to_str().unwrap()]).collect();
+    let results = unvalidated(display.run("", &words)).results();
+    assert_eq!(rows_and_total(&results, "SamplesPassed"), (10, 76_800));
+}
+
+/// It draws one frame, and then idles.
+#[test]
+fn vkd3d_triangle() {
+    let display = Display::start();
+    let results = unvalidated(display.run("--frames 0", &["vkd3d-triangle"])).results();
+    assert_eq!(rows_and_total(&results, "SamplesPassed"), (6, 12_800));
+    assert_eq!(results.rows().next_back().unwrap().kind(), SampleKind::Draw);
 }

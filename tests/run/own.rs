@@ -6,11 +6,18 @@ use crate::support::*;
 
 const UNMEASURABLE: Result<u64, MissingKind> = Err(MissingKind::Unmeasurable);
 
+#[track_caller]
+fn assert_timed(results: &gpa_core::Results) {
+    for counter in ["GPUTime", "IsolatedTime"] {
+        assert!(!results.column(counter).unwrap().has_missing(), "{counter}");
+    }
+}
+
 #[test]
 fn every_command_lies_under_its_render_pass_and_labels_and_the_picture_is_unchanged() {
     let ran = Run::subject("", "labelled").finish();
     assert!(!ran.printed.contains("\x1b[2J"), "a label reached the terminal unescaped");
-    let results = ran.expect(0, "2 passes").unwrap();
+    let results = ran.expect(0, "3 passes").unwrap();
     assert_eq!(results.warnings, [""; 0]);
     let expected = [
         "frame \u{fffd}=\x1b[2J 30",
@@ -27,7 +34,7 @@ fn every_command_lies_under_its_render_pass_and_labels_and_the_picture_is_unchan
     ];
     assert_eq!(outline(&results, "SamplesPassed"), expected);
     assert_eq!(outline(&results, "CSInvocations")[6], ".late 24");
-    assert!(!results.column("GPUTime").unwrap().has_missing());
+    assert_timed(&results);
     let draw = results.row(5).unwrap();
     assert_eq!(
         draw.attribute("arguments"),
@@ -49,7 +56,7 @@ fn regions_only_gives_rows_to_render_passes_and_labels() {
 fn each_execution_of_a_reused_primary_and_of_its_secondary_gets_its_rows() {
     let results = Run::subject("", "secondaries").results();
     assert_eq!(draws(&results, "SamplesPassed"), [10, 20, 20].map(Ok).repeat(3));
-    assert!(!results.column("GPUTime").unwrap().has_missing());
+    assert_timed(&results);
 }
 
 #[test]
@@ -65,7 +72,7 @@ fn the_rows_of_a_secondary_that_runs_twice_in_one_render_pass_are_missing() {
 fn threads_multiview_and_suspended_rendering() {
     let results = Run::subject("", "split").results();
     assert_eq!(draws(&results, "SamplesPassed"), [Ok(20), Ok(40)]);
-    assert!(!results.column("GPUTime").unwrap().has_missing());
+    assert_timed(&results);
 }
 
 #[test]
@@ -80,7 +87,7 @@ fn sixty_four_threads_record_at_once() {
     let expected: Vec<_> = (1..=64).flat_map(|triangles| [Ok(triangles); 8]).collect();
     let results = Run::subject("", "threads").results();
     assert_eq!(draws(&results, "IAPrimitives"), expected);
-    assert!(!results.column("GPUTime").unwrap().has_missing());
+    assert_timed(&results);
 }
 
 #[test]
@@ -117,7 +124,7 @@ fn several_devices_and_queues_each_get_their_rows() {
         ".vkCmdFillBuffer -",
     ];
     assert_eq!(outline(&results, "CSInvocations"), expected);
-    assert!(!results.column("GPUTime").unwrap().has_missing());
+    assert_timed(&results);
 }
 
 #[test]
@@ -135,9 +142,9 @@ fn submits_or_labels_can_end_frames_and_passes_can_be_repeated() {
 fn one_run_takes_its_passes_from_consecutive_frames() {
     let ran = Run::subject("--one-run --frame-boundary submit", "steady").finish();
     assert!(!ran.printed.contains("launch 2"));
-    let results = ran.expect(0, "2 passes").unwrap();
+    let results = ran.expect(0, "3 passes").unwrap();
     assert_eq!(draws(&results, "IAVertices"), [Ok(3), Ok(6)]);
-    assert!(!results.column("GPUTime").unwrap().has_missing());
+    assert_timed(&results);
     let ran = Run::subject("--one-run --frame-boundary submit", "recorded once").finish();
     let results = ran.expect(0, "does not record its command buffers again").unwrap();
     assert_eq!(draws(&results, "IAVertices"), [Err(MissingKind::NotRecorded)]);
@@ -209,4 +216,63 @@ fn indirect_commands_have_their_real_counts_and_their_buffers_name() {
         ["arguments", "objects"].map(|key| last.attribute(key)),
         [Some("maxDrawCount=5"), Some("arguments")]
     );
+}
+
+#[test]
+fn a_size_is_shown_for_both_kinds_of_copy_and_for_a_whole_buffer() {
+    let results = Run::script("--counters IAPrimitives", "fill copy:16 go").results();
+    let arguments: Vec<_> = results.rows().map(|row| row.attribute("arguments").unwrap()).collect();
+    assert_eq!(arguments, ["size=VK_WHOLE_SIZE", "regionCount=1 size=16"]);
+}
+
+#[test]
+fn one_call_that_executes_secondaries_is_split_only_to_reset_queries() {
+    let mut run = Run::subject("--counters IAPrimitives,CSInvocations", "executed together");
+    let (folder, layer) = (tempfile::tempdir().unwrap(), "VK_LAYER_LUNARG_gfxreconstruct");
+    let file = folder.path().join("calls.gfxr");
+    run.command.env("VK_INSTANCE_LAYERS", layer).env("GFXRECON_CAPTURE_FILE", &file);
+    run.command.env("GFXRECON_CAPTURE_FILE_TIMESTAMP", "false");
+    let results = run.results();
+    assert_eq!(draws(&results, "IAPrimitives"), [1, 2, 3].map(Ok));
+    assert_eq!(
+        outline(&results, "CSInvocations")[4..],
+        ["vkCmdDispatch 8", "vkCmdDispatch 16", "vkCmdDispatch 8"]
+    );
+    let mut convert = std::process::Command::new("gfxrecon-convert");
+    let calls = convert.args(["--output", "stdout"]).arg(file).output().unwrap().stdout;
+    // One in the render pass; outside it, one more for the secondary that comes again.
+    assert_eq!(String::from_utf8_lossy(&calls).matches("vkCmdExecuteCommands").count(), 3);
+}
+
+#[test]
+fn nested_secondaries_get_their_rows_in_order() {
+    let mut run = Run::subject("", "nested");
+    run.command.envs(newer_lavapipe(run.folder.path()));
+    let results = run.results();
+    let expected = ["render pass 7", ".outer 7", "..vkCmdDraw 1", "..vkCmdDraw 2", "..vkCmdDraw 4"];
+    assert_eq!(outline(&results, "IAPrimitives"), expected);
+    assert_timed(&results);
+}
+
+/// The variables for the software driver that is unpacked with RADV.
+fn newer_lavapipe(folder: &std::path::Path) -> [(&'static str, std::ffi::OsString); 2] {
+    let [libraries, ..] = gpa_test_vulkan::radv_environment("");
+    let manifest = folder.join("driver.json");
+    let driver = serde_json::json!({"library_path": "libvulkan_lvp.so", "api_version": "1.4.0"});
+    let text = serde_json::json!({"file_format_version": "1.0.0", "ICD": driver}).to_string();
+    std::fs::write(&manifest, text).unwrap();
+    [libraries, ("VK_DRIVER_FILES", manifest.into())]
+}
+
+/// On RADV, which runs nothing here. The later launches start from the first one's identifier.
+#[test]
+fn a_pipeline_from_a_module_identifier_has_the_id_of_its_code_in_every_launch() {
+    let mut run = Run::subject("--counters GPUTime,CSInvocations", "module identifier");
+    run.command
+        .envs(gpa_test_vulkan::radv_environment("NAVI21"))
+        .env_remove("MESA_SHADER_CACHE_DISABLE");
+    run.command.env("MESA_SHADER_CACHE_DIR", run.folder.path());
+    let results = run.results();
+    let ids: Vec<_> = results.rows().map(|row| row.attribute("pipeline").unwrap()).collect();
+    assert!(ids.len() == 3 && ids[0] == ids[1] && ids[0] != ids[2], "{ids:?}");
 }

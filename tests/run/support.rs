@@ -5,11 +5,14 @@ use std::{
     ffi::OsString,
     fs,
     process::{Command, Output},
+    time::{Duration, Instant},
 };
 
 use gpa_core::{MissingKind, Results, SampleKind};
 use gpa_report::Capture;
 use tempfile::TempDir;
+
+pub(crate) const EACH_SUBMIT: &str = "--counters IAPrimitives --frame-boundary submit";
 
 pub(crate) struct Run {
     pub(crate) command: Command,
@@ -51,7 +54,17 @@ impl Run {
         Self::subject_under(&[], options, scenario)
     }
 
-    /// The same, started by the command `wrapper`.
+    /// Profiles a script of [`crate::subject::script`].
+    pub(crate) fn script(options: &str, script: &str) -> Self {
+        Self::subject(options, &format!("script {script}"))
+    }
+
+    /// Profiles a shell command, in which `"$@"` starts the subject.
+    pub(crate) fn shell(options: &str, command: &str) -> Self {
+        Self::subject_under(&["sh", "-c", command, "sh"], options, "")
+    }
+
+    /// Profiles a scenario that is started by the command `wrapper`.
     pub(crate) fn subject_under(wrapper: &[&str], options: &str, scenario: &str) -> Self {
         let words = ["--ignored", "--exact", "--nocapture", "subject::program"].map(OsString::from);
         let start = wrapper.iter().map(OsString::from).chain([env::current_exe().unwrap().into()]);
@@ -90,7 +103,10 @@ impl Run {
     pub(crate) fn results(self) -> Results {
         let Ran { code, printed, results } = self.finish();
         assert!(
-            code == Some(0) && results.as_ref().is_some_and(|r| r.warnings.is_empty()),
+            code == Some(0)
+                && results
+                    .as_ref()
+                    .is_some_and(|r| r.warnings.is_empty() && r.incomplete.is_empty()),
             "{printed}"
         );
         results.unwrap()
@@ -128,6 +144,26 @@ pub(crate) fn outline(results: &Results, counter: &str) -> Vec<String> {
         format!("{}{} {value}", ".".repeat(depth), row.label())
     };
     results.rows().map(line).collect()
+}
+
+/// The text of a file, once it has been written.
+pub(crate) fn wait_for_file(path: &std::path::Path) -> String {
+    wait_until(|| path.exists());
+    fs::read_to_string(path).unwrap()
+}
+
+#[track_caller]
+pub(crate) fn wait_until(is_so: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(100);
+    while !is_so() {
+        assert!(Instant::now() < deadline, "it never came about");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub(crate) fn is_running(process: &str) -> bool {
+    let status = fs::read_to_string(format!("/proc/{}/stat", process.trim()));
+    status.is_ok_and(|status| !status.contains(") Z "))
 }
 
 pub(crate) fn over_test_layer(options: &str, scenario: &str) -> Run {

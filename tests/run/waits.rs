@@ -2,8 +2,6 @@
 
 use crate::support::*;
 
-const EACH_SUBMIT: &str = "--counters IAPrimitives --frame-boundary submit";
-
 #[test]
 fn a_frame_may_wait_for_something_that_the_program_does_later() {
     let results = Run::subject(&format!("{EACH_SUBMIT} --frames 0..1"), "late signal").results();
@@ -35,4 +33,19 @@ fn a_frame_of_many_submissions_has_all_their_values_and_holds_few_objects() {
     let results = over_test_layer(options, "backlog").results();
     let expected: Vec<_> = (1..=3).cycle().take(200).map(Ok).collect();
     assert_eq!(draws(&results, "IAPrimitives"), expected);
+}
+
+#[test]
+fn an_exit_does_not_wait_for_work_that_only_the_program_could_let_run() {
+    // The layer's longest wait outlasts the timeout, which would give status 2.
+    let ran = Run::script("--counters IAPrimitives --timeout 25s", "draw:1 gated exit:0").finish();
+    let results = ran.expect(0, "before the GPU had finished").unwrap();
+    assert_eq!(draws(&results, "IAPrimitives"), [Err(gpa_core::MissingKind::NotReady)]);
+    assert_eq!(results.incomplete.len(), 1);
+}
+
+#[test]
+fn a_program_that_only_polls_is_saved_from_time_to_time() {
+    let ran = Run::script("--counters IAPrimitives", "draw:4 poll saved _exit").finish();
+    assert_eq!(draws(&ran.expect(2, "ended abruptly").unwrap(), "IAPrimitives"), [Ok(4)]);
 }

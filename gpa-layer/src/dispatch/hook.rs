@@ -17,7 +17,8 @@ pub(super) type Function = unsafe extern "system" fn();
 /// The name of each use of [`hooks!`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Group {
-    Destruction,
+    InstanceDestruction,
+    DeviceDestruction,
     Objects,
     Pipelines,
     CommandBuffers,

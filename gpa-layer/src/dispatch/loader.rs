@@ -28,9 +28,10 @@ use crate::{
     protocol::Event,
 };
 
-pub(super) static INSTANCE_HOOKS: [&Hooks; 2] = [&DESTRUCTION, &extensions::INSTANCE_HOOKS];
+pub(super) static INSTANCE_HOOKS: [&Hooks; 2] =
+    [&INSTANCE_DESTRUCTION, &extensions::INSTANCE_HOOKS];
 pub(super) static DEVICE_HOOKS: [&Hooks; 8] = [
-    &DESTRUCTION,
+    &DEVICE_DESTRUCTION,
     &objects::HOOKS,
     &pipelines::HOOKS,
     &command_buffers::HOOKS,
@@ -104,8 +105,10 @@ unsafe extern "system" fn gpa_layer_negotiate(negotiation: &mut Negotiation) -> 
 
 /// The hook of a name, and its group. Without a job, only destruction is seen.
 fn find_hook(groups: &[&Hooks], name: &CStr) -> Option<(Function, Group)> {
-    let mut active =
-        groups.iter().filter(|hooks| hooks.group == Group::Destruction || job().is_some());
+    let mut active = groups.iter().filter(|hooks| {
+        matches!(hooks.group, Group::InstanceDestruction | Group::DeviceDestruction)
+            || job().is_some()
+    });
     active.find_map(|hooks| {
         let hook = hooks.all.iter().find(|hook| hook.name == name)?;
         Some(((hook.function)(), hooks.group))
@@ -364,12 +367,17 @@ unsafe extern "system" fn allocate_own_command_buffers(
 }
 
 hooks! {
-    static DESTRUCTION: Destruction;
+    static INSTANCE_DESTRUCTION: InstanceDestruction;
 
     PFN_vkDestroyInstance(handle: vk::Instance, allocator: Allocator<'_>) = |_, next| {
         INSTANCES.remove(handle);
         next.forward();
     };
+}
+
+hooks! {
+    static DEVICE_DESTRUCTION: DeviceDestruction;
+
     PFN_vkDestroyDevice(handle: vk::Device, allocator: Allocator<'_>) = |device, next| {
         let _paused = watcher::pause();
         device.profiler.write().take().inspect(frames::remove);

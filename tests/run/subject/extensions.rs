@@ -5,10 +5,12 @@ use std::ffi::CStr;
 use gpa_test_vulkan::{Extension, Rendering, Rig, SIZE, spirv};
 use gpa_vulkan::ash::{
     ext, khr,
-    vk::{self, ShaderStageFlags as Stage, StructureType as Type},
+    vk::{
+        self, CommandBufferUsageFlags as Usage, ShaderStageFlags as Stage, StructureType as Type,
+    },
 };
 
-use super::{barrier, bytes, generated, run};
+use super::{SECONDARIES, barrier, bytes, generated, run};
 
 const fn with_features(name: &'static CStr, features: Type) -> Extension {
     Extension { name, features: Some(features) }
@@ -22,6 +24,17 @@ const MAINTENANCE_5: Extension =
     with_features(khr::maintenance5::NAME, Type::PHYSICAL_DEVICE_MAINTENANCE_5_FEATURES_KHR);
 const GENERATED: Extension =
     with_features(c"VK_EXT_device_generated_commands", generated::FEATURES);
+const NESTED: Extension = with_features(
+    ext::nested_command_buffer::NAME,
+    Type::PHYSICAL_DEVICE_NESTED_COMMAND_BUFFER_FEATURES_EXT,
+);
+const MODULE_IDENTIFIER: Extension = with_features(
+    ext::shader_module_identifier::NAME,
+    Type::PHYSICAL_DEVICE_SHADER_MODULE_IDENTIFIER_FEATURES_EXT,
+);
+const DEBUG_MARKER: Extension = Extension { name: ext::debug_marker::NAME, features: None };
+const FRAME_BOUNDARY: Extension =
+    with_features(ext::frame_boundary::NAME, Type::PHYSICAL_DEVICE_FRAME_BOUNDARY_FEATURES_EXT);
 const RAYS: [Extension; 5] = [
     MAINTENANCE_5,
     Extension { name: khr::deferred_host_operations::NAME, features: None },
@@ -42,7 +55,11 @@ const RAYS: [Extension; 5] = [
 pub(super) fn needed_for(scenario: &str) -> &'static [Extension] {
     match scenario {
         "multi-draw" => &[MULTI_DRAW],
-        "shader objects" => &[SHADER_OBJECT],
+        "shader objects" | "tiny and heavy" => &[SHADER_OBJECT],
+        "nested" => &[NESTED],
+        "module identifier" => &[MODULE_IDENTIFIER],
+        "markers" => &[DEBUG_MARKER],
+        "marked frames" => &[FRAME_BOUNDARY],
         "acceleration structures" => &RAYS[..3],
         "rays" => &RAYS,
         "generated" => &[MAINTENANCE_5, GENERATED],
@@ -91,15 +108,131 @@ const VERTEX: &str = "@vertex fn main(@builtin(vertex_index) i: u32) -> @builtin
 }";
 const FRAGMENT: &str = "@fragment fn main() -> @location(0) vec4f { return vec4f(1.0); }";
 
+const HEAVY_VERTEX: &str =
+    "@vertex fn main(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
+    var x = f32(i);
+    for (var n = 0; n < 256; n++) { x = sin(x) + 1.0; }
+    return vec4f(x * 1e-6, 0.0, 0.0, 1.0);
+}";
+
+fn shader_object(
+    objects: &ext::shader_object::Device,
+    stage: Stage,
+    next: Stage,
+    source: &str,
+) -> vk::ShaderEXT {
+    let code = bytes(&spirv(source, (1, 0)));
+    let info = vk::ShaderCreateInfoEXT::default().code_type(vk::ShaderCodeTypeEXT::SPIRV);
+    let info = info.stage(stage).next_stage(next).code(&code).name(c"main");
+    unsafe { objects.create_shaders(&[info], None) }.unwrap()[0]
+}
+
+/// Six times: a triangle of ten pixels, then 300,000 vertices of 256 sines each that cover none.
+pub(super) fn tiny_and_heavy(rig: &Rig) {
+    let objects = ext::shader_object::Device::new(&rig.instance.handle, &rig.device);
+    let [tiny, heavy] = [VERTEX, HEAVY_VERTEX]
+        .map(|code| shader_object(&objects, Stage::VERTEX, Stage::FRAGMENT, code));
+    let fragment = shader_object(&objects, Stage::FRAGMENT, Stage::empty(), FRAGMENT);
+    let stages = [
+        Stage::VERTEX,
+        Stage::FRAGMENT,
+        Stage::TESSELLATION_CONTROL,
+        Stage::TESSELLATION_EVALUATION,
+        Stage::GEOMETRY,
+        Stage::TASK_EXT,
+        Stage::MESH_EXT,
+    ];
+    for _ in 0..6 {
+        let commands = rig.commands();
+        commands.begin_rendering(Rendering::default());
+        for (vertex, vertices) in [(tiny, 3), (heavy, 300_000)] {
+            let mut shaders = stages.map(|_| vk::ShaderEXT::null());
+            shaders[..2].copy_from_slice(&[vertex, fragment]);
+            unsafe {
+                objects.cmd_bind_shaders(commands.handle, &stages, &shaders);
+                set_every_state(&objects, commands.handle);
+                rig.device.cmd_draw(commands.handle, vertices, 1, 0, 0);
+            }
+        }
+        commands.end_rendering();
+        run(rig, &commands);
+    }
+    [tiny, heavy, fragment]
+        .into_iter()
+        .for_each(|shader| unsafe { objects.destroy_shader(shader, None) });
+}
+
+/// A secondary that draws, executes another and draws again, all under one label.
+pub(super) fn nested(rig: &Rig) {
+    let [inner, outer] =
+        [0; 2].map(|_| rig.secondary(Usage::RENDER_PASS_CONTINUE, Default::default()));
+    inner.draw(2, 10);
+    inner.end();
+    outer.begin_label(b"outer");
+    outer.draw(1, 10);
+    outer.execute(&inner);
+    outer.draw(4, 10);
+    outer.end_label();
+    outer.end();
+    let primary = rig.commands();
+    primary.begin_rendering(Rendering::with(SECONDARIES));
+    primary.execute(&outer);
+    primary.end_rendering();
+    run(rig, &primary);
+}
+
+/// Dispatches one shader twice and then another. As a program with a cache on disk does, it tries
+/// the identifier that it has saved before it gives the code.
+pub(super) fn module_identifier(rig: &Rig) {
+    let (device, commands) = (&rig.device, rig.commands());
+    let identifiers = ext::shader_module_identifier::Device::new(&rig.instance.handle, device);
+    let stage = vk::PipelineShaderStageCreateInfo::default().stage(Stage::COMPUTE).name(c"main");
+    let create = |stage, flags| {
+        let info = vk::ComputePipelineCreateInfo::default().layout(rig.layout());
+        let made = unsafe {
+            device.create_compute_pipelines(
+                Default::default(),
+                &[info.stage(stage).flags(flags)],
+                None,
+            )
+        };
+        made.ok().map(|all| all[0])
+    };
+    let pipelines = [4, 4, 16].map(|size| {
+        let saved = std::fs::read(size.to_string()).ok().and_then(|saved| {
+            let mut info =
+                vk::PipelineShaderStageModuleIdentifierCreateInfoEXT::default().identifier(&saved);
+            let stage =
+                vk::PipelineShaderStageCreateInfo { p_next: (&raw mut info).cast(), ..stage };
+            create(stage, vk::PipelineCreateFlags::FAIL_ON_PIPELINE_COMPILE_REQUIRED)
+        });
+        saved.unwrap_or_else(|| unsafe {
+            let module =
+                rig.compile(&format!("@compute @workgroup_size({size}) fn main() {{}}"), (1, 0));
+            let mut id = vk::ShaderModuleIdentifierEXT::default();
+            (identifiers.fp().get_shader_module_identifier_ext)(device.handle(), module, &mut id);
+            std::fs::write(size.to_string(), id.identifier_as_slice()).unwrap();
+            let pipeline = create(stage.module(module), Default::default()).unwrap();
+            device.destroy_shader_module(module, None);
+            pipeline
+        })
+    });
+    for pipeline in pipelines {
+        unsafe {
+            device.cmd_bind_pipeline(commands.handle, vk::PipelineBindPoint::COMPUTE, pipeline);
+            device.cmd_dispatch(commands.handle, 1, 1, 1);
+        }
+    }
+    run(rig, &commands);
+    pipelines.into_iter().for_each(|pipeline| unsafe { device.destroy_pipeline(pipeline, None) });
+    // The rig cannot turn this feature on, and the driver does not look at it.
+    rig.instance.excuse("pipelineCreationCacheControl");
+}
+
 /// Dispatches with two shaders and the first again, then draws with and without a fragment shader.
 pub(super) fn shader_objects(rig: &Rig) {
     let objects = ext::shader_object::Device::new(&rig.instance.handle, &rig.device);
-    let create = |stage, next, source| {
-        let code = bytes(&spirv(source, (1, 0)));
-        let info = vk::ShaderCreateInfoEXT::default().code_type(vk::ShaderCodeTypeEXT::SPIRV);
-        let info = info.stage(stage).next_stage(next).code(&code).name(c"main");
-        unsafe { objects.create_shaders(&[info], None) }.unwrap()[0]
-    };
+    let create = |stage, next, source| shader_object(&objects, stage, next, source);
     let all @ [small, large, vertex, fragment] = [
         create(Stage::COMPUTE, Stage::empty(), "@compute @workgroup_size(4) fn main() {}"),
         create(Stage::COMPUTE, Stage::empty(), "@compute @workgroup_size(16) fn main() {}"),

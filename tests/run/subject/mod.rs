@@ -4,6 +4,8 @@
 mod extensions;
 mod generated;
 mod rays;
+pub(crate) mod script;
+mod tools;
 mod waits;
 
 use std::{env, fs, time::Duration};
@@ -64,6 +66,18 @@ fn launches() -> u32 {
     before
 }
 
+/// Writes its process id to the file `pid`, and idles.
+fn hang() {
+    fs::write("pid.part", std::process::id().to_string()).unwrap();
+    fs::rename("pid.part", "pid").unwrap();
+    std::thread::sleep(Duration::from_secs(120));
+}
+
+/// Replacing the process runs no exit handlers.
+fn end_abruptly() {
+    panic!("{}", std::os::unix::process::CommandExt::exec(&mut std::process::Command::new("true")));
+}
+
 fn labelled(rig: &Rig) {
     let (first, second) = (rig.commands(), rig.commands());
     first.begin_label(b"frame \xff=\x1b[2J");
@@ -102,6 +116,24 @@ fn secondaries(rig: &Rig, twice_in_one_render_pass: bool) {
     }
     submit(rig, 0, &[primary.end(), primary.handle]);
     submit(rig, 0, &[primary.handle]);
+}
+
+/// Three secondaries in one call in a render pass; outside it, two and then the first again.
+fn executed_together(rig: &Rig) {
+    let secondary = |usage, record: &dyn Fn(&Commands<'_>)| {
+        let secondary = rig.secondary(usage, Default::default());
+        record(&secondary);
+        secondary.end()
+    };
+    let draws = [1, 2, 3].map(|n| secondary(Usage::RENDER_PASS_CONTINUE, &|list| list.draw(n, 10)));
+    let [first, second] =
+        [1, 2].map(|n| secondary(Usage::SIMULTANEOUS_USE, &|list| list.dispatch(n)));
+    let primary = rig.commands();
+    primary.begin_rendering(Rendering::with(SECONDARIES));
+    unsafe { rig.device.cmd_execute_commands(primary.handle, &draws) };
+    primary.end_rendering();
+    unsafe { rig.device.cmd_execute_commands(primary.handle, &[first, second, first]) };
+    run(rig, &primary);
 }
 
 fn split(rig: &Rig) {
@@ -250,7 +282,15 @@ fn program() {
         on.precise_occlusion = env::var("SCENARIO").unwrap() == "own query";
     };
     let extensions = extensions::needed_for(&scenario);
-    let options = Options { features, control, extensions, ..Options::default() };
+    // Debian's validation layer knows neither of those extensions, and may not outlive `exit`.
+    let validation = !["nested", "marked frames", "exit handler"].contains(&&*scenario);
+    let options = Options { features, control, extensions, validation, ..Options::default() };
+    match scenario.split_once(' ') {
+        Some(("script", script)) => return script::play(script, options),
+        Some(("exit", "handler")) => return tools::work_in_exit_handler(options),
+        Some(("extensions", "off")) => return tools::call_without_extensions(),
+        _ => {}
+    }
     let rig = &Rig::new(options);
     let draw = |triangles: &[u32], pixels| run(rig, &render(rig.commands(), triangles, pixels));
     match scenario.as_str() {
@@ -267,6 +307,13 @@ fn program() {
         "shader objects" => extensions::shader_objects(rig),
         "acceleration structures" => rays::acceleration_structures(rig),
         "rays" => rays::trace(rig),
+        "tiny and heavy" => extensions::tiny_and_heavy(rig),
+        "nested" => extensions::nested(rig),
+        "module identifier" => extensions::module_identifier(rig),
+        "markers" => tools::markers(rig),
+        "marked frames" => tools::marked_frames(rig),
+        "late names" => tools::late_names(rig),
+        "executed together" => executed_together(rig),
         "generated" => generated::dispatches_and_draws(rig),
         "late signal" => waits::late_signal(rig),
         "destroyed meanwhile" => waits::destroyed_meanwhile(rig, Rig::new(options)),
@@ -350,18 +397,8 @@ fn program() {
             match scenario.as_str() {
                 "crash" => std::process::abort(),
                 "exit" => std::process::exit(0),
-                // Replacing the process runs no exit handlers.
-                "abrupt" => panic!(
-                    "{}",
-                    std::os::unix::process::CommandExt::exec(&mut std::process::Command::new(
-                        "true"
-                    ))
-                ),
-                _ => {
-                    fs::write("pid.part", std::process::id().to_string()).unwrap();
-                    fs::rename("pid.part", "pid").unwrap();
-                    std::thread::sleep(Duration::from_secs(120));
-                }
+                "abrupt" => end_abruptly(),
+                _ => hang(),
             }
         }
         _ => panic!("unknown scenario"),

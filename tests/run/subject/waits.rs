@@ -8,20 +8,20 @@ use gpa_vulkan::ash::vk::{self, CommandBufferUsageFlags as Usage};
 use super::{flip, render, run, submit};
 
 /// A timeline semaphore, which goes from 0 to 1.
-struct Gate<'a> {
+pub(super) struct Gate<'a> {
     rig: &'a Rig,
     semaphore: [vk::Semaphore; 1],
 }
 
 impl<'a> Gate<'a> {
-    fn new(rig: &'a Rig) -> Self {
+    pub(super) fn new(rig: &'a Rig) -> Self {
         let mut timeline =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
         Self { rig, semaphore: [unsafe { rig.device.create_semaphore(&info, None) }.unwrap()] }
     }
 
-    fn submit_behind(&self, queue: vk::Queue, buffer: vk::CommandBuffer) {
+    pub(super) fn submit_behind(&self, queue: vk::Queue, buffer: vk::CommandBuffer) {
         let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]);
         let batch = vk::SubmitInfo::default()
             .wait_semaphores(&self.semaphore)

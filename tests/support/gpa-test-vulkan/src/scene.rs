@@ -104,7 +104,7 @@ impl Rig {
             .or_insert_with(|| self.create_pipeline(kind, target))
     }
 
-    /// A buffer that can be written by transfers and read by indirect commands.
+    /// A buffer that can be used by transfers and by indirect commands.
     pub fn buffer(&self) -> vk::Buffer {
         self.target().buffer
     }
@@ -134,9 +134,11 @@ impl Rig {
             .array_layers(LAYERS.layer_count)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC);
-        let buffer = vk::BufferCreateInfo::default()
-            .size((SIZE * SIZE * 4).into())
-            .usage(vk::BufferUsageFlags::TRANSFER_DST | vk::BufferUsageFlags::INDIRECT_BUFFER);
+        let buffer = vk::BufferCreateInfo::default().size((SIZE * SIZE * 4).into()).usage(
+            vk::BufferUsageFlags::TRANSFER_SRC
+                | vk::BufferUsageFlags::TRANSFER_DST
+                | vk::BufferUsageFlags::INDIRECT_BUFFER,
+        );
         let attachments = [vk::AttachmentDescription::default()
             .format(FORMAT)
             .samples(vk::SampleCountFlags::TYPE_1)
