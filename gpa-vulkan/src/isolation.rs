@@ -2,7 +2,7 @@
 
 use ash::vk::{self, PipelineStageFlags as Stage};
 use gpa_core::{
-    Error,
+    DeviceKind, Error,
     backend::{Begun, Clock, Segment, Span, unmeasurable},
 };
 
@@ -43,6 +43,10 @@ impl List {
         in_render_pass: bool,
     ) -> Result<Begun, Error> {
         let method = if in_render_pass { Method::Query } else { Method::Barrier };
+        if method == Method::Query && gpu.adapter.info.tile_based {
+            let reason = "a tile-based GPU runs the draws of a render pass together";
+            return Ok(Begun::Declined(unmeasurable(reason)));
+        }
         if method == Method::Query && self.lanes[lane::STATISTICS].is_none() {
             let reason = "isolating work in a render pass needs pipelineStatisticsQuery, and a queue that computes";
             return Ok(Begun::Declined(unmeasurable(reason)));
@@ -75,7 +79,14 @@ impl List {
             }
             None => self.wait_for_earlier_work(gpu),
         }
-        self.timestamp(gpu, Stage::BOTTOM_OF_PIPE, views).inspect_err(|_| self.release(gpu))
+        let mut first = self.timestamp(gpu, Stage::BOTTOM_OF_PIPE, views);
+        if gpu.adapter.info.kind == DeviceKind::Cpu {
+            // Mesa's software driver writes a timestamp only when the next one flushes it, which
+            // would be after the segment's vertex shaders have run.
+            first = first
+                .and_then(|slot| self.timestamp(gpu, Stage::BOTTOM_OF_PIPE, views).map(|_| slot));
+        }
+        first.inspect_err(|_| self.release(gpu))
     }
 
     /// Returns the slot of the second timestamp.

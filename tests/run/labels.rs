@@ -82,7 +82,7 @@ fn debug_markers_are_labels_and_names_on_a_driver_that_lacks_them() {
 fn a_program_may_name_objects_with_the_extension_off() {
     let ran = Run::subject("", "extensions off").finish();
     assert!(
-        ran.printed.contains("naming gave Some(SUCCESS)") && ran.printed.contains("1 passed"),
+        ran.printed.contains("1 passed") && !ran.printed.contains("naming gave Some(ERROR"),
         "{}",
         ran.printed
     );

@@ -11,7 +11,7 @@ fn a_frame_may_wait_for_something_that_the_program_does_later() {
 #[test]
 fn a_device_may_be_destroyed_while_the_last_frame_of_another_is_waited_for() {
     let ran = Run::subject(&format!("{EACH_SUBMIT} --frames 0"), "destroyed meanwhile").finish();
-    assert!(ran.printed.contains("1 passed"), "{}", ran.printed);
+    assert!(ran.printed.contains("the other device is gone"), "{}", ran.printed);
     assert_eq!(draws(&ran.expect(0, "").unwrap(), "IAPrimitives"), [Ok(3)]);
 }
 

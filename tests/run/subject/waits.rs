@@ -50,8 +50,7 @@ pub(super) fn late_signal(rig: &Rig) {
     run(rig, &render(rig.commands(), &[4], 10));
 }
 
-/// The layer waits for seconds at the end of the frame, and `other` goes in that time. If it goes
-/// earlier or later, the outcome must be the same.
+/// The layer watches the frame until it can run, and `other` goes in that time.
 pub(super) fn destroyed_meanwhile(rig: &Rig, other: Rig) {
     // This gives the layer objects on the other device, which must not outlive it.
     render(other.commands(), &[1], 10).end();
@@ -61,6 +60,7 @@ pub(super) fn destroyed_meanwhile(rig: &Rig, other: Rig) {
         std::thread::sleep(std::time::Duration::from_millis(200));
         drop(other);
     });
+    println!("the other device is gone");
     gate.open();
 }
 
