@@ -9,7 +9,12 @@ TEST_PACKAGES := $(DEMO_PACKAGES) g++ pkg-config cmake libvulkan-dev vulkan-vali
 	mpv ffmpeg vkd3d-demos libxcb1-dev \
 	$(if $(shell command -v npx),,npm)
 
-.PHONY: demo test lint test-packages test-hardware cupti radv bench fuzz
+VULKAN_VERSION := 1.4.366
+VK_XML := $(TARGET)/vulkan-$(VULKAN_VERSION)/vulkan_object/vk.xml
+GENERATOR := $(CARGO) run --quiet --locked -p gpa-layer-generator -- "$(VK_XML)"
+LAYOUTS := gpa-layer/src/generated/layouts.rs
+
+.PHONY: demo test lint test-packages test-hardware cupti radv generate bench fuzz
 
 # The shell reads SCENE from the environment, so that any file name stays one word.
 export SCENE
@@ -31,7 +36,8 @@ else
 	@$(CARGO) test --quiet --workspace --all-features --tests -- --ignored --list reference | grep ': test$$'
 endif
 
-lint:
+lint: $(VK_XML)
+	$(GENERATOR) | diff - $(LAYOUTS) || { echo "$(LAYOUTS) is not current: run make generate"; exit 1; }
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets --all-features -- -D warnings
 	cp Cargo.lock fuzz/
@@ -42,6 +48,15 @@ lint:
 
 test-packages:
 	@scripts/install-packages $(TEST_PACKAGES)
+
+generate: $(VK_XML)
+	$(GENERATOR) >"$(TARGET)/layouts.rs"
+	mv "$(TARGET)/layouts.rs" $(LAYOUTS)
+
+# Vulkan's registry, from Khronos's own package.
+$(VK_XML): | test-packages
+	python3 -m pip install --quiet --no-deps --target "$(TARGET)/vulkan-$(VULKAN_VERSION)" \
+		vulkan-object==$(VULKAN_VERSION)
 
 # NVIDIA's profiling library. This version lists and plans metrics without a driver.
 cupti: $(TARGET)/cupti

@@ -1,6 +1,9 @@
-//! Passes this package's folder to the build script of the command, which embeds the layer.
+//! Links the layer so that it is never unloaded. The loader unloads layers with each instance, but
+//! this one counts frames across them, and has a thread and an exit handler.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::metadata=folder={}", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
+        println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    }
 }

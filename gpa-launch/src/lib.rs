@@ -1,15 +1,17 @@
 //! Starting a program to profile, and ending it with all that it started, but nothing else.
 //!
-//! ```no_run
-//! use std::process::Command;
+//! [`profile`] does what `gpa run` does, and [`Program`] is its handling of processes.
 //!
-//! fn main() -> std::io::Result<()> {
+//! ```no_run
+//! use gpa_launch::{Options, profile};
+//!
+//! fn main() -> Result<(), gpa_launch::Error> {
 //!     gpa_launch::supervise_if_asked();
-//!     let mut program = gpa_launch::Program::start(Command::new("vkcube").arg("--c=100"), None)?;
-//!     while program.is_any_alive() {
-//!         std::thread::sleep(std::time::Duration::from_millis(10));
+//!     let mut options = Options::new(["vkcube"], ["GPUTime", "IAPrimitives"]);
+//!     options.frames = Some(10..=12);
+//!     for row in profile(&options, &())?.results.rows() {
+//!         println!("{} {:?}", row.label(), row.value("IAPrimitives"));
 //!     }
-//!     println!("{:?}", program.status());
 //!     Ok(())
 //! }
 //! ```
@@ -19,5 +21,7 @@
 #![cfg(target_os = "linux")]
 
 mod linux;
+mod profile;
 
 pub use linux::{Program, supervise_if_asked};
+pub use profile::{Boundary, Error, MAX_FRAMES, MAX_REPEATS, Monitor, Options, Profile, profile};

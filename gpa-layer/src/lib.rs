@@ -3,7 +3,8 @@
 //! This crate is a part of the `gpa` command, and has no API for other users.
 //!
 //! `dispatch` intercepts the program's calls. It keeps `state`, the objects that exist, up to date,
-//! and tells `measure` of the work. Imports run that way only: dispatch, measure, state.
+//! and tells `measure` of the work. Imports run that way only: dispatch, measure, state. All
+//! three read the program's structures with `chain`, and change them with `copy`.
 //!
 //! # Safety
 //! Each hook is called by the loader with arguments that are valid by the Vulkan specification,
@@ -13,7 +14,9 @@
 #![allow(unsafe_op_in_unsafe_fn)]
 
 mod chain;
+mod copy;
 mod dispatch;
+mod generated;
 mod measure;
 #[doc(hidden)]
 pub mod protocol;

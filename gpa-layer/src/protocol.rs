@@ -38,6 +38,7 @@ pub fn manifest(library: &Path) -> String {
 
 /// What ends a frame.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Boundary {
     /// A present, or the end of a frame as `VK_EXT_frame_boundary` marks it.
     #[default]

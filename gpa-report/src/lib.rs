@@ -26,6 +26,7 @@ mod file;
 mod formats;
 mod html;
 mod json;
+mod merge;
 mod numbers;
 mod select;
 mod subsequence;
@@ -33,6 +34,7 @@ mod text;
 mod timeline;
 mod tree;
 mod view;
+mod work;
 
 pub use capture::{Capture, CaptureError};
 pub use diff::{Diff, DiffOptions, Verdict, diff};
@@ -41,6 +43,7 @@ pub use formats::{
     write_csv, write_json, write_stream_csv, write_stream_plot, write_table, write_trace,
 };
 pub use html::write_html;
+pub use merge::{DevicePasses, MergeError, Merged, Merger, merge};
 pub use select::OptionError;
 pub use view::{GroupBy, TableOptions};
 
@@ -48,6 +51,5 @@ pub use view::{GroupBy, TableOptions};
 #[doc(hidden)]
 pub use self::{
     json::escape_json,
-    subsequence::common_subsequence,
     text::{Align, TextTable, escape_controls},
 };

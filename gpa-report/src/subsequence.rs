@@ -4,7 +4,7 @@ use gix_imara_diff::{Algorithm, Diff, InternedInput};
 
 /// The positions in `old` and `new` of a longest common subsequence, or of a long one where that
 /// would be slow to find.
-pub fn common_subsequence(
+pub(crate) fn common_subsequence(
     old: impl Iterator<Item = u64>,
     new: impl Iterator<Item = u64>,
 ) -> Vec<(usize, usize)> {

@@ -138,7 +138,7 @@ macro_rules! hooks {
     (@list $list:ident $group:ident $([$($type:ident)+] $details:tt)*) => {
         pub(super) static $list: $crate::dispatch::hook::Hooks = {
             use $crate::dispatch::hook::{self, Group};
-            #[expect(non_camel_case_types, reason = "they are Vulkan's names")]
+            #[allow(non_camel_case_types, clippy::enum_variant_names, reason = "they are Vulkan's names")]
             enum Position { $($($type,)+)* }
             hook::Hooks { group: Group::$group, all: &[$($(hooks!(@one $group $type $details),)+)*] }
         };

@@ -19,7 +19,8 @@ use super::{
     objects, pipelines, queues, structure,
 };
 use crate::{
-    chain::{self, ChainCopy, array},
+    chain::{self, array},
+    copy::WritableChain,
     measure::{
         DeviceFacts, Profiler, frames,
         launcher::{self, guarded, job},
@@ -227,11 +228,10 @@ unsafe extern "system" fn create_device(
     };
     let _paused = watcher::pause();
     let create = |info: &vk::DeviceCreateInfo<'_>| create(gpu, info, allocator, out);
-    // The next layers use up the links of the copy, so the program's own chain is good for a retry.
-    let features =
-        guarded(|| job().and_then(|_| create_with_features(&instance, gpu, info, create)))
-            .flatten();
-    let result = if features.is_some() { vk::Result::SUCCESS } else { create(info) };
+    // The next layers use up the links of a copy, so the program's own chain is good for a retry.
+    let with_features = || job().map(|_| create_with_features(&instance, gpu, info, create));
+    let features = guarded(with_features).flatten();
+    let result = if let Some(Ok(_)) = features { vk::Result::SUCCESS } else { create(info) };
     if result != vk::Result::SUCCESS {
         report_failure("vkCreateDevice", result);
         return result;
@@ -242,13 +242,11 @@ unsafe extern "system" fn create_device(
         let provides_markers = extensions::provides_markers(&instance, gpu, info);
         let device = add_device(*out, proc, set_loader_data, provides_markers);
         match features {
-            Some(features) => {
+            Some(Ok(features)) => {
                 let desc = ContextDesc::new(gpu, features);
                 start_profiling(&instance, (*out, &device), desc, info);
             }
-            None if job().is_some() => launcher::refuse(
-                "the device lacks Vulkan 1.1, or refused the features that profiling needs",
-            ),
+            Some(Err(reason)) => launcher::refuse(reason),
             None => {}
         }
     });
@@ -260,9 +258,9 @@ unsafe fn create_with_features(
     gpu: vk::PhysicalDevice,
     info: &vk::DeviceCreateInfo<'_>,
     create: impl FnOnce(&vk::DeviceCreateInfo<'_>) -> vk::Result,
-) -> Option<Features> {
+) -> Result<Features, String> {
     if instance.functions.get_physical_device_properties(gpu).api_version < vk::API_VERSION_1_1 {
-        return None;
+        return Err("the device lacks Vulkan 1.1".into());
     }
     let mut features = Features::supported(&instance.functions, gpu);
     // A program that counts for itself sets the pass index of its submissions.
@@ -270,11 +268,13 @@ unsafe fn create_with_features(
     features.performance_query &= own.is_none_or(|own| own.performance_counter_query_pools == 0);
     // With it on, fields of the program's inheritance info that were ignored would start to count.
     features.inherited_queries = false;
-    let mut copy = ChainCopy::new(info.p_next).ok()?;
-    let info = vk::DeviceCreateInfo { p_next: copy.link(), ..*info };
+    let chain = WritableChain::new(info.p_next)?;
+    let info = vk::DeviceCreateInfo { p_next: chain.first, ..*info };
     extensions::hide_provided_features(instance, gpu, info.p_next);
     let (result, features) = features.enable(&info, create);
-    (result == vk::Result::SUCCESS).then_some(features)
+    let refused =
+        |result| format!("the device refused the features that profiling needs: VK_{result:?}");
+    result.result_with_success(features).map_err(refused)
 }
 
 /// Makes a new device known to the hooks. `proc` is the next layer's.

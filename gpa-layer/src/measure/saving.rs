@@ -166,6 +166,7 @@ impl Profiler {
             });
         let Ok(mut results) = results else { return };
         results.incomplete.extend(incomplete.map(str::to_owned));
+        results.empty_frames.extend(results.is_empty().then_some(frame));
         let device = self.number;
         if let Some(file) =
             launcher::save(format_args!("{device}-{frame}-{pass}-{repeat}"), results)

@@ -7,7 +7,8 @@ use gpa_vulkan::Submission;
 
 use super::{Profiler, Recorded, frames, launcher::fault};
 use crate::{
-    chain::{self, ChainCopy, array},
+    chain::{self, array},
+    copy::WritableChain,
     state::Objects,
 };
 
@@ -147,7 +148,7 @@ struct Rewritten<B: Batch> {
     entries: Vec<Vec<B::Entry>>,
     /// Has room for every batch from the start, so that its elements never move.
     counter_passes: Vec<vk::PerformanceQuerySubmitInfoKHR<'static>>,
-    device_masks: Vec<(ChainCopy, Vec<u32>)>,
+    device_masks: Vec<(WritableChain, Vec<u32>)>,
     /// Go first, in a call of their own.
     resets: Vec<vk::CommandBuffer>,
     submissions: Vec<Submission>,
@@ -231,14 +232,14 @@ impl<B: Batch> Rewritten<B> {
         &mut self,
         batch: &mut B,
         extra: &[(usize, vk::CommandBuffer)],
-    ) -> std::io::Result<()> {
+    ) -> Result<(), String> {
         let group = chain::find::<vk::DeviceGroupSubmitInfo<'_>>(*batch.chain());
         let Some(group) = group.filter(|_| !extra.is_empty()) else { return Ok(()) };
         let mut masks =
             array(group.p_command_buffer_device_masks, group.command_buffer_count).to_vec();
         extra.iter().rev().for_each(|&(position, _)| masks.insert(position.min(masks.len()), 1));
-        let mut copy = ChainCopy::new(*batch.chain())?;
-        *batch.chain() = copy.link();
+        let copy = WritableChain::new(*batch.chain())?;
+        *batch.chain() = copy.first;
         for link in chain::links(*batch.chain()).filter(|&link| (*link).s_type == group.s_type) {
             let own = link.cast::<vk::DeviceGroupSubmitInfo<'_>>();
             (*own).p_command_buffer_device_masks = masks.as_ptr();

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::signature::{DETAILS, Signature};
-use crate::common_subsequence;
+use crate::subsequence::common_subsequence;
 
 /// Positions in the old and the new list, rising in both.
 type Pairs = Vec<(usize, usize)>;

@@ -12,8 +12,8 @@ use super::{
     counters::Compared,
     delta::Delta,
     pairing::{Fate, Side},
-    signature::hash,
 };
+use crate::work::{Work, hash};
 use crate::{numbers::order, tree::parent_index};
 
 /// The rows of a pair of frames, in sets that could be taken for each other.
@@ -27,7 +27,7 @@ impl<'a> LookAlikes<'a> {
     /// `fates` has each row before those inside it.
     pub(super) fn new(sides: [&Side<'_>; 2], fates: &'a [Fate]) -> Self {
         let command = |side: usize, at: usize| {
-            let target = sides[side].results.row(at).and_then(|row| row.attribute("target"));
+            let target = sides[side].results.row(at).and_then(|row| Work::of(row).target);
             hash((sides[side].signatures[at].identity, target))
         };
         let mut sets: [HashMap<usize, u64>; 2] = Default::default();

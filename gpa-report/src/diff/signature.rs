@@ -1,15 +1,15 @@
 //! What makes a row of one capture the same as a row of another.
 
-use std::{
-    borrow::Cow,
-    collections::HashSet,
-    hash::{DefaultHasher, Hash, Hasher},
-};
+use std::{borrow::Cow, collections::HashSet};
 
-use gpa_core::{Column, Results, Row};
+use gpa_core::{Column, Results};
 
 use super::counters::{additive, repeatable};
-use crate::{numbers::finite, tree::Tree};
+use crate::{
+    numbers::finite,
+    tree::Tree,
+    work::{Work, hash},
+};
 
 /// A row among its siblings, from its coarsest trait to its finest.
 #[derive(Clone, Copy, Default)]
@@ -49,9 +49,9 @@ impl Signature {
 pub(super) fn signatures(captures: [&Results; 2], trees: [&Tree; 2]) -> [Vec<Signature>; 2] {
     let [old, new] = captures;
     let [old_pipelines, new_pipelines]: [HashSet<_>; 2] =
-        captures.map(|results| results.rows().filter_map(pipeline).collect());
+        captures.map(|results| results.rows().filter_map(|row| Work::of(row).pipeline).collect());
     let pipelines = &old_pipelines & &new_pipelines;
-    let lacks_size = |row| copy_arguments(row).is_some_and(|text| !text.contains(SIZE));
+    let lacks_size = |row| copy_arguments(Work::of(row)).is_some_and(|text| !text.contains(SIZE));
     let has_copy_sizes = !old.rows().chain(new.rows()).any(lacks_size);
     let repeatable = repeatable(old, new);
     let sized_by = if repeatable.is_empty() { additive(old, new) } else { repeatable.clone() };
@@ -76,15 +76,16 @@ impl Signer<'_> {
     fn sign(&self, results: &Results, tree: &Tree) -> Vec<Signature> {
         let mut signatures = vec![Signature::default(); results.len()];
         for row in results.rows().rev() {
-            let (at, pipeline) = (row.index(), pipeline(row));
-            let name = hash((row.kind(), row.label()));
-            let family = hash((name, pipeline.filter(|id| self.pipelines.contains(id))));
-            let identity = hash((name, pipeline, self.arguments(row)));
+            let (at, work) = (row.index(), Work::of(row));
+            let name = hash((work.kind, work.label));
+            let family = hash((name, work.pipeline.filter(|id| self.pipelines.contains(id))));
+            let arguments = self.arguments(work);
+            let identity = hash((name, Work { arguments: arguments.as_deref(), ..work }.command()));
             let inside = tree.children(at).iter().map(|&child| &signatures[child]);
             let mut details = [0; DETAILS];
             // Neither the sum nor the least depends on the order of the contents.
             details[COUNTER_DETAILS..].copy_from_slice(&[
-                hash((row.attribute("target"), row.attribute("objects"))),
+                hash((work.target, work.objects)),
                 inside.clone().map(|child| child.whole).fold(0, u64::wrapping_add),
                 inside.map(|child| child.identity).min().unwrap_or(0),
             ]);
@@ -102,9 +103,9 @@ impl Signer<'_> {
 
     /// As gpa 0.1 wrote them, so that its baselines still match: `VK_WHOLE_SIZE` was -1, and
     /// `vkCmdCopyBuffer2` had no size.
-    fn arguments<'a>(&self, row: Row<'a>) -> Option<Cow<'a, str>> {
-        let text = row.attribute("arguments")?;
-        Some(if !self.has_copy_sizes && copy_arguments(row).is_some() {
+    fn arguments<'a>(&self, work: Work<'a>) -> Option<Cow<'a, str>> {
+        let text = work.arguments?;
+        Some(if !self.has_copy_sizes && copy_arguments(work).is_some() {
             text.split(SIZE).next().unwrap_or(text).into()
         } else if let Some(start) = text.strip_suffix("=VK_WHOLE_SIZE") {
             format!("{start}=-1").into()
@@ -116,16 +117,6 @@ impl Signer<'_> {
 
 const SIZE: &str = " size=";
 
-fn copy_arguments(row: Row<'_>) -> Option<&str> {
-    row.label().starts_with("vkCmdCopyBuffer2").then(|| row.attribute("arguments"))?
-}
-
-fn pipeline(row: Row<'_>) -> Option<&str> {
-    row.attribute("pipeline")
-}
-
-pub(super) fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+fn copy_arguments(work: Work<'_>) -> Option<&str> {
+    work.arguments.filter(|_| work.label.starts_with("vkCmdCopyBuffer2"))
 }

@@ -9,6 +9,7 @@ mod formats;
 mod gate;
 mod isolation;
 mod look_alikes;
+mod merging;
 mod support;
 mod table;
 

@@ -1,24 +1,21 @@
 //! One launch of the program under the layer: starting it, and waiting until it can be ended.
 
 use std::{
-    env,
-    ffi::OsString,
-    fs, io,
+    env, fs, io,
     process::{Command, ExitStatus},
     thread,
     time::{Duration, Instant},
 };
 
-use anyhow::Context;
-use gpa_launch::Program;
 use gpa_layer::protocol::{self, Boundary, Job, Log};
 use tempfile::TempDir;
 
 use super::{
+    Error, Monitor, Options,
     layer::Layer,
     process::{Activity, Choice, Process, Processes},
 };
-use crate::{interrupt, output};
+use crate::Program;
 
 const POLL: Duration = Duration::from_millis(1);
 /// How long the processes that a launcher leaves behind get to use Vulkan: if nothing has been
@@ -64,8 +61,8 @@ pub(super) struct Finished {
 }
 
 pub(super) struct Launcher<'a> {
-    pub(super) program: &'a [OsString],
-    pub(super) timeout: Option<Duration>,
+    pub(super) options: &'a Options,
+    pub(super) monitor: &'a dyn Monitor,
     pub(super) layer: Layer,
 }
 
@@ -81,41 +78,43 @@ struct Running {
 
 impl Launcher<'_> {
     pub(super) fn name(&self) -> String {
-        self.program[0].to_string_lossy().into_owned()
+        self.options.program[0].to_string_lossy().into_owned()
     }
 
     /// Runs the program until the layer is done or it has ended.
-    pub(super) fn launch(&self, request: &Request) -> anyhow::Result<Finished> {
+    pub(super) fn launch(&self, request: &Request) -> Result<Finished, Error> {
+        let cannot_write =
+            || Error::system(format!("cannot write in {}", env::temp_dir().display()));
+        let lost = || Error::system(format!("lost track of {}", self.name()));
         let prepare = || -> io::Result<(Log, TempDir)> {
             let work = TempDir::new_in(self.layer.folder())?;
             fs::write(work.path().join(protocol::JOB_FILE), serde_json::to_vec(&request.job)?)?;
             Ok((Log::create(work.path())?, work))
         };
-        let (log, folder) =
-            prepare().with_context(|| format!("cannot write in {}", env::temp_dir().display()))?;
-        let mut command = Command::new(&self.program[0]);
-        self.layer.enable(command.args(&self.program[1..]), folder.path());
+        let (log, folder) = prepare().map_err(cannot_write())?;
+        let mut command = Command::new(&self.options.program[0]);
+        self.layer.enable(command.args(&self.options.program[1..]), folder.path());
         let program = Program::start(&command, Some(self.layer.folder()))
-            .with_context(|| format!("cannot start {}", self.name()))?;
+            .map_err(Error::system(format!("cannot start {}", self.name())))?;
 
         let (processes, start) = (Processes::default(), Instant::now());
         let mut running = Running { program, log, processes, start, orphaned: None };
         let mut hint_at = Some(start + HINT_AFTER);
         let stop = loop {
-            if let Some(stop) = running.poll(request, self.timeout)? {
+            if let Some(stop) = running.poll(request, self).map_err(|error| lost()(error))? {
                 break stop;
             }
             if hint_at.take_if(|at| Instant::now() > *at).is_some() {
                 let chosen = request.choice.among(&running.processes);
                 let furthest =
                     chosen.into_iter().map(|(_, process)| process).max_by_key(|p| p.frames);
-                output::note(hint(&self.name(), &request.job, furthest));
+                self.monitor.note(&hint(&self.name(), &request.job, furthest));
             }
             thread::sleep(POLL);
         };
         if matches!(stop, Stop::TimedOut(_) | Stop::Interrupted) {
-            fs::write(folder.path().join(protocol::STOP_FILE), "")?;
-            running.wait_for_saves()?;
+            fs::write(folder.path().join(protocol::STOP_FILE), "").map_err(cannot_write())?;
+            running.wait_for_saves().map_err(lost())?;
         }
         let Running { program, processes, .. } = running;
         Ok(Finished { folder, processes, stop, program: program.id(), duration: start.elapsed() })
@@ -129,13 +128,14 @@ impl Running {
     }
 
     /// Why the launch is over, if it is.
-    fn poll(&mut self, request: &Request, timeout: Option<Duration>) -> io::Result<Option<Stop>> {
+    fn poll(&mut self, request: &Request, launcher: &Launcher<'_>) -> io::Result<Option<Stop>> {
+        let timeout = launcher.options.timeout;
         // Looked at before the log is read, so that nothing written before the end is missed.
         let (is_any_alive, status) = (self.program.is_any_alive(), self.program.status());
         self.read_log()?;
         Ok(match status {
             _ if self.is_answered(request) => Some(Stop::Answered),
-            _ if interrupt::happened() => Some(Stop::Interrupted),
+            _ if launcher.monitor.is_interrupted() => Some(Stop::Interrupted),
             None if !is_any_alive => {
                 return Err(io::Error::other("the program's supervisor was killed"));
             }

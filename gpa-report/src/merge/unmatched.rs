@@ -3,7 +3,7 @@
 use gpa_core::{CounterInfo, Results, Row, SampleKind, Value};
 use gpa_counters::standard::CS_INVOCATIONS;
 
-use super::join::Part;
+use super::align::Alignment;
 
 /// Whether commands of this kind do none of the work that a standard counter counts.
 fn does_none(kind: SampleKind, counter: &CounterInfo) -> bool {
@@ -16,26 +16,26 @@ fn does_none(kind: SampleKind, counter: &CounterInfo) -> bool {
 }
 
 /// A copy has no vertices, and a parent has those of its children. `values` has one for each of
-/// `rows`, in which every command has a row.
+/// `rows`, taken from `pass`.
 pub(super) fn fill_known_counts(
-    rows: &Results,
-    part: &Part<'_>,
+    [rows, pass]: [&Results; 2],
+    alignment: &Alignment,
     counter: &CounterInfo,
     values: &mut [Value],
 ) {
     let is_count = counter.additive && ["Geometry", "Shaders", "Pixels"].contains(&&*counter.group);
-    if !is_count || part.alignment.rows.iter().all(Option::is_some) {
+    if !is_count || alignment.rows.iter().all(Option::is_some) {
         return;
     }
     // Vulkan lets a driver count the shaders with which it copies. This pass shows if it does.
     let count = |row: Row<'_>| row.value(&counter.name)?.as_u64();
-    let counted = part.results.rows().filter(|&row| count(row).is_some_and(|count| count > 0));
+    let counted = pass.rows().filter(|&row| count(row).is_some_and(|count| count > 0));
     let counted: std::collections::HashSet<_> = counted.map(|row| row.kind()).collect();
 
     let mut of_children = vec![Some(0u64); rows.len()];
     for row in rows.rows().rev() {
         let (index, kind) = (row.index(), row.kind());
-        if part.alignment.rows[index].is_none() {
+        if alignment.rows[index].is_none() {
             let known = match kind {
                 // A parent that lacks a value of its own pass holds work that has no row.
                 SampleKind::RenderPass | SampleKind::Region => of_children[index]

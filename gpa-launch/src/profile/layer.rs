@@ -3,21 +3,24 @@
 use std::{
     env,
     ffi::OsStr,
-    fs, io,
+    fs,
     os::fd::OwnedFd,
     path::{Path, PathBuf},
     process::Command,
 };
 
-use anyhow::{Context, ensure};
 use gpa_layer::protocol;
 use rustix::fs::{StatVfsMountFlags, inotify, statvfs};
 use tempfile::TempDir;
 
-static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so"));
+use super::Error;
+
+/// Where a packager has installed the layer, which is then not embedded.
+const INSTALLED: Option<&str> = option_env!("GPA_LAYER");
+static EMBEDDED: &[u8] = if INSTALLED.is_some() { &[] } else { gpa_layer_embed::layer_library!() };
 const MANIFESTS: &str = "vulkan/implicit_layer.d";
 
-/// A temporary folder with the layer in it.
+/// A temporary folder with the layer's manifest, and with its library if that is embedded.
 pub(super) struct Layer {
     folder: TempDir,
     /// Each has events once its file has been opened, if the system can tell.
@@ -40,36 +43,45 @@ fn watch(file: &Path) -> Option<OwnedFd> {
 }
 
 impl Layer {
-    pub(super) fn unpack() -> anyhow::Result<Self> {
+    pub(super) fn unpack() -> Result<Self, Error> {
         let parent = env::temp_dir();
+        let cannot_unpack =
+            || Error::system(format!("cannot unpack the layer in {}", parent.display()));
         let unusable = |why| {
-            format!(
-                "the layer cannot be loaded from {}, {why}; set TMPDIR to another folder",
-                parent.display()
-            )
+            let parent = parent.display();
+            Err(Error::NoLayer(format!(
+                "the layer cannot be loaded from {parent}, {why}; set TMPDIR to another folder"
+            )))
         };
-        let unpack = || -> io::Result<Self> {
-            let folder = TempDir::with_prefix("gpa-")?;
-            let (library, manifests) =
-                (folder.path().join("layer.so"), folder.path().join(MANIFESTS));
-            let manifest = manifests.join("gpa.json");
-            fs::write(&library, LIBRARY)?;
-            fs::create_dir_all(&manifests)?;
-            fs::write(&manifest, protocol::manifest(&library))?;
-            Ok(Self { manifest_watch: watch(&manifest), library_watch: watch(&library), folder })
+        let folder = TempDir::with_prefix("gpa-").map_err(cannot_unpack())?;
+        if folder.path().to_str().is_none_or(|path| path.contains(':')) {
+            return unusable("whose name has a `:` or is not UTF-8");
+        }
+        let library = match env::var_os("GPA_LAYER").or(INSTALLED.map(Into::into)) {
+            Some(path) => fs::canonicalize(&path)
+                .map_err(Error::system(format!("cannot find the layer {}", path.display())))?,
+            None if EMBEDDED.is_empty() => {
+                let cure =
+                    "this build has no layer in it; set GPA_LAYER to the path of libgpa_layer.so";
+                return Err(Error::NoLayer(cure.into()));
+            }
+            None if statvfs(folder.path())
+                .is_ok_and(|mount| mount.f_flag.contains(StatVfsMountFlags::NOEXEC)) =>
+            {
+                return unusable("which is mounted `noexec`");
+            }
+            None => {
+                let library = folder.path().join("layer.so");
+                fs::write(&library, EMBEDDED).map_err(cannot_unpack())?;
+                library
+            }
         };
-        let layer =
-            unpack().with_context(|| format!("cannot unpack the layer in {}", parent.display()))?;
-        ensure!(
-            layer.folder().to_str().is_some_and(|path| !path.contains(':')),
-            unusable("whose name has a `:` or is not UTF-8")
-        );
-        let flags = statvfs(layer.folder()).map(|mount| mount.f_flag);
-        ensure!(
-            !flags.is_ok_and(|flags| flags.contains(StatVfsMountFlags::NOEXEC)),
-            unusable("which is mounted `noexec`")
-        );
-        Ok(layer)
+        let manifests = folder.path().join(MANIFESTS);
+        let manifest = manifests.join("gpa.json");
+        fs::create_dir_all(manifests)
+            .and_then(|()| fs::write(&manifest, protocol::manifest(&library)))
+            .map_err(cannot_unpack())?;
+        Ok(Self { manifest_watch: watch(&manifest), library_watch: watch(&library), folder })
     }
 
     pub(super) fn folder(&self) -> &Path {

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use gpa_report::common_subsequence;
+use crate::subsequence::common_subsequence;
 
 /// Positions in our sequence and in theirs.
 type Pairs = Vec<(usize, usize)>;

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Context;
 use gpa_core::Results;
 use gpa_layer::protocol::{Boundary, Job};
 use gpa_report::Capture;
 
 use super::{
+    Error,
     launch::{Finished, Launcher, Request, Stop},
     process::{Activity, Choice, Process, Signature},
 };
@@ -68,7 +68,7 @@ impl Outcome {
         request: &Request,
         launch: &Finished,
         first_repeat: u32,
-    ) -> anyhow::Result<Self> {
+    ) -> Result<Self, Error> {
         let (job, is_later) = (&request.job, matches!(request.choice, Choice::Same(_)));
         let mut allowed = request.choice.among(&launch.processes);
         if let Some(&done) = allowed.iter().find(|(_, process)| process.is_done && !is_later) {
@@ -126,10 +126,10 @@ fn read_devices(
     (place, process): (usize, &Process),
     first: u32,
     first_repeat: u32,
-) -> anyhow::Result<Vec<Device>> {
+) -> Result<Vec<Device>, Error> {
     let load = |file: &str| {
         let capture = Capture::load(launch.folder.path().join(file));
-        capture.map(|capture| capture.results).context("cannot read what the layer saved")
+        capture.map(|capture| capture.results)
     };
     let mut devices = Vec::new();
     for (&index, device) in &process.devices {
@@ -138,7 +138,7 @@ fn read_devices(
         let frames = kept.map(|saved| {
             Ok(((saved.frame, first_repeat + saved.repeat, saved.pass), load(&saved.file)?))
         });
-        let frames = frames.collect::<anyhow::Result<BTreeMap<_, _>>>()?;
+        let frames = frames.collect::<Result<BTreeMap<_, _>, Error>>()?;
         if !frames.is_empty() {
             devices.push(Device {
                 place: (place, index),

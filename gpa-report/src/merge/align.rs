@@ -2,10 +2,10 @@
 
 mod sequence;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use gpa_core::{Results, SampleKind};
 use sequence::sure_pairs;
+
+use crate::work::{Work, hash};
 
 /// For each row of `base`, the row of `other` that is surely the same work.
 pub(super) struct Alignment {
@@ -67,10 +67,8 @@ impl Pass {
                 }
                 None => roots.push(row.index()),
             }
-            // Programs put addresses in object names, and a render pass is labelled with one.
-            let label = (row.kind() != SampleKind::RenderPass).then(|| row.label());
-            let attributes = ["arguments", "pipeline", "target"].map(|key| row.attribute(key));
-            commands.push(hash((row.kind(), label, attributes, depths[row.index()])));
+            let work = Work::of(row);
+            commands.push(hash((work.command(), work.target, depths[row.index()])));
         }
         let mut contents = vec![0; results.len()];
         for row in (0..results.len()).rev() {
@@ -80,12 +78,6 @@ impl Pass {
         let is_transfer = results.rows().map(|row| row.kind() == SampleKind::Transfer).collect();
         Self { commands, contents, is_transfer, roots, children }
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 struct Pairing {

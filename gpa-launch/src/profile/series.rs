@@ -8,14 +8,12 @@ use std::{
     time::Duration,
 };
 
-use gpa_layer::protocol::Job;
-
 use super::{
+    Error,
     launch::{Launcher, Request},
     outcome::Outcome,
     process::Choice,
 };
-use crate::output;
 
 /// Standard input, which every launch should read alike.
 enum Input {
@@ -52,32 +50,29 @@ pub(super) struct Series {
     pub(super) has_used_up_input: bool,
 }
 
-/// Starts the program until every pass has been measured `repeats` times, or a launch fails.
-pub(super) fn run(
-    launcher: &Launcher<'_>,
-    job: Job,
-    choice: Choice,
-    repeats: u32,
-) -> anyhow::Result<Series> {
+/// Starts the program until every pass has been measured often enough, or a launch fails.
+pub(super) fn run(launcher: &Launcher<'_>) -> Result<Series, Error> {
+    let Launcher { options, monitor, .. } = launcher;
     let (mut input, mut launches) = (Input::new().unwrap_or(Input::Other), 0);
-    let mut launch = |request: &Request, repeat| -> anyhow::Result<(Outcome, Duration)> {
-        input.rewind()?;
+    let mut launch = |request: &Request, repeat| -> Result<(Outcome, Duration), Error> {
+        input.rewind().map_err(Error::system("cannot rewind standard input"))?;
         launches += 1;
         let finished = launcher.launch(request)?;
         Ok((Outcome::read(launcher, request, &finished, repeat)?, finished.duration))
     };
-    output::note(format_args!("starting {}", launcher.name()));
-    let mut request = Request { job, choice, patience: Duration::ZERO };
+    monitor.note(&format!("starting {}", launcher.name()));
+    let choice = options.process.clone().map_or(Choice::Any, Choice::Given);
+    let mut request = Request { job: options.first_job(), choice, patience: Duration::ZERO };
     let (mut first, mut duration) = launch(&request, 0)?;
     if first.may_trust_secondaries && first.failure.is_none() {
-        output::note(
+        monitor.note(
             "starting it again: no secondary runs twice in a render pass, so all can be sampled",
         );
         request.job.trust_secondaries = true;
         (first, duration) = launch(&request, 0)?;
     }
     for (_, process) in &first.processes {
-        output::note(format_args!("measuring {process}; --process would choose another"));
+        monitor.note(&format!("measuring {process}; --process would choose another"));
     }
 
     let used = first.devices.iter().filter(|device| device.has_rows());
@@ -85,7 +80,7 @@ pub(super) fn run(
     let mut seen = BTreeSet::new();
     let passes: Vec<_> =
         all_passes.filter(|&pass| request.job.pass.is_some() && seen.insert(pass)).collect();
-    let rest: Vec<_> = (0..repeats)
+    let rest: Vec<_> = (0..options.repeat)
         .flat_map(|repeat| passes.iter().map(move |&pass| (pass, repeat)))
         .skip(1)
         .collect();
@@ -101,7 +96,7 @@ pub(super) fn run(
         if outcomes.last().is_some_and(|last| last.failure.is_some()) {
             break;
         }
-        output::note(format_args!("launch {number} of {}: pass {pass}", rest.len() + 1));
+        monitor.note(&format!("launch {number} of {}: pass {pass}", rest.len() + 1));
         request.job.pass = Some(pass);
         outcomes.push(launch(&request, repeat)?.0);
     }

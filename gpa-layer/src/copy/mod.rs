@@ -1,0 +1,131 @@
+//! Owned deep copies of the program's structures, by the layouts that are generated from `vk.xml`.
+//!
+//! Two things cannot be copied. The copy then points at the program's own memory, is good only
+//! until the program's call returns, and says so by [`DeepCopy::borrows`]:
+//!
+//! - **A structure of an unknown type**, such as one newer than the layer. Its size is not known, so
+//!   it and the rest of its chain stay the program's. It is never dropped or guessed at.
+//! - **A pointer that `vk.xml` does not promise to be valid**, gives no length for, or puts in a union.
+
+pub(crate) mod layout;
+#[cfg(test)]
+mod tests;
+mod writable;
+
+use std::{
+    ffi::{CStr, c_void},
+    ptr,
+};
+
+use ash::vk;
+use layout::{Layout, Length, Member};
+pub(crate) use writable::WritableChain;
+
+use crate::generated::layouts::BY_TYPE;
+
+/// `VkLayerDeviceCreateInfo`, which the loader adds and `vk.xml` lacks.
+static LOADER_INFO: Layout = layout::structure(&[
+    Member::Values(&layout::U32, 1),
+    Member::Next,
+    Member::Values(&layout::U32, 1),
+    Member::Opaque,
+]);
+
+fn layout_of(s_type: vk::StructureType) -> Option<&'static Layout> {
+    if s_type == vk::StructureType::LOADER_DEVICE_CREATE_INFO {
+        return Some(&LOADER_INFO);
+    }
+    let position = BY_TYPE.binary_search_by_key(&s_type.as_raw(), |&(number, _)| number).ok()?;
+    Some(BY_TYPE[position].1)
+}
+
+/// The memory of copies. They stay where they are until it is dropped.
+#[derive(Default)]
+pub(crate) struct DeepCopy {
+    blocks: Vec<Vec<u64>>,
+    borrows: bool,
+}
+
+impl DeepCopy {
+    /// Whether a copy still points at the program's memory.
+    pub(crate) fn borrows(&self) -> bool {
+        self.borrows
+    }
+
+    fn owns(&self, address: *const c_void) -> bool {
+        self.blocks.iter().any(|block| block.as_ptr().cast() == address)
+    }
+
+    /// Copies a valid structure that begins with `sType` and `pNext`, or null.
+    pub(crate) unsafe fn chain(&mut self, first: *const c_void) -> *const c_void {
+        let Some(header) = first.cast::<vk::BaseInStructure<'_>>().as_ref() else { return first };
+        match layout_of(header.s_type) {
+            Some(layout) => self.array(first, layout, 1),
+            None => {
+                self.borrows = true;
+                first
+            }
+        }
+    }
+
+    /// Copies `count` valid elements. With none, or a null pointer, the copy is null.
+    pub(crate) unsafe fn array(
+        &mut self,
+        first: *const c_void,
+        layout: &Layout,
+        count: usize,
+    ) -> *const c_void {
+        if first.is_null() || count == 0 {
+            return ptr::null();
+        }
+        let size = layout.size * count;
+        let copy: *mut c_void = self.blocks.push_mut(vec![0; size.div_ceil(8)]).as_mut_ptr().cast();
+        copy.copy_from_nonoverlapping(first, size);
+        self.follow_pointers(copy, layout, count);
+        copy
+    }
+
+    /// Makes the pointers in these copied elements point at copies too.
+    unsafe fn follow_pointers(&mut self, first: *mut c_void, layout: &Layout, count: usize) {
+        if !layout.has_pointers || layout.is_union {
+            self.borrows |= layout.has_pointers;
+            return;
+        }
+        for element in (0..count).map(|index| first.add(index * layout.size)) {
+            for (offset, member) in layout.offsets() {
+                let pointer = element.add(offset).cast::<*const c_void>();
+                match member {
+                    Member::Values(inner, count) => {
+                        self.follow_pointers(pointer.cast(), inner, *count)
+                    }
+                    Member::Next => *pointer = self.chain(*pointer),
+                    Member::Pointer(target, length) => {
+                        *pointer = self.array(*pointer, target, length.read(element, layout));
+                    }
+                    _ if (*pointer).is_null() => {}
+                    Member::Text => {
+                        let bytes = CStr::from_ptr((*pointer).cast()).count_bytes() + 1;
+                        *pointer = self.array(*pointer, &layout::U8, bytes);
+                    }
+                    Member::Opaque => self.borrows = true,
+                }
+            }
+        }
+    }
+}
+
+impl Length {
+    /// Its value in the `structure` that has the pointer.
+    unsafe fn read(&self, structure: *const c_void, layout: &Layout) -> usize {
+        let Self::In(position) = self else { return 1 };
+        layout.offsets().nth(*position).map_or(0, |(offset, member)| {
+            let place = structure.add(offset);
+            match member.size_and_align().0 {
+                1 => place.cast::<u8>().read().into(),
+                2 => place.cast::<u16>().read().into(),
+                4 => place.cast::<u32>().read() as usize,
+                _ => place.cast::<u64>().read() as usize,
+            }
+        })
+    }
+}

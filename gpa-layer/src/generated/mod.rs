@@ -1,0 +1,4 @@
+//! Code that `gpa-layer/generator` writes from `vk.xml`. `make lint` checks that it is current.
+
+#[rustfmt::skip]
+pub(crate) mod layouts;

@@ -1,0 +1,222 @@
+//! From the results of separate passes, launches and devices to one table.
+
+mod align;
+mod frame;
+mod split;
+mod unmatched;
+
+use std::collections::{BTreeMap, HashSet};
+
+use frame::Frame;
+use gpa_core::{Column, Results, ResultsError, RowDesc, Spread};
+
+/// Why results cannot be merged.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum MergeError {
+    /// No results were given, or none has a frame.
+    #[error("there is no frame to merge")]
+    NoFrames,
+    /// [`merge`] was given passes that ran on the two devices of these names.
+    #[error("the passes ran on different devices: {0} and {1}")]
+    DifferentDevices(String, String),
+    /// The merged table would be too large, or a counter has another type in another pass.
+    #[error(transparent)]
+    Results(#[from] ResultsError),
+}
+
+/// Merges passes that ran the same frames on one device, and measured different counters.
+///
+/// ```no_run
+/// use gpa_report::{Capture, merge};
+///
+/// let [times, counts] = [Capture::load("times.json")?, Capture::load("counts.json")?];
+/// Capture::new(merge([&times.results, &counts.results])?).save("both.json")?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// Each frame has the rows of the first pass that holds it. Rows are matched by their kind, label
+/// and attributes, and not by their ids. A row that another pass lacks, or has look-alikes of that
+/// could be matched either way, misses that pass's counters, and a warning says where. A counter
+/// that several passes have comes from the first. Spreads are not kept: give a [`Merger`] the repeats.
+pub fn merge<'a>(passes: impl IntoIterator<Item = &'a Results>) -> Result<Results, MergeError> {
+    let passes: Vec<&Results> = passes.into_iter().collect();
+    let mut plan = Results::new(passes.first().ok_or(MergeError::NoFrames)?.device.clone());
+    for pass in &passes {
+        if pass.device.name != plan.device.name {
+            return Err(MergeError::DifferentDevices(plan.device.name, pass.device.name.clone()));
+        }
+        plan.passes.extend_from_slice(&pass.passes);
+        for counter in pass.counters() {
+            if plan.column(&counter.name).is_none() {
+                plan.push_column(counter.clone(), Column::new(counter.value_type), None)?;
+            }
+        }
+    }
+    let mut merger = Merger::new();
+    let device = merger.add_device(&plan);
+    passes.iter().enumerate().for_each(|(pass, results)| _ = device.add(pass, 0, results));
+    Ok(merger.finish()?.results)
+}
+
+/// A [`merge`] of repeats, or of several devices.
+#[derive(Debug, Default)]
+pub struct Merger<'a> {
+    devices: Vec<DevicePasses<'a>>,
+    has_command_rows: bool,
+}
+
+/// What one device measured. See [`Merger::add_device`].
+#[derive(Debug)]
+pub struct DevicePasses<'a> {
+    plan: &'a Results,
+    attributes: Vec<(String, String)>,
+    /// Each with its pass and repeat.
+    measured: Vec<(usize, u32, &'a Results)>,
+}
+
+/// What a [`Merger`] made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Merged {
+    /// The table. With several devices in a frame, its ids count the frame's rows.
+    pub results: Results,
+    /// Whether any frame's passes ran different commands.
+    pub passes_differ: bool,
+}
+
+impl<'a> DevicePasses<'a> {
+    /// Adds one repeat of a pass, of any of the frames. Repeats count from 0.
+    pub fn add(&mut self, pass: usize, repeat: u32, results: &'a Results) -> &mut Self {
+        self.measured.push((pass, repeat, results));
+        self
+    }
+
+    /// Gives each of the device's rows an attribute, to tell them from another's.
+    pub fn attribute(&mut self, key: impl Into<String>, value: impl Into<String>) -> &mut Self {
+        self.attributes.push((key.into(), value.into()));
+        self
+    }
+}
+
+impl<'a> Merger<'a> {
+    /// A merger with no device.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Promises that each draw, dispatch or transfer is one command, and that all work lies in such
+    /// rows. An unmatched copy then has 0 vertices, and an unmatched parent those of its children.
+    pub fn command_rows(self, has_command_rows: bool) -> Self {
+        Self { has_command_rows, ..self }
+    }
+
+    /// Adds a device. `plan` has the passes and counters of the merged table, and needs no rows.
+    pub fn add_device(&mut self, plan: &'a Results) -> &mut DevicePasses<'a> {
+        self.devices.push_mut(DevicePasses { plan, attributes: Vec::new(), measured: Vec::new() })
+    }
+
+    /// Merges. With repeats, each value is their median and has a [`Spread`].
+    pub fn finish(&self) -> Result<Merged, MergeError> {
+        let frames = self.frames()?;
+        let first = frames.first().ok_or(MergeError::NoFrames)?;
+        let mut merged = Results::new(first.rows().device.clone());
+        merged.passes = first.device.plan.passes.clone();
+        // After an interruption, a repeat with only some passes would make the finished ones missing.
+        let parts = || frames.iter().flat_map(|frame| &frame.parts);
+        let count = |repeat| parts().filter(|part| part.repeat == repeat).count();
+        merged.repeats =
+            1 + (1..).take_while(|&next| count(next) >= count(0).max(1)).count() as u32;
+
+        let animated = add_rows(&frames, &mut merged)?;
+        let difference = summarise(frames.iter().filter_map(Frame::difference));
+        let passes_differ = difference.is_some();
+        merged.warnings.extend(difference.into_iter().chain(summarise(animated)));
+        let all = || self.devices.iter().flat_map(|device| &device.measured).map(|part| part.2);
+        merged.warnings.extend(distinct(all().flat_map(|results| &results.warnings)));
+        merged.incomplete.extend(distinct(all().flat_map(|results| &results.incomplete)));
+        self.add_columns(&frames, &mut merged)?;
+        Ok(Merged { results: merged, passes_differ })
+    }
+
+    /// By their number, and then by device.
+    fn frames(&self) -> Result<Vec<Frame<'_>>, ResultsError> {
+        let mut frames = BTreeMap::new();
+        for (position, device) in self.devices.iter().enumerate() {
+            for &(pass, repeat, results) in &device.measured {
+                for (number, rows) in split::by_frame(results)? {
+                    let frame = frames.entry((number, position));
+                    frame.or_insert_with(|| Frame::new(number, device)).add(pass, repeat, rows);
+                }
+            }
+        }
+        Ok(frames.into_values().collect())
+    }
+
+    fn add_columns(&self, frames: &[Frame<'_>], merged: &mut Results) -> Result<(), ResultsError> {
+        for counter in self.devices.iter().flat_map(|device| device.plan.counters()) {
+            if merged.column(&counter.name).is_some() {
+                continue;
+            }
+            let of_repeat = |repeat| {
+                let mut values = Column::new(counter.value_type);
+                for frame in frames {
+                    values.extend(frame.values(counter, repeat, self.has_command_rows)?);
+                }
+                Ok(values)
+            };
+            let columns = (0..merged.repeats).map(of_repeat).collect::<Result<Vec<_>, _>>()?;
+            if let Some((median, spread)) = Spread::over(&columns) {
+                merged.push_column(
+                    counter.clone(),
+                    median,
+                    (merged.repeats > 1).then_some(spread),
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Adds each frame's rows, and returns a warning for each in which the same commands did other work.
+fn add_rows(frames: &[Frame<'_>], merged: &mut Results) -> Result<Vec<String>, ResultsError> {
+    let mut animated = Vec::new();
+    for devices in frames.chunk_by(|a, b| a.number == b.number) {
+        let (number, frame_start) = (devices[0].number, merged.len());
+        for frame in devices {
+            let (start, checks) = (merged.len(), frame.disagreements());
+            for (row, check) in frame.rows().rows().zip(&checks) {
+                let added = frame.device.attributes.iter().map(|(key, value)| (&**key, &**value));
+                let check = check.as_deref().map(|check| ("check", check));
+                let attributes: Vec<_> = row.attributes().chain(check).chain(added).collect();
+                let id =
+                    if devices.len() > 1 { (merged.len() - frame_start) as u32 } else { row.id() };
+                let mut desc = RowDesc::new(id, row.kind(), row.label());
+                (desc.frame, desc.attributes) = (number, &attributes);
+                desc.parent = row.parent().map(|parent| start + parent.index());
+                merged.push_row(desc)?;
+            }
+            let flagged = checks.iter().flatten().count();
+            animated.extend((flagged > 0).then(|| format!(
+                "in frame {number}, {flagged} samples did different work with the same commands (see their `check`); the program may animate by the clock, so profile a replay: gpa run -- gfxrecon-replay FILE"
+            )));
+        }
+        merged.empty_frames.extend((merged.len() == frame_start).then_some(number));
+    }
+    Ok(animated)
+}
+
+/// The first of warnings that each frame may have, with how many frames have one.
+fn summarise(warnings: impl IntoIterator<Item = String>) -> Option<String> {
+    let mut warnings = warnings.into_iter();
+    let first = warnings.next()?;
+    Some(match warnings.count() {
+        0 => first,
+        more => format!("{first}; {} frames are like this", more + 1),
+    })
+}
+
+fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> impl Iterator<Item = String> {
+    let mut seen = HashSet::new();
+    texts.filter(move |text| seen.insert(*text)).cloned()
+}
