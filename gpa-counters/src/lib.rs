@@ -27,6 +27,8 @@
 
 mod catalog;
 mod column;
+#[doc(hidden)]
+pub mod combine;
 mod error;
 mod formula;
 mod info;

@@ -2,10 +2,8 @@
 
 use std::fs;
 
-use gpa_core::{
-    Error,
-    backend::intel::{ANOTHER_PROCESS, DISCOVERY_LIBRARIES, METRICS_LIBRARY, missing_permission},
-};
+use gpa_core::Error;
+use gpa_intel::{ANOTHER_PROCESS, DISCOVERY_LIBRARIES, METRICS_LIBRARY, missing_permission};
 use libloading::Library;
 
 use crate::sys::*;

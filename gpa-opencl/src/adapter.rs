@@ -5,9 +5,9 @@ use std::{fmt, sync::Arc};
 use cl3::{device, platform};
 use gpa_core::{
     Catalog, CounterInfo, DeviceInfo, DeviceKind, Error, Missing, MissingKind, ValueType,
-    backend::intel::{self, Nature},
 };
 use gpa_counters::CatalogBuilder;
+use gpa_intel::Nature;
 
 use crate::{
     Handle, Raw,
@@ -21,7 +21,7 @@ const PLATFORM_NOT_FOUND: i32 = -1001;
 
 /// Metrics that `ComputeBasic` has on every chip. They are listed even where it cannot be read.
 const ALWAYS_LISTED: [(&str, &str, &str); 3] = [
-    (intel::DURATION, "ns", "Time that the GPU measured for the sample"),
+    (gpa_intel::DURATION, "ns", "Time that the GPU measured for the sample"),
     ("GpuCoreClocks", "cycles", "GPU core clocks that passed"),
     ("AvgGpuCoreFrequencyMHz", "MHz", "The GPU core's average frequency"),
 ];
@@ -132,7 +132,7 @@ impl Adapter {
 
 fn catalog(name: &str, counters: &Result<Counters, Missing>) -> Result<Catalog, Error> {
     let mut builder = CatalogBuilder::new(name);
-    intel::add_timing(&mut builder, None);
+    gpa_intel::add_timing(&mut builder, None);
     match counters {
         Ok(Counters { set, .. }) => {
             for metric in &set.metrics {
@@ -142,7 +142,7 @@ fn catalog(name: &str, counters: &Result<Counters, Missing>) -> Result<Catalog, 
         }
         Err(missing) => {
             for (name, unit, description) in ALWAYS_LISTED {
-                let mut info = CounterInfo::new(intel::counter_name(name), ValueType::U64);
+                let mut info = CounterInfo::new(gpa_intel::counter_name(name), ValueType::U64);
                 (info.group, info.unit) = (SET.into(), unit.into());
                 info.description = description.into();
                 Nature::of(0, name, unit).add(&mut builder, info, Some(missing));

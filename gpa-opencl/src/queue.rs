@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use cl3::command_queue::{self as cl, CL_QUEUE_PROFILING_ENABLE};
-use gpa_core::{Error, Missing, MissingKind, backend::intel};
+use gpa_core::{Error, Missing, MissingKind};
 
 use crate::{Handle, OpenCl, Raw, adapter::Counters, discovery::Activation, failure};
 
@@ -84,7 +84,8 @@ impl Queue {
 
 /// Intel's driver gives one status for every cause.
 fn intel_hint(error: Error) -> String {
-    let cause = intel::missing_permission().unwrap_or_else(|| intel::ANOTHER_PROCESS.to_owned());
+    let cause =
+        gpa_intel::missing_permission().unwrap_or_else(|| gpa_intel::ANOTHER_PROCESS.to_owned());
     format!("{error}; {cause}")
 }
 

@@ -2,7 +2,7 @@
 
 use gpa_core::{
     Column, Missing, MissingKind, Value, ValueType,
-    backend::{Clock, Reading, Segment, Span, intel},
+    backend::{Clock, Reading, Segment, Span},
 };
 use gpa_counters::Combine;
 
@@ -25,7 +25,7 @@ fn column(
             MissingKind::NotRecorded,
             "it was given no event; call add_event while it is open",
         )),
-        parts => intel::join(rule, value_type, parts),
+        parts => gpa_intel::combine(rule, value_type, parts),
     }));
     column
 }
@@ -62,7 +62,7 @@ pub(crate) fn metrics(
     events: &[Event],
     segments: &[Segment],
 ) -> Reading {
-    let timer = set.position(&intel::counter_name(intel::DURATION));
+    let timer = set.position(&gpa_intel::counter_name(gpa_intel::DURATION));
     let mut values: Vec<Vec<(Value, u64)>> = vec![Vec::new(); wanted.len()];
     let mut lasted = Vec::new();
     for event in events {

@@ -51,7 +51,7 @@ fn describe(adapter: Adapter) -> Result<Device, Error> {
     }];
     // A driver may list its metrics to a user who cannot read them.
     if adapter.why_no_hardware_counters().is_none() {
-        notes.extend(gpa_core::backend::intel::missing_permission());
+        notes.extend(gpa_intel::missing_permission());
     }
     if let tiles @ 1.. = adapter.tile_count() {
         notes.push(format!("{tiles} tiles: a counter's value on the first is tile0.NAME"));

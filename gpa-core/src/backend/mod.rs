@@ -15,7 +15,6 @@
 //! unfinished `Completion` that runs it, and a `Pass` outlives its lists.
 
 mod injected;
-pub mod intel;
 mod reading;
 
 use std::time::{Duration, Instant};

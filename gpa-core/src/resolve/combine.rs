@@ -1,6 +1,9 @@
 //! From the values of segments to the raw value of each row.
 
-use gpa_counters::{Combine, RawCounter};
+use gpa_counters::{
+    Combine, RawCounter,
+    combine::{Accumulator, NoValue},
+};
 
 use super::{
     layout::{Layout, Piece, Reach, no_data},
@@ -59,58 +62,24 @@ fn visit(
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Folded {
-    bits: u64,
-    segments: u32,
-    /// For a mean: the sum of durations, which is NaN if any is unknown, and of values times them.
-    weight: f64,
-    weighted: f64,
-}
-
 fn fold(layout: &Layout<'_>, raw: &RawCounter, values: &[Values<'_>]) -> Column {
     let (rule, value_type) = (raw.combine(), raw.value_type());
-    let real = |bits: u64| match value_type {
-        ValueType::U64 => bits as f64,
-        ValueType::F64 => f64::from_bits(bits),
-    };
-    let mut rows = vec![Folded::default(); layout.rows.len()];
+    let mut rows = vec![Accumulator::default(); layout.rows.len()];
     visit(layout, values, |reach, bits, duration| {
         for row in layout.reached(reach) {
-            let row = &mut rows[row];
-            row.bits = match (rule, value_type) {
-                _ if row.segments == 0 => bits,
-                (Combine::Sum, ValueType::U64) => row.bits.saturating_add(bits),
-                (Combine::Sum, ValueType::F64) => (real(row.bits) + real(bits)).to_bits(),
-                (Combine::Last, _) => bits,
-                (Combine::Max, ValueType::U64) => row.bits.max(bits),
-                (Combine::Max, ValueType::F64) => real(row.bits).max(real(bits)).to_bits(),
-                _ => row.bits,
-            };
-            row.segments += 1;
-            let weight = duration.map_or(f64::NAN, |duration| duration as f64);
-            row.weight += weight;
-            row.weighted += weight * real(bits);
+            rows[row].add(rule, value_type, bits, duration);
         }
     });
-    let no_work = Missing::new(MissingKind::Undefined, "the sample holds no work");
+    let no_work = NoValue::no_work();
     let reason = format!("{} cannot be joined over the sample's segments", raw.name());
     let several = Missing::new(MissingKind::CannotCombine, reason);
-    let joined = |row: &Folded| match (rule, row.segments) {
-        (Combine::Sum | Combine::Max, _) | (_, 1) => Ok(row.bits),
-        (_, 0) => Err(&no_work),
-        (Combine::First | Combine::Last, _) => Ok(row.bits),
-        (Combine::Mean, _) if row.weight > 0.0 => Ok(match value_type {
-            ValueType::U64 => (row.weighted / row.weight).round() as u64,
-            ValueType::F64 => (row.weighted / row.weight).to_bits(),
-        }),
-        _ => Err(&several),
-    };
-    let bits = rows.iter().map(|row| joined(row).unwrap_or(0)).collect();
+    let bits = rows.iter().map(|row| row.finish(rule, value_type).unwrap_or(0)).collect();
     let mut column = Column::from_bits(value_type, bits);
     for (index, row) in rows.iter().enumerate() {
-        if let Err(missing) = joined(row) {
-            column.set_missing(index, missing);
+        match row.finish(rule, value_type) {
+            Ok(_) => {}
+            Err(NoValue::NoParts) => column.set_missing(index, &no_work),
+            Err(NoValue::SeveralParts) => column.set_missing(index, &several),
         }
     }
     column

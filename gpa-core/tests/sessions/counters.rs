@@ -56,13 +56,3 @@ fn a_raw_counter_that_is_turned_off_is_skipped_and_makes_its_counters_missing() 
     assert_eq!(["GPUTime", "VertexReuse"].map(|counter| column(&results, counter)), [off; 2]);
     assert_eq!(counts(&results, "IAVertices"), [4]);
 }
-
-#[test]
-fn a_real_that_no_count_can_hold_is_not_joined_to_zero() {
-    use gpa_core::{Value, ValueType, backend::intel::join};
-    let sum = |real| join(gpa_counters::Combine::Sum, ValueType::U64, &[(Value::F64(real), 1)]);
-    assert_eq!(
-        [2.6, -5.0, f64::NAN, 1e30].map(|real| sum(real).as_u64()),
-        [Some(3), None, None, None]
-    );
-}

@@ -1,9 +1,7 @@
 //! One metric group as the driver lists it.
 
-use gpa_core::{
-    CounterInfo, Error, Missing, ValueType,
-    backend::intel::{self, Nature},
-};
+use gpa_core::{CounterInfo, Error, Missing, ValueType};
+use gpa_intel::Nature;
 
 use super::Sampling;
 use crate::sys::*;
@@ -23,7 +21,7 @@ impl Metric {
             ZET_VALUE_TYPE_FLOAT32 | ZET_VALUE_TYPE_FLOAT64 => ValueType::F64,
             _ => ValueType::U64,
         };
-        let mut info = CounterInfo::new(intel::counter_name(&symbol), value_type);
+        let mut info = CounterInfo::new(gpa_intel::counter_name(&symbol), value_type);
         info.description = text(&properties.description);
         info.group = text(&properties.component);
         info.unit = text(&properties.resultUnits);
@@ -76,7 +74,8 @@ impl Group {
                     metrics.push(Metric::new(&properties));
                 }
             }
-            let fault = |(at, metric): (usize, &Metric)| Some((at, intel::fault(&metric.symbol)?));
+            let fault =
+                |(at, metric): (usize, &Metric)| Some((at, gpa_intel::fault(&metric.symbol)?));
             let mut group = Self {
                 handle,
                 name: text(&properties.name),
@@ -86,7 +85,7 @@ impl Group {
                 sampling: properties.samplingType,
                 metrics,
             };
-            group.duration = group.position(intel::DURATION);
+            group.duration = group.position(gpa_intel::DURATION);
             // Stall sampling reports by instruction pointer, which is neither a sample nor a time.
             if !group.metrics.is_empty() && group.position("IP").is_none() {
                 groups.push(group);

@@ -5,10 +5,7 @@ mod values;
 
 use std::{collections::HashMap, sync::Arc};
 
-use gpa_core::{
-    Catalog, Error, Missing, MissingKind,
-    backend::{Clock, intel},
-};
+use gpa_core::{Catalog, Error, Missing, MissingKind, backend::Clock};
 use gpa_counters::{CatalogBuilder, RawId, text::fold};
 pub(crate) use group::Group;
 use group::Metric;
@@ -60,7 +57,7 @@ impl Metrics {
             let mut builder = CatalogBuilder::new(name);
             if sampling == Sampling::Queries {
                 let no_clock = Missing::new(MissingKind::DeviceLacks, "it has no timestamps");
-                intel::add_timing(&mut builder, clock.is_none().then_some(&no_clock));
+                gpa_intel::add_timing(&mut builder, clock.is_none().then_some(&no_clock));
             }
             Offer::new(builder, sampling, &groups, &metrics, tiles)
         };

@@ -2,10 +2,8 @@
 
 use std::ptr::null_mut;
 
-use gpa_core::{
-    Column, Error, Missing, MissingKind, Value,
-    backend::intel::{self, Nature},
-};
+use gpa_core::{Column, Error, Missing, MissingKind, Value};
+use gpa_intel::Nature;
 
 use super::Group;
 use crate::{gpu::Gpu, sys::*};
@@ -93,8 +91,8 @@ impl zet_typed_value_t {
         match self.r#type {
             ZET_VALUE_TYPE_UINT32 => Value::U64(u32::from_ne_bytes([a, b, c, d]).into()),
             ZET_VALUE_TYPE_UINT64 => Value::U64(self.value),
-            ZET_VALUE_TYPE_FLOAT32 => intel::real(f32::from_ne_bytes([a, b, c, d]).into()),
-            ZET_VALUE_TYPE_FLOAT64 => intel::real(f64::from_bits(self.value)),
+            ZET_VALUE_TYPE_FLOAT32 => gpa_intel::real(f32::from_ne_bytes([a, b, c, d]).into()),
+            ZET_VALUE_TYPE_FLOAT64 => gpa_intel::real(f64::from_bits(self.value)),
             ZET_VALUE_TYPE_BOOL8 => Value::U64((a != 0).into()),
             other => invalid(&format!("the driver gave a value of the unknown type {other}")),
         }
@@ -129,7 +127,7 @@ impl Group {
                     (self.read(report, wanted.metric), duration)
                 };
                 let parts: Vec<_> = tiles.iter().map(part).collect();
-                intel::join(metric.nature.over_tiles(), metric.info.value_type, &parts)
+                gpa_intel::combine(metric.nature.over_tiles(), metric.info.value_type, &parts)
             }
         }
     }

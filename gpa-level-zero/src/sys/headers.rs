@@ -5,7 +5,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use gpa_core::backend::intel::Nature;
+use gpa_intel::Nature;
 
 use super::{Api, CONSTANTS, LAYOUTS, SIGNATURES};
 

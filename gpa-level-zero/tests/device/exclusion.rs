@@ -72,6 +72,6 @@ fn a_stream_that_another_process_holds_is_named_as_the_cause() {
     let rig = Rig::on(device::PLAIN, &["other-process"]);
     let error = rig.context.stream(&StreamDesc::new(["CsThreads"], PERIOD)).unwrap_err();
     // On a machine whose kernel forbids the counters, that is the likelier cause.
-    let cause = gpa_core::backend::intel::missing_permission().unwrap_or("another process".into());
+    let cause = gpa_intel::missing_permission().unwrap_or("another process".into());
     assert!(error.to_string().contains(&cause), "{error}");
 }

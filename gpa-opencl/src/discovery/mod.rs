@@ -5,10 +5,8 @@ mod abi;
 use std::sync::{Arc, Weak};
 
 use abi::*;
-use gpa_core::{
-    CounterInfo, Missing, MissingKind, Value, ValueType,
-    backend::intel::{self, Nature},
-};
+use gpa_core::{CounterInfo, Missing, MissingKind, Value, ValueType};
+use gpa_intel::Nature;
 use libloading::Library;
 use parking_lot::Mutex;
 
@@ -47,7 +45,8 @@ fn check(call: &str, code: u32) -> Result<(), String> {
     if code == OK {
         return Ok(());
     }
-    let needs = intel::missing_permission().map(|needs| format!("; {needs}")).unwrap_or_default();
+    let needs =
+        gpa_intel::missing_permission().map(|needs| format!("; {needs}")).unwrap_or_default();
     Err(format!("{call} of the Metrics Discovery library failed with code {code}{needs}"))
 }
 
@@ -55,11 +54,12 @@ impl Device {
     fn open() -> Result<Self, String> {
         // SAFETY: Intel's driver loads the same libraries, and so runs the same initialisers.
         let load = |name| cfg!(target_os = "linux").then(|| unsafe { Library::new(name) }.ok())?;
-        let ([discovery, _], metrics) = (intel::DISCOVERY_LIBRARIES, intel::METRICS_LIBRARY);
+        let ([discovery, _], metrics) =
+            (gpa_intel::DISCOVERY_LIBRARIES, gpa_intel::METRICS_LIBRARY);
         let absent = |names: &str| format!("Intel's driver needs {names}, which cannot be loaded");
         // Only the driver calls the second library, and it does not say when that is absent.
         let (library, for_driver) =
-            match (intel::DISCOVERY_LIBRARIES.into_iter().find_map(load), load(metrics)) {
+            match (gpa_intel::DISCOVERY_LIBRARIES.into_iter().find_map(load), load(metrics)) {
                 (Some(library), Some(for_driver)) => (library, for_driver),
                 (Some(_), None) => return Err(absent(metrics)),
                 (None, Some(_)) => return Err(absent(discovery)),
@@ -130,13 +130,15 @@ impl MetricSet {
                 let symbol = text(params.symbol);
                 let is_real = params.result_type == RESULT_FLOAT;
                 let value_type = if is_real { ValueType::F64 } else { ValueType::U64 };
-                let mut info = CounterInfo::new(intel::counter_name(&symbol), value_type);
+                let mut info = CounterInfo::new(gpa_intel::counter_name(&symbol), value_type);
                 (info.unit, info.description) = (text(params.unit), text(params.long_name));
                 info.group = SET.to_owned();
                 Some(Metric { nature: Nature::of(params.metric_type, &symbol, &info.unit), info })
             };
             let fault = |index| {
-                intel::fault(&text(object.information(index).params::<InformationParams>()?.symbol))
+                gpa_intel::fault(&text(
+                    object.information(index).params::<InformationParams>()?.symbol,
+                ))
             };
             let metrics: Option<_> = (0..params.metric_count).map(metric).collect();
             let metrics = metrics.ok_or_else(no_set)?;
@@ -190,7 +192,7 @@ fn typed(TypedValue { value_type, value }: TypedValue) -> Value {
     match value_type {
         0 => Value::U64(u32::from_ne_bytes([a, b, c, d]).into()),
         1 => Value::U64(value),
-        2 => intel::real(f32::from_ne_bytes([a, b, c, d]).into()),
+        2 => gpa_intel::real(f32::from_ne_bytes([a, b, c, d]).into()),
         3 => Value::U64((a != 0).into()),
         _ => Value::Missing(Missing::new(MissingKind::Invalid, "the value is not a number")),
     }

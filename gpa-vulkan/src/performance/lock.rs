@@ -6,7 +6,7 @@ use std::{
 };
 
 use ash::{khr, vk};
-use gpa_core::{Error, backend::intel};
+use gpa_core::Error;
 use parking_lot::Mutex;
 
 use super::Driver;
@@ -71,7 +71,7 @@ impl Driver {
     /// Whether the profiling lock may yet be had after `result`. ANV does not wait for it.
     fn may_retry_lock(self, result: vk::Result) -> bool {
         (self.id, result) == (vk::DriverId::INTEL_OPEN_SOURCE_MESA, vk::Result::TIMEOUT)
-            && intel::missing_permission().is_none()
+            && gpa_intel::missing_permission().is_none()
     }
 
     fn lock_error(self, result: vk::Result) -> Error {
@@ -82,7 +82,7 @@ impl Driver {
             (vk::DriverId::INTEL_OPEN_SOURCE_MESA, vk::Result::TIMEOUT) => {
                 let holder = "another program or device (Mesa's Intel driver says the same \
                     whenever the kernel refuses to open its counter stream)";
-                intel::missing_permission()
+                gpa_intel::missing_permission()
                     .map_or(Error::CountersInUse { holder }, |cure| because(&cure))
             }
             (vk::DriverId::INTEL_OPEN_SOURCE_MESA, vk::Result::ERROR_UNKNOWN) => because(

@@ -2,7 +2,7 @@
 
 use std::{sync::atomic::Ordering::SeqCst, thread, time::Duration};
 
-use gpa_core::backend::intel::missing_permission;
+use gpa_intel::missing_permission;
 use gpa_test_vulkan::{Control, Driver, Rendering, Rig};
 use gpa_vulkan::{Error, MissingKind};
 

@@ -1,25 +1,14 @@
 //! What Intel's metrics mean, whether Level Zero or OpenCL reads them.
 
-mod permission;
-
-use gpa_counters::{CatalogBuilder, Combine, CounterDesc, RawDesc, standard};
-pub use permission::missing_permission;
-
-use crate::{CounterInfo, Missing, MissingKind, Source, Value, ValueType};
-
-/// The names of the Metrics Discovery library, newest first.
-pub const DISCOVERY_LIBRARIES: [&str; 2] = ["libigdmd.so.1", "libmd.so.1"];
-/// The library that writes the commands of a query, which both of Intel's drivers load.
-pub const METRICS_LIBRARY: &str = "libigdml.so.1";
-
-/// Intel's drivers have no status of their own for this.
-pub const ANOTHER_PROCESS: &str =
-    "another process, such as a profiler, may have the GPU's counters open; only one can at a time";
+use gpa_counters::{
+    CatalogBuilder, Combine, CounterDesc, CounterInfo, Missing, MissingKind, RawDesc, Source,
+    Value, standard,
+};
 
 /// The metric that tells how long a report lasted.
 pub const DURATION: &str = "GpuTime";
 
-/// Flags that void a report, each with what it means. Intel spells the third so.
+/// Flags that make a report invalid, each with what it means. Intel spells the third so.
 const FAULTS: [(&str, &str); 6] = [
     ("ReportLost", "the device lost the report"),
     ("ReportInconsistent", "the report is inconsistent"),
@@ -113,10 +102,15 @@ impl Nature {
     }
 
     /// Adds a raw counter of this nature, and the counter that shows it.
-    pub fn add(self, builder: &mut CatalogBuilder, mut info: CounterInfo, lack: Option<&Missing>) {
+    pub fn add(
+        self,
+        builder: &mut CatalogBuilder,
+        mut info: CounterInfo,
+        unavailable: Option<&Missing>,
+    ) {
         let raw = RawDesc::new(&info.name, Source::Hardware).value_type(info.value_type);
         let raw = raw.combine(self.over_time());
-        builder.raw(match lack {
+        builder.raw(match unavailable {
             // No set measures it, which only a family without sets allows.
             Some(missing) => raw.unavailable(missing.clone()).family("unavailable"),
             None => raw,
@@ -127,40 +121,7 @@ impl Nature {
     }
 }
 
-/// Joins values, each with its duration. The result is missing if any of them is.
-pub fn join(rule: Combine, value_type: ValueType, parts: &[(Value, u64)]) -> Value {
-    if let Some((missing, _)) = parts.iter().find(|(value, _)| value.missing().is_some()) {
-        return missing.clone();
-    }
-    let reals = || parts.iter().map(|(value, _)| value.as_f64().unwrap_or_default());
-    let counts = || parts.iter().map(|(value, _)| value.as_u64());
-    let whole = value_type == ValueType::U64 && counts().all(|count| count.is_some());
-    let missing = |kind, reason: &str| Value::Missing(Missing::new(kind, reason));
-    let typed = |real: f64| match value_type {
-        ValueType::U64 if (0.0..u64::MAX as f64).contains(&real) => Value::U64(real.round() as u64),
-        ValueType::U64 => missing(MissingKind::Invalid, "the number does not fit a count"),
-        ValueType::F64 => Value::F64(real),
-    };
-    match (rule, parts) {
-        (Combine::Sum, _) if whole => Value::U64(counts().flatten().fold(0, u64::saturating_add)),
-        (Combine::Sum, _) => typed(reals().fold(0.0, |sum, real| sum + real)),
-        (_, []) => missing(MissingKind::Undefined, "the sample holds no work"),
-        (Combine::First, [(first, _), ..]) => first.clone(),
-        (_, [(first, _), rest @ ..]) if rest.iter().all(|(value, _)| value == first) => {
-            first.clone()
-        }
-        (Combine::Max, _) if whole => Value::U64(counts().flatten().fold(0, u64::max)),
-        (Combine::Max, _) => typed(reals().fold(f64::MIN, f64::max)),
-        (Combine::Mean, _) if parts.iter().any(|&(_, duration)| duration > 0) => {
-            let durations = || parts.iter().map(|&(_, duration)| duration as f64);
-            let weighted: f64 = reals().zip(durations()).map(|(real, time)| real * time).sum();
-            typed(weighted / durations().sum::<f64>())
-        }
-        _ => missing(MissingKind::CannotCombine, "its parts differ, and no rule joins them"),
-    }
-}
-
-/// A real number from a report, which a division by zero in the driver may have spoilt.
+/// A real number from a report, which a division by zero in the driver may have made infinite or NaN.
 pub fn real(number: f64) -> Value {
     match number.is_finite() {
         true => Value::F64(number),
