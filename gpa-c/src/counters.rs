@@ -7,6 +7,7 @@ use gpa_core::{Accuracy, CounterInfo, Missing, ValueType};
 use crate::{
     GpaContext,
     arguments::{self, Out, at, fill, growable},
+    codes::{Words, code_of},
     context::CONTEXTS,
     status::{GpaStatus, Result, guard},
     strings::{Described, Strings},
@@ -23,6 +24,12 @@ pub const GPA_ACCURACY_EXACT: u32 = 0;
 pub const GPA_ACCURACY_DRIVER_DEPENDENT: u32 = 1;
 /// Differs from run to run.
 pub const GPA_ACCURACY_VARIES: u32 = 2;
+
+const ACCURACIES: [(u32, Accuracy); Accuracy::ALL.len()] = [
+    (GPA_ACCURACY_EXACT, Accuracy::Exact),
+    (GPA_ACCURACY_DRIVER_DEPENDENT, Accuracy::DriverDependent),
+    (GPA_ACCURACY_VARIES, Accuracy::Varies),
+];
 
 /// A counter. The strings last as long as the context or results that gave them.
 #[derive(Clone, Copy)]
@@ -62,11 +69,7 @@ impl GpaCounterInfo {
         Self {
             size: 0,
             value_type: type_code(info.value_type),
-            accuracy: match info.accuracy {
-                Accuracy::Exact => GPA_ACCURACY_EXACT,
-                Accuracy::DriverDependent => GPA_ACCURACY_DRIVER_DEPENDENT,
-                _ => GPA_ACCURACY_VARIES,
-            },
+            accuracy: code_of(&ACCURACIES, info.accuracy),
             additive: info.additive.into(),
             name: strings.keep(&info.name),
             group: strings.keep(&info.group),

@@ -8,6 +8,7 @@
 #![allow(clippy::missing_safety_doc, reason = "the contract above is that of every function")]
 
 mod arguments;
+mod codes;
 mod context;
 mod counters;
 mod device;

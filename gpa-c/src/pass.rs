@@ -8,6 +8,7 @@ use gpa_vulkan::Pass;
 use crate::{
     GpaPass,
     arguments::{self, at, fill, growable},
+    codes::{Words, code_of},
     handles::{Owner, Table},
     status::{GpaStatus, Result, guard},
     strings::Described,
@@ -26,6 +27,12 @@ pub const GPA_SOURCE_TIMING: u32 = 0;
 pub const GPA_SOURCE_SOFTWARE: u32 = 1;
 /// The chip's performance counters.
 pub const GPA_SOURCE_HARDWARE: u32 = 2;
+
+const SOURCES: [(u32, Source); Source::ALL.len()] = [
+    (GPA_SOURCE_TIMING, Source::Timing),
+    (GPA_SOURCE_SOFTWARE, Source::Software),
+    (GPA_SOURCE_HARDWARE, Source::Hardware),
+];
 
 /// It has lists, and all of its lists and samples have ended.
 pub const GPA_PASS_COMPLETE: u32 = 0x1;
@@ -89,11 +96,7 @@ pub unsafe extern "C" fn gpa_pass_info(pass: GpaPass, info: *mut GpaPassInfo) ->
         let described = GpaPassInfo {
             size: 0,
             index: pass.index() as u32,
-            source: match pass.source() {
-                Source::Timing => GPA_SOURCE_TIMING,
-                Source::Software => GPA_SOURCE_SOFTWARE,
-                _ => GPA_SOURCE_HARDWARE,
-            },
+            source: code_of(&SOURCES, pass.source()),
             flags: flags.into_iter().filter(|&(_, set)| set).map(|(flag, _)| flag).sum(),
             sample_count: pass.sample_count() as u32,
             enabled_count: pass.enabled().len() as u32,

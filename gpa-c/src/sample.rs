@@ -7,6 +7,7 @@ use gpa_vulkan::{CommandList, Error, SampleDesc, SampleKind};
 use crate::{
     GpaList,
     arguments::{self, growable, invalid},
+    codes::{Words, code_of},
     list::record,
     status::{GpaStatus, Result, guard},
 };
@@ -22,7 +23,7 @@ pub const GPA_KIND_TRANSFER: u32 = 3;
 /// A render pass.
 pub const GPA_KIND_RENDER_PASS: u32 = 4;
 
-const KINDS: [(u32, SampleKind); 5] = [
+const KINDS: [(u32, SampleKind); SampleKind::ALL.len()] = [
     (GPA_KIND_REGION, SampleKind::Region),
     (GPA_KIND_DRAW, SampleKind::Draw),
     (GPA_KIND_DISPATCH, SampleKind::Dispatch),
@@ -31,7 +32,7 @@ const KINDS: [(u32, SampleKind); 5] = [
 ];
 
 pub(crate) fn kind_code(kind: SampleKind) -> u32 {
-    KINDS.iter().find(|(_, known)| *known == kind).map_or(GPA_KIND_REGION, |&(code, _)| code)
+    code_of(&KINDS, kind)
 }
 
 /// All of its work on this list lies in child samples, which halves the cost of counting.

@@ -1,5 +1,7 @@
 //! What results say about the device that they came from.
 
+use gpa_counters::words;
+
 /// The class of a device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -15,6 +17,13 @@ pub enum DeviceKind {
     Other,
 }
 
+words!(DeviceKind {
+    Discrete => "discrete",
+    Integrated => "integrated",
+    Cpu => "cpu",
+    Other => "other",
+});
+
 /// Whether the GPU's clocks are held steady while it is measured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -27,6 +36,12 @@ pub enum Clocks {
     #[default]
     Unknown,
 }
+
+words!(Clocks {
+    Stable => "stable",
+    Variable => "variable",
+    Unknown => "unknown",
+});
 
 /// A device and its driver.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

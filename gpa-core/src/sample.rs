@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use gpa_counters::{words, words::Words};
+
 /// What a sample brackets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -18,24 +20,23 @@ pub enum SampleKind {
     Region,
 }
 
-impl SampleKind {
-    const ALL: [Self; 5] =
-        [Self::Draw, Self::Dispatch, Self::Transfer, Self::RenderPass, Self::Region];
+words!(SampleKind {
+    Region => "region",
+    Draw => "draw",
+    Dispatch => "dispatch",
+    Transfer => "transfer",
+    RenderPass => "render-pass",
+});
 
+impl SampleKind {
     /// The name that reports use.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Draw => "draw",
-            Self::Dispatch => "dispatch",
-            Self::Transfer => "transfer",
-            Self::RenderPass => "render-pass",
-            Self::Region => "region",
-        }
+        self.word()
     }
 
     /// The kind that has this [`name`](Self::name).
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.name() == name)
+        Self::from_word(name)
     }
 }
 

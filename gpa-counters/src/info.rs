@@ -1,6 +1,6 @@
 //! What describes a counter, apart from how it is measured.
 
-use crate::ValueType;
+use crate::{ValueType, words, words::Words};
 
 /// How far two measurements of the same work may be compared. The greater is the less repeatable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,14 +14,16 @@ pub enum Accuracy {
     Varies,
 }
 
+words!(Accuracy {
+    Exact => "exact",
+    DriverDependent => "driver-dependent",
+    Varies => "varies",
+});
+
 impl Accuracy {
     /// The word for it in files and reports.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Exact => "exact",
-            Self::DriverDependent => "driver-dependent",
-            Self::Varies => "varies",
-        }
+        self.word()
     }
 }
 
@@ -37,14 +39,16 @@ pub enum Source {
     Hardware,
 }
 
+words!(Source {
+    Timing => "timing",
+    Software => "software",
+    Hardware => "hardware",
+});
+
 impl Source {
     /// The word for it in files and reports.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Timing => "timing",
-            Self::Software => "software",
-            Self::Hardware => "hardware",
-        }
+        self.word()
     }
 }
 
@@ -66,6 +70,15 @@ pub enum Combine {
     /// They cannot be joined: a sample of several segments is missing.
     None,
 }
+
+words!(Combine {
+    Sum => "sum",
+    First => "first",
+    Last => "last",
+    Max => "max",
+    Mean => "mean",
+    None => "none",
+});
 
 /// A counter as a column of results describes it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -41,6 +41,8 @@ pub mod testing;
 #[doc(hidden)]
 pub mod text;
 mod value;
+#[doc(hidden)]
+pub mod words;
 
 pub use catalog::{
     BlockDesc, Catalog, CatalogBuilder, Counter, CounterDesc, CounterId, RawCounter, RawDesc, RawId,

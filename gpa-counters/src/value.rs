@@ -2,6 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
+use crate::{words, words::Words};
+
 /// How a counter's numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ValueType {
@@ -11,13 +13,15 @@ pub enum ValueType {
     F64,
 }
 
+words!(ValueType {
+    U64 => "u64",
+    F64 => "f64",
+});
+
 impl ValueType {
     /// The word for it in files and reports.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::U64 => "u64",
-            Self::F64 => "f64",
-        }
+        self.word()
     }
 }
 
@@ -94,6 +98,19 @@ pub enum MissingKind {
     /// A driver call failed, or the device was lost.
     DriverError,
 }
+
+words!(MissingKind {
+    DeviceLacks => "device-lacks",
+    QueueCannot => "queue-cannot",
+    TurnedOff => "turned-off",
+    Unmeasurable => "unmeasurable",
+    NotRecorded => "not-recorded",
+    NotReady => "not-ready",
+    Invalid => "invalid",
+    CannotCombine => "cannot-combine",
+    Undefined => "undefined",
+    DriverError => "driver-error",
+});
 
 /// Why a value is missing. Cloning it is cheap.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -11,7 +11,8 @@ use std::{
 };
 
 use anyhow::bail;
-use gpa_core::{Catalog, Clocks, DeviceInfo, DeviceKind, Error, Source};
+use gpa_core::{Catalog, DeviceInfo, Error, Source};
+use gpa_counters::words::Words;
 use gpa_report::escape_controls;
 use serde_json::json;
 
@@ -119,16 +120,16 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 impl Device {
-    /// How many of its available counters are times, the API's own counts, and hardware counters.
-    fn offered(&self) -> [usize; 3] {
+    /// Each source's word, with how many of the available counters it measures.
+    fn offered(&self) -> Vec<(&'static str, usize)> {
         let catalog = &self.catalog;
         let available = catalog.counters().filter(|&(id, _)| catalog.unavailable(id).is_none());
         let source = |(_, counter): (_, &gpa_counters::Counter)| {
             counter.inputs().iter().map(|&raw| catalog.raw(raw).source()).max()
         };
         let sources: Vec<_> = available.filter_map(source).collect();
-        [Source::Timing, Source::Software, Source::Hardware]
-            .map(|wanted| sources.iter().filter(|&&source| source == wanted).count())
+        let count = |wanted| sources.iter().filter(|&&source| source == wanted).count();
+        Source::ALL.iter().map(|&source| (source.word(), count(source))).collect()
     }
 
     /// Each reason for which counters are unavailable, with their names.
@@ -144,29 +145,12 @@ impl Device {
         reasons
     }
 
-    fn kind(&self) -> &'static str {
-        match self.info.kind {
-            DeviceKind::Discrete => "discrete",
-            DeviceKind::Integrated => "integrated",
-            DeviceKind::Cpu => "cpu",
-            _ => "other",
-        }
-    }
-
-    fn clocks(&self) -> &'static str {
-        match self.info.clocks {
-            Clocks::Stable => "stable",
-            Clocks::Variable => "variable",
-            _ => "unknown",
-        }
-    }
-
     fn write(&self, number: usize, out: &mut dyn Write) -> io::Result<()> {
         let DeviceInfo { api, name, driver, .. } = &self.info;
-        let [timing, software, hardware] = self.offered();
+        let offered = self.offered().into_iter().map(|(source, count)| format!("{count} {source}"));
         let mut lines = vec![
-            format!("{driver}; {}; clocks {}", self.kind(), self.clocks()),
-            format!("counters: {timing} timing, {software} software, {hardware} hardware"),
+            format!("{driver}; {}; clocks {}", self.info.kind.word(), self.info.clocks.word()),
+            format!("counters: {}", offered.collect::<Vec<_>>().join(", ")),
         ];
         let lacking = self.lacking().into_iter();
         lines.extend(lacking.map(|(reason, names)| format!("no {}: {reason}", names.join(", "))));
@@ -177,7 +161,6 @@ impl Device {
     }
 
     fn to_json(&self, number: usize) -> serde_json::Value {
-        let [timing, software, hardware] = self.offered();
         let lacking = self.lacking().into_iter();
         let lacking = lacking.map(|(reason, names)| json!({"counters": names, "reason": reason}));
         json!({
@@ -185,10 +168,10 @@ impl Device {
             "api": self.info.api,
             "name": self.info.name,
             "driver": self.info.driver,
-            "kind": self.kind(),
+            "kind": self.info.kind.word(),
             "tile_based": self.info.tile_based,
-            "clocks": self.clocks(),
-            "counters": {"timing": timing, "software": software, "hardware": hardware},
+            "clocks": self.info.clocks.word(),
+            "counters": serde_json::Value::from_iter(self.offered()),
             "unavailable": lacking.collect::<Vec<_>>(),
             "notes": self.notes,
             "warning": self.info.timing_warning(),

@@ -12,3 +12,4 @@ mod nesting;
 mod reading;
 mod secondaries;
 mod support;
+mod words;

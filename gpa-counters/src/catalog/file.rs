@@ -7,11 +7,12 @@ use serde_json::{Number, value::RawValue};
 
 use super::{BlockDesc, Catalog, CatalogBuilder, CounterDesc, RawDesc, whole::Whole};
 use crate::{
-    Accuracy, Combine, CounterInfo, Error, Source, ValueType,
+    Accuracy, CounterInfo, Error, Source, ValueType,
     error::excerpt,
     formula::Constant,
     limits,
     text::{self, Pairs, fold},
+    words::Words,
 };
 
 const FORMAT: u64 = 1;
@@ -97,23 +98,6 @@ struct Counter {
     formula: Option<String>,
 }
 
-const TYPES: &[(&str, ValueType)] = &[("u64", ValueType::U64), ("f64", ValueType::F64)];
-const SOURCES: &[(&str, Source)] =
-    &[("timing", Source::Timing), ("software", Source::Software), ("hardware", Source::Hardware)];
-const ACCURACIES: &[(&str, Accuracy)] = &[
-    ("exact", Accuracy::Exact),
-    ("driver-dependent", Accuracy::DriverDependent),
-    ("varies", Accuracy::Varies),
-];
-const COMBINES: &[(&str, Combine)] = &[
-    ("sum", Combine::Sum),
-    ("first", Combine::First),
-    ("last", Combine::Last),
-    ("max", Combine::Max),
-    ("mean", Combine::Mean),
-    ("none", Combine::None),
-];
-
 fn parse(json: &str) -> Result<Catalog, Error> {
     if !json.trim_start().starts_with('{') {
         let problem = if json.trim().is_empty() {
@@ -181,13 +165,13 @@ fn brief(error: &serde_json::Error) -> String {
 }
 
 fn raw_counter(raw: Raw) -> Result<RawDesc, String> {
-    let source = word("source", raw.source, SOURCES)?.unwrap_or(Source::Hardware);
+    let source = word("source", raw.source)?.unwrap_or(Source::Hardware);
     Ok(RawDesc {
         block: raw.block,
         event: raw.event.map(|event| event.0),
         modes: raw.modes.unwrap_or_default(),
-        combine: word("combine", raw.combine, COMBINES)?.unwrap_or_default(),
-        value_type: word("type", raw.r#type, TYPES)?.unwrap_or(ValueType::U64),
+        combine: word("combine", raw.combine)?.unwrap_or_default(),
+        value_type: word("type", raw.r#type)?.unwrap_or(ValueType::U64),
         ..RawDesc::new(raw.name, source)
     })
 }
@@ -198,25 +182,18 @@ fn counter(counter: Counter) -> Result<CounterDesc, String> {
         group: counter.group.unwrap_or_default(),
         unit: counter.unit.unwrap_or_default(),
         description: counter.description.unwrap_or_default(),
-        value_type: word("type", Some(counter.r#type), TYPES)?.unwrap_or(ValueType::U64),
-        accuracy: word("accuracy", counter.accuracy, ACCURACIES)?.unwrap_or(Accuracy::Varies),
+        value_type: word("type", Some(counter.r#type))?.unwrap_or(ValueType::U64),
+        accuracy: word("accuracy", counter.accuracy)?.unwrap_or(Accuracy::Varies),
         additive: counter.additive.unwrap_or(false),
     };
     let raw = counter.raw.unwrap_or_default();
     Ok(CounterDesc { info, raw, rpn: counter.rpn, formula: counter.formula })
 }
 
-fn word<T: Copy>(
-    field: &str,
-    text: Option<String>,
-    words: &[(&str, T)],
-) -> Result<Option<T>, String> {
+fn word<T: Words>(field: &str, text: Option<String>) -> Result<Option<T>, String> {
     let Some(text) = text else { return Ok(None) };
-    let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(text.trim()));
-    found.map(|&(_, meaning)| Some(meaning)).ok_or_else(|| {
-        let words: Vec<_> = words.iter().map(|(word, _)| *word).collect();
-        format!("`{field}` is `{}`, not one of {}", excerpt(&text), words.join(", "))
-    })
+    let unknown = || format!("`{field}` is `{}`, not one of {}", excerpt(&text), T::word_list());
+    T::from_word(&text.trim().to_ascii_lowercase()).map(Some).ok_or_else(unknown)
 }
 
 /// AMD's catalogs name no sources, but keep timestamps apart with the mode `timing`. Where every

@@ -3,10 +3,10 @@
 mod counters;
 mod encoding;
 mod error;
-mod names;
 mod read;
 mod schema;
 mod values;
+mod word;
 mod write;
 
 use std::{

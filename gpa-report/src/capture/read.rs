@@ -13,9 +13,9 @@ use serde_json::value::RawValue;
 use super::{
     Capture, CaptureError,
     error::damaged,
-    names::Word,
     schema::{ColumnRecord, Document, FORMAT, StreamRecord, Text, VERSION},
     values::Values,
+    word::Word,
 };
 use crate::formats::REPORT_FORMAT;
 

@@ -9,7 +9,7 @@ use gpa_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::names::Word;
+use super::word::Word;
 
 pub(super) const FORMAT: &str = "gpa-capture";
 pub(super) const VERSION: u64 = 1;

@@ -7,8 +7,8 @@ use serde::{Serialize, Serializer};
 
 use super::{
     Capture,
-    names::Word,
     schema::{ColumnRecord, Document, FORMAT, MissingRecord, SpreadRecord, StreamRecord, VERSION},
+    word::Word,
 };
 use crate::json::{Array, Number, Object, object};
 
