@@ -11,22 +11,33 @@
 //! from this documentation is supported.
 #![forbid(unsafe_code)]
 
+// Modules import only from those to their left, so recording knows nothing of resolving:
+//
+//     backend, recording, submission, device_state, context, request, session_plan, pass_run,
+//     list and resolve (neither uses the other), pass, then session, frames and injected.
+
 #[doc(hidden)]
 pub mod backend;
 mod context;
+mod deadline;
 mod device;
+mod device_state;
 mod error;
-mod flight;
 mod frames;
+mod injected;
 mod list;
+mod list_options;
 mod pass;
-mod program;
+mod pass_run;
+mod recording;
 mod request;
 mod resolve;
 mod results;
 mod sample;
 mod session;
+mod session_plan;
 mod stream;
+mod submission;
 mod sync;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -39,11 +50,10 @@ pub use gpa_counters::{
     self, Accuracy, Catalog, Column, CounterInfo, Missing, MissingKind, PassGroup, Plan, Source,
     Value, ValueType,
 };
-pub use list::{
-    CommandList, Contents, Edge, EndedList, Execution, ListOptions, RenderPass, RenderPassGuard,
-    Sample, Subpass,
-};
-pub use pass::{ListState, Pass};
+pub use list::{CommandList, Edge, Execution, RenderPassGuard, Sample};
+pub use list_options::{Contents, ListOptions, RenderPass, Subpass};
+pub use pass::Pass;
+pub use pass_run::{EndedList, ListState};
 pub use request::SessionBuilder;
 pub use results::{PassSummary, Results, ResultsError, Row, RowDesc, Series, Spread};
 pub use sample::{SampleDesc, SampleKind};

@@ -4,7 +4,7 @@ use std::{collections::HashSet, fmt, time::Duration};
 
 use gpa_counters::{Catalog, CounterId, Plan};
 
-use crate::{Context, Error, FrameProfiler, Session, backend::Backend};
+use crate::{Context, Error, backend::Backend};
 
 /// The most runs of each pass, warm-ups included.
 const MAX_RUNS: u32 = 10_000;
@@ -46,8 +46,18 @@ fn owned(names: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
     names.into_iter().map(|name| name.as_ref().to_owned()).collect()
 }
 
+impl<B: Backend> Context<B> {
+    /// Starts a request for counters, given as names, groups, `*` patterns or `all`.
+    pub fn session(
+        &self,
+        counters: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> SessionBuilder<B> {
+        SessionBuilder::new(self.clone()).enable(counters)
+    }
+}
+
 impl<B: Backend> SessionBuilder<B> {
-    pub(crate) fn new(context: Context<B>) -> Self {
+    fn new(context: Context<B>) -> Self {
         let options = Options {
             steps: Vec::new(),
             repeats: 1,
@@ -120,16 +130,6 @@ impl<B: Backend> SessionBuilder<B> {
     /// the device can measure nothing of still takes a pass, to list the samples.
     pub fn pass_count(&self) -> Result<usize, Error> {
         Ok(self.plan()?.passes().len().max(1) * self.options.runs()? as usize)
-    }
-
-    /// Begins a session, which replays the work once per pass.
-    pub fn begin(self) -> Result<Session<B>, Error> {
-        Session::begin(self)
-    }
-
-    /// Starts a profiler that takes one pass each frame, for work that cannot be replayed.
-    pub fn frame_profiler(self) -> Result<FrameProfiler<B>, Error> {
-        FrameProfiler::new(self)
     }
 }
 

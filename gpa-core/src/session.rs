@@ -11,10 +11,10 @@ use gpa_counters::Plan;
 use crate::{
     Error, ListName, Pass, Results, SessionBuilder,
     backend::{Backend, Claim},
-    flight::deadline_after,
-    pass::{Purpose, Run},
-    program::Program,
+    deadline::deadline_after,
+    pass_run::{Purpose, Run},
     resolve,
+    session_plan::Program,
 };
 
 /// The passes that a request needs, and in the end their joined results.
@@ -33,8 +33,15 @@ pub struct Session<B: Backend> {
     _claim: Option<Arc<Claim>>,
 }
 
+impl<B: Backend> SessionBuilder<B> {
+    /// Begins a session, which replays the work once per pass.
+    pub fn begin(self) -> Result<Session<B>, Error> {
+        Session::begin(self)
+    }
+}
+
 impl<B: Backend> Session<B> {
-    pub(crate) fn begin(request: SessionBuilder<B>) -> Result<Self, Error> {
+    fn begin(request: SessionBuilder<B>) -> Result<Self, Error> {
         let options = &request.options;
         options.runs()?;
         let selection = options.select(request.context.catalog())?;

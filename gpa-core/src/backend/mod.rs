@@ -14,16 +14,15 @@
 //! associated value is dropped only when the GPU is done with it: a `List` outlives every
 //! unfinished `Completion` that runs it, and a `Pass` outlives its lists.
 
-mod injected;
 mod reading;
 
 use std::time::{Duration, Instant};
 
 use gpa_counters::{Catalog, PassGroup, RawId, Source};
-pub use injected::{InjectedSession, InjectedSubmission, RowTree};
 pub use reading::{Clock, Reading, Span};
 
-pub use crate::context::Claim;
+pub use crate::device_state::Claim;
+pub use crate::injected::{InjectedSession, InjectedSubmission, RowTree};
 pub use crate::stream::{Granted, RawReports, ReportSource, StreamPlan};
 use crate::{Clocks, DeviceInfo, Error, ListOptions, Missing, MissingKind, SampleKind};
 

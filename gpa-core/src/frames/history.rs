@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Column, CounterInfo, Error, Missing, MissingKind, Results, SampleKind, Value, backend::Backend,
-    pass::Run, program::Program, resolve::table::Table,
+    pass_run::Run, resolve::table::Table, session_plan::Program,
 };
 
 const DEFAULT_WINDOW: usize = 120;

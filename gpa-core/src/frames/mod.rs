@@ -15,9 +15,9 @@ pub use statistics::Statistics;
 use crate::{
     CounterInfo, Error, Pass, Results, SessionBuilder,
     backend::{Backend, Claim},
-    pass::{Purpose, Run},
-    program::Program,
+    pass_run::{Purpose, Run},
     resolve::{self, table::Table},
+    session_plan::Program,
 };
 
 /// Frames that have not finished by the time this many more have begun are given up.
@@ -72,8 +72,15 @@ fn open<B: Backend>(
     Program::open(&request, selection, "a frame profiler", claim)
 }
 
+impl<B: Backend> SessionBuilder<B> {
+    /// Starts a profiler that takes one pass each frame, for work that cannot be replayed.
+    pub fn frame_profiler(self) -> Result<FrameProfiler<B>, Error> {
+        FrameProfiler::new(self)
+    }
+}
+
 impl<B: Backend> FrameProfiler<B> {
-    pub(crate) fn new(request: SessionBuilder<B>) -> Result<Self, Error> {
+    fn new(request: SessionBuilder<B>) -> Result<Self, Error> {
         let mut claim = None;
         let program = open(request, &mut claim)?;
         Ok(Self {

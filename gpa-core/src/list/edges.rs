@@ -3,13 +3,14 @@
 use std::fmt;
 
 use super::{
-    CommandList, Contents, Execution, RenderPass, Subpass,
-    segments::Mode,
-    tape::{Area, NONE},
+    CommandList, Execution,
+    state::{Mode, Place},
 };
 use crate::{
-    Error,
+    Contents, Error, RenderPass, Subpass,
     backend::{Backend, Direct, Placement, unmeasurable},
+    list_options::UNKNOWN_AREA,
+    recording::log::{Area, NONE},
 };
 
 /// A command that a list must be told of. See [`CommandList::begin_edge`].
@@ -23,39 +24,6 @@ pub enum Edge<'a, B: Backend> {
     EndRenderPass,
     /// These secondary lists are executed, in this order.
     Execute(&'a [Execution<'a, B>]),
-}
-
-/// Where in its command buffer a list is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
-    Outside,
-    /// In the `subpass` of a render pass that it began.
-    Inside(RenderPass),
-    /// In a subpass that a primary list began.
-    Inherited(Subpass),
-    /// Between the suspension of a render pass and its resumption.
-    Suspended,
-}
-
-impl Place {
-    #[inline]
-    pub(super) fn subpass(&self) -> Option<Subpass> {
-        match self {
-            Self::Inside(render_pass) => Some(render_pass.subpass),
-            Self::Inherited(subpass) => Some(*subpass),
-            Self::Outside | Self::Suspended => None,
-        }
-    }
-
-    #[inline]
-    pub(super) fn views(&self) -> u32 {
-        self.subpass().map_or(1, Subpass::views)
-    }
-
-    #[inline]
-    pub(super) fn is_outside(&self) -> bool {
-        matches!(self, Self::Outside)
-    }
 }
 
 impl<B: Direct> CommandList<B> {
@@ -248,7 +216,7 @@ impl<B: Backend> CommandList<B> {
         }
         let area = self.recording.tape.areas.last_mut();
         if let Some(area) = area.filter(|_| next.views() != render_pass.subpass.views()) {
-            area.samples = Area::UNKNOWN;
+            area.samples = UNKNOWN_AREA;
         }
         render_pass.subpass = next;
         Ok(Place::Inside(render_pass))

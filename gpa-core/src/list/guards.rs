@@ -5,8 +5,8 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
-use super::{CommandList, RenderPass};
-use crate::{Error, SampleDesc, backend::Direct};
+use super::CommandList;
+use crate::{Error, RenderPass, SampleDesc, backend::Direct};
 
 /// An open sample, which ends when this is dropped. It derefs to its list, on which children
 /// begin. What the drop cannot report, [`CommandList::end`] does.

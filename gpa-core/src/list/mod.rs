@@ -1,30 +1,27 @@
 //! Recording samples on one list.
 
 mod edges;
-mod ended;
 mod guards;
-mod options;
 mod samples;
 mod secondaries;
 mod segments;
-pub(crate) mod tape;
+mod state;
 
 use std::{fmt, sync::Arc};
 
 pub use edges::Edge;
-use edges::Place;
-pub use ended::EndedList;
-pub(crate) use ended::{Call, Recording};
 pub use guards::{RenderPassGuard, Sample};
-pub use options::{Contents, ListOptions, RenderPass, Subpass};
 pub use secondaries::Execution;
-use segments::{Mode, Open};
-use tape::{NONE, Role};
+use state::{Mode, Open, Place};
 
 use crate::{
-    Error, ListName, Missing, MissingKind,
+    EndedList, Error, ListName, ListOptions, Missing, MissingKind,
     backend::{Backend, Direct, Placement},
-    pass::{IdCursor, OpenSamples, Run},
+    pass_run::{OpenSamples, Run},
+    recording::{
+        IdCursor, Recording,
+        log::{NONE, Role},
+    },
 };
 
 /// The samples of one command buffer in one pass. Each thread records on a list of its own.
@@ -80,11 +77,12 @@ impl<B: Backend> Drop for Membership<B> {
 
 impl<B: Backend> CommandList<B> {
     pub(crate) fn new(
-        run: Arc<Run<B>>,
-        recording: Recording<B>,
-        published: OpenSamples,
+        run: &Arc<Run<B>>,
         recorder: &mut B::Recorder<'_>,
-    ) -> Self {
+        target: B::Target,
+        options: ListOptions,
+    ) -> Result<Self, Error> {
+        let (recording, published) = run.add_list(target, options)?;
         let options = &recording.options;
         let place = match options.inside {
             Some(subpass) => Place::Inherited(subpass),
@@ -108,7 +106,7 @@ impl<B: Backend> CommandList<B> {
             deferred: None,
             ids: IdCursor::default(),
             published,
-            membership: Membership { run, number: recording.name.number },
+            membership: Membership { run: run.clone(), number: recording.name.number },
             recording,
         };
         list.arrive(place, false);
@@ -118,7 +116,7 @@ impl<B: Backend> CommandList<B> {
             list.push_part(0, Role::Hidden, part);
             list.reopen(recorder);
         }
-        list
+        Ok(list)
     }
 
     /// How errors name it.

@@ -1,14 +1,11 @@
 //! Beginning, ending and continuing samples with plain calls.
 
-use super::{
-    CommandList,
-    segments::{Open, boxed},
-    tape::{NONE, Role},
-};
+use super::{CommandList, segments::boxed, state::Open};
 use crate::{
     Error, ListName, SampleDesc, SampleKind,
     backend::{Backend, Direct, SegmentKey},
-    pass::MAX_DEPTH,
+    pass_run::MAX_DEPTH,
+    recording::log::{NONE, Role},
 };
 
 impl<B: Direct> CommandList<B> {

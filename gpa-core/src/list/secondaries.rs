@@ -2,14 +2,14 @@
 
 use std::{collections::HashSet, fmt, sync::Arc};
 
-use super::{
-    Call, CommandList, Contents, EndedList, Recording,
-    edges::Place,
-    tape::{Hole, NONE},
-};
+use super::{CommandList, state::Place};
 use crate::{
-    Error,
+    Contents, EndedList, Error,
     backend::{Backend, Placement, unmeasurable},
+    recording::{
+        Call, Recording,
+        log::{Hole, NONE},
+    },
 };
 
 /// One secondary command buffer that a primary list executes.

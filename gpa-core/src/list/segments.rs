@@ -2,38 +2,14 @@
 
 use super::{
     CommandList,
-    edges::Place,
-    tape::{Hole, NONE},
+    state::{Mode, Open, Place},
 };
 use crate::{
     Error, Missing, SampleKind,
-    backend::{Backend, Begin, Begun, End, Placement, Segment, SegmentKey, lost_to, unmeasurable},
+    backend::{Backend, Begin, Begun, End, Placement, Segment, lost_to, unmeasurable},
+    recording::log::{Hole, NONE},
     sample::Own,
 };
-
-/// An open sample.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Open {
-    pub(super) record: u32,
-    /// Its open segment, or [`NONE`].
-    pub(super) segment: u32,
-    /// The key of its next segment.
-    pub(super) key: SegmentKey,
-    /// Whether it has queries of its own in this pass.
-    pub(super) measures: bool,
-    pub(super) whole_list: bool,
-}
-
-/// What happens to a sample at the list's current place.
-#[derive(Clone, Debug)]
-pub(super) enum Mode {
-    /// It gets a segment.
-    Query,
-    /// Nothing: the pass measures nothing, or no work can be recorded here.
-    Silent,
-    /// Work can be recorded here, but no query.
-    Blind(Missing),
-}
 
 impl<B: Backend> CommandList<B> {
     /// Whether at most one segment is open, that of the innermost sample.

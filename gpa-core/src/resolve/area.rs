@@ -2,9 +2,8 @@
 
 use super::layout::{Layout, Reach};
 use crate::{
-    Column, Missing, MissingKind, ValueType,
-    backend::unmeasurable,
-    list::tape::{Area, NONE},
+    Column, Missing, MissingKind, ValueType, backend::unmeasurable, list_options::UNKNOWN_AREA,
+    recording::log::NONE,
 };
 
 /// The samples in the render areas that each row lies in or encloses.
@@ -49,7 +48,7 @@ pub(super) fn render_areas(layout: &Layout<'_>) -> Column {
     for row in 0..column.len() {
         match column.bits()[row] {
             0 => column.set_missing(row, &missing),
-            Area::UNKNOWN => column.set_missing(row, &unknown),
+            UNKNOWN_AREA => column.set_missing(row, &unknown),
             _ => {}
         }
     }

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Column, Missing, MissingKind, Value,
     backend::Backend,
-    pass::Run,
+    pass_run::Run,
     results::rows::{NO_PARENT, Rows},
 };
 

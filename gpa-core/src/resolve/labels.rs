@@ -10,8 +10,8 @@ use std::{
 use super::table::rows_of;
 use crate::{
     backend::Backend,
-    list::tape::Tape,
-    pass::{Purpose, Run, Snapshot},
+    pass_run::{Purpose, Run, Snapshot},
+    recording::log::Tape,
     results::rows::Rows,
 };
 

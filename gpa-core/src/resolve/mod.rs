@@ -18,12 +18,9 @@ pub(crate) use groups::{spoil_differences, spoil_shared_queries};
 use table::Table;
 
 use crate::{
-    Column, CounterInfo, Error, Missing, MissingKind, Results, Spread, backend::Backend, pass::Run,
-    program::Program, results::rows::Rows,
+    Column, CounterInfo, Error, Missing, MissingKind, Results, Spread, backend::Backend,
+    pass_run::Run, results::rows::Rows, session_plan::Program,
 };
-
-/// From this many raw values on, a pass's columns are joined on several threads.
-const PARALLEL_CELLS: usize = 1 << 20;
 
 /// The samples of one run, with a column per enabled raw counter.
 pub(crate) fn raw_results<B: Backend>(run: &Run<B>) -> Results {

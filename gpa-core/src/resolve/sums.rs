@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::layout::{Layout, Reach};
-use crate::list::tape::NONE;
+use crate::recording::log::NONE;
 
 /// The rows that a piece's segments belong to.
 enum Owners {

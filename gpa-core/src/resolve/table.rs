@@ -6,19 +6,22 @@ use gpa_counters::{RawId, standard};
 use rayon::prelude::*;
 
 use super::{
-    PARALLEL_CELLS, area,
+    area,
     combine::{Values, combine},
+    groups::spoil_differences,
     layout::{Layout, Numbering, no_data},
     spans::Timeline,
-    spoil_differences,
     sums::Sums,
 };
 use crate::{
     Column, ValueType,
     backend::{Backend, Reading},
-    pass::{Run, Snapshot},
+    pass_run::{Run, Snapshot},
     results::rows::Rows,
 };
+
+/// From this many raw values on, a pass's columns are joined on several threads.
+const PARALLEL_CELLS: usize = 1 << 20;
 
 pub(crate) struct Table {
     pub(crate) rows: Arc<Rows>,

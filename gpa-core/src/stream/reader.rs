@@ -13,7 +13,7 @@ use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TrySendError, bound
 use parking_lot::Mutex;
 
 use super::Stream;
-use crate::{Error, Series, flight::deadline_after};
+use crate::{Error, Series, deadline::deadline_after};
 
 const BATCH_REPORTS: usize = 4096;
 /// A channel takes its memory up front.

@@ -4,17 +4,15 @@ mod records;
 
 use std::borrow::Cow;
 
-use records::Spanning;
-
 use crate::{
     Missing, MissingKind,
     backend::{Backend, Reading, Segment},
-    flight::{Flight, Outcome},
-    list::{
+    recording::{
         Recording,
-        tape::{NONE, Tape},
+        log::{NONE, Tape},
     },
     results::rows::{Rows, Text},
+    submission::{Flight, Outcome},
 };
 
 /// Where work counts: in `row` and its ancestors, up to but without `cover`.
@@ -51,6 +49,14 @@ pub(super) struct Piece<'a> {
     pub(super) placed: usize,
     pub(super) first: usize,
     pub(super) segments: &'a [Segment],
+}
+
+/// A sample that lies on several lists.
+struct Spanning<'a> {
+    id: u32,
+    /// Its first record, which has the label, though that list may run last.
+    origin: Option<(&'a Tape, usize)>,
+    row: u32,
 }
 
 /// How rows get their ids.

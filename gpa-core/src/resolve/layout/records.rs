@@ -2,24 +2,16 @@
 
 use std::ops::Range;
 
-use super::{Layout, Numbering, Placed, Reach};
+use super::{Layout, Numbering, Placed, Reach, Spanning};
 use crate::{
     Missing, MissingKind, SampleKind,
     backend::Backend,
-    list::{
+    recording::{
         Recording,
-        tape::{NONE, Record, Role, Tape},
+        log::{NONE, Record, Role, Tape},
     },
     results::rows::{Details, Link, Text},
 };
-
-/// A sample that lies on several lists.
-pub(super) struct Spanning<'a> {
-    id: u32,
-    /// Its first record, which has the label, though that list may run last.
-    origin: Option<(&'a Tape, usize)>,
-    row: u32,
-}
 
 impl<'a> Layout<'a> {
     /// Learns of the samples that `lists` continue, before any of them is added.

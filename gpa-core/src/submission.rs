@@ -1,30 +1,21 @@
 //! A submission, from the moment that the engine gets it until its values are read.
 
 use std::{
-    sync::{
-        Arc, OnceLock,
-        atomic::Ordering::{Acquire, Release},
-    },
+    sync::{Arc, OnceLock, atomic::Ordering::Release},
     time::{Duration, Instant},
 };
 
+use gpa_counters::PassGroup;
 use parking_lot::Mutex;
 
 use crate::{
     Error, ListName,
     backend::{Backend, Executed, Progress, Reading, Submitted, lost_to},
-    list::Recording,
-    pass::Run,
-    program::Setup,
+    recording::{Recording, Setup},
 };
 
 /// The longest that one wait holds a completion's lock, so that other threads can poll meanwhile.
 const WAIT_SLICE: Duration = Duration::from_millis(2);
-
-/// `limit` from now, or a year if that overflows.
-pub(crate) fn deadline_after(limit: Duration) -> Instant {
-    Instant::now() + limit.min(Duration::from_secs(365 * 24 * 3600))
-}
 
 /// What a submission gave.
 pub(crate) enum Outcome {
@@ -44,11 +35,23 @@ struct Marker<B: Backend> {
     finished: bool,
 }
 
+/// Primary lists that are about to be submitted.
+pub(crate) struct SubmitDesc<'a, B: Backend> {
+    pub(crate) setup: &'a Arc<Setup<B>>,
+    /// As [`Flight::activation`].
+    pub(crate) activation: (u64, usize),
+    pub(crate) group: Option<PassGroup>,
+    pub(crate) lists: Vec<Arc<Recording<B>>>,
+    /// Whether their values will be read.
+    pub(crate) wanted: bool,
+}
+
+/// Submitted lists, which it keeps alive until the GPU has finished, and then their values.
 pub(crate) struct Flight<B: Backend> {
     /// The program's identity and the pass's index: flights with equal ones may run together.
     pub(crate) activation: (u64, usize),
     wanted: bool,
-    in_group: bool,
+    pub(crate) in_group: bool,
     outcome: OnceLock<Outcome>,
     marker: Mutex<Marker<B>>,
     pub(crate) lists: Vec<Arc<Recording<B>>>,
@@ -56,31 +59,12 @@ pub(crate) struct Flight<B: Backend> {
 }
 
 impl<B: Backend> Flight<B> {
-    /// Submits lists that have been checked. Their values are read if `wanted`.
-    pub(crate) fn launch(
-        run: &Run<B>,
-        setup: &Arc<Setup<B>>,
-        lists: Vec<Arc<Recording<B>>>,
-        wanted: bool,
+    /// Has the backend prepare the submission. Returns what the engine submits the lists with.
+    pub(crate) fn new(
+        backend: &B,
+        desc: SubmitDesc<'_, B>,
     ) -> Result<(B::Submission, Arc<Self>), Error> {
-        let context = &run.program.context;
-        let activation = (run.program.identity, run.index);
-        context.reap();
-        // The lock makes waiting for other passes and activating this one a single step.
-        let mut alone = setup.rules.runs_alone.then(|| context.running_alone.lock());
-        if let Some(others) = &mut alone {
-            let deadline = deadline_after(run.program.time_limit);
-            others.retain(|other| other.upgrade().is_some_and(|other| other.outcome().is_none()));
-            let others = others.iter().filter_map(|other| other.upgrade());
-            for other in others.filter(|other| other.activation != activation) {
-                if !other.wait(&context.backend, deadline)? {
-                    return Err(Error::PassBusy { pass: run.index, other: other.activation.1 });
-                }
-                if !other.in_group {
-                    other.collect(&context.backend);
-                }
-            }
-        }
+        let SubmitDesc { setup, activation, group, lists, wanted } = desc;
         // A list without a render pass leaves a suspended one as it is.
         let suspended = lists.iter().scan(false, |suspended, list| {
             *suspended = list.ends_suspended || (*suspended && list.tape.areas.is_empty());
@@ -92,9 +76,8 @@ impl<B: Backend> Flight<B> {
             ends_suspended,
         });
         let submitted: Vec<_> = submitted.collect();
-        let (submission, completion) =
-            context.backend.submit(&setup.backend, run.group_index(), &submitted)?;
-        let group = run.plan().group;
+        let group_index = group.map_or(0, |group| group.index);
+        let (handle, completion) = backend.submit(&setup.backend, group_index, &submitted)?;
         let flight = Arc::new(Self {
             activation,
             wanted: wanted && group.is_none_or(|group| group.index + 1 == group.count),
@@ -104,12 +87,10 @@ impl<B: Backend> Flight<B> {
             lists,
             setup: setup.clone(),
         });
-        flight.read_in_place(&context.backend).for_each(|list| {
+        flight.read_in_place(backend).for_each(|list| {
             list.unread.fetch_add(1, Release);
         });
-        alone.iter_mut().for_each(|others| others.push(Arc::downgrade(&flight)));
-        context.pending.lock().push_back(flight.clone());
-        Ok((submission, flight))
+        Ok((handle, flight))
     }
 
     /// The lists whose queries must not be reset before this flight is read.
@@ -209,12 +190,5 @@ impl<B: Backend> Flight<B> {
         for list in self.read_in_place(backend) {
             list.unread.fetch_sub(1, Release);
         }
-    }
-}
-
-impl<B: Backend> Recording<B> {
-    /// Whether resetting its queries now would spoil a submission that has not been read.
-    pub(crate) fn awaits_reading(&self) -> bool {
-        self.with_own_secondaries().any(|list| list.unread.load(Acquire) != 0)
     }
 }

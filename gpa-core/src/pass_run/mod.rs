@@ -1,5 +1,11 @@
 //! One run of one pass: its lists, and the rules about what may be done with them.
 
+mod continuation;
+mod counters;
+mod ended;
+mod progress;
+mod sharing;
+
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     sync::{
@@ -9,20 +15,37 @@ use std::{
     time::Instant,
 };
 
+use continuation::Continuations;
+pub(crate) use continuation::{MAX_DEPTH, OpenSamples};
+pub use ended::EndedList;
 use gpa_counters::RawId;
+pub(crate) use progress::Snapshot;
 
-use super::{IdSet, OpenSamples, continuation::Continuations};
 use crate::{
-    CommandList, EndedList, Error, ListName, ListOptions, Missing,
+    Error, ListName, ListOptions, Missing,
     backend::Backend,
-    flight::Flight,
-    list::{
-        Recording,
-        tape::{NONE, Role},
+    recording::{
+        IdSet, Recording, Setup,
+        log::{NONE, Role},
     },
-    program::{PassPlan, Program, Setup},
+    session_plan::{PassPlan, Program},
+    submission::Flight,
     sync::Mutex,
 };
+
+/// How far a list has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ListState {
+    /// It takes samples.
+    Recording,
+    /// It has ended, and waits to be submitted or executed.
+    Ended,
+    /// It was submitted or, if it is secondary, executed.
+    Used,
+    /// It was dropped before it ended.
+    Dropped,
+}
 
 /// What a run is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,36 +60,36 @@ pub(crate) enum Purpose {
     Injected,
 }
 
-pub(super) enum Stage<B: Backend> {
+enum Stage<B: Backend> {
     Recording,
     Ended(Arc<Recording<B>>),
     /// Dropped before it ended, which has not been reported yet.
     Dropped,
 }
 
-pub(super) struct Entry<B: Backend> {
-    pub(super) name: ListName,
-    pub(super) secondary: bool,
-    pub(super) stage: Stage<B>,
+struct Entry<B: Backend> {
+    name: ListName,
+    secondary: bool,
+    stage: Stage<B>,
     /// Whether another pass of the group has submitted it.
-    pub(super) lent: bool,
+    lent: bool,
     /// For a secondary list, the primary list of each execution, and whether it kept the ids.
-    pub(super) executions: Vec<(u32, bool)>,
+    executions: Vec<(u32, bool)>,
 }
 
-pub(super) struct State<B: Backend> {
-    pub(super) lists: BTreeMap<u32, Entry<B>>,
+struct State<B: Backend> {
+    lists: BTreeMap<u32, Entry<B>>,
     /// The lists that are recording, so that continuing need not search the others.
-    pub(super) recording: Vec<(u32, OpenSamples)>,
-    pub(super) continuations: Continuations,
+    recording: Vec<(u32, OpenSamples)>,
+    continuations: Continuations,
     /// The lists that this pass has submitted, by the pass that recorded them and their number.
-    pub(super) sent: HashSet<(usize, u32)>,
+    sent: HashSet<(usize, u32)>,
     /// In submission order.
-    pub(super) flights: Vec<Arc<Flight<B>>>,
-    pub(super) queue_skips: Vec<(RawId, Missing)>,
+    flights: Vec<Arc<Flight<B>>>,
+    queue_skips: Vec<(RawId, Missing)>,
     /// How often each key of [`Run::part`] has been asked for.
-    pub(super) parts: HashMap<u64, u32>,
-    pub(super) closed: bool,
+    parts: HashMap<u64, u32>,
+    closed: bool,
 }
 
 pub(crate) struct Run<B: Backend> {
@@ -79,7 +102,7 @@ pub(crate) struct Run<B: Backend> {
     /// Taken once, so that reading twice gives the same results.
     calibration: OnceLock<Option<(u64, Instant)>>,
     /// Taken when a list begins, ends, continues or executes; never for a sample.
-    pub(super) state: Mutex<State<B>>,
+    state: Mutex<State<B>>,
     /// Made for the first list, and shared by the passes of a group.
     pub(crate) setup: Arc<OnceLock<Arc<Setup<B>>>>,
     /// Last, so that the backend outlives the queries above.
@@ -170,31 +193,6 @@ impl<B: Backend> Run<B> {
         }
     }
 
-    /// The error for using here a list of another run.
-    pub(crate) fn wrong_pass(&self, list: &EndedList<B>) -> Error {
-        let runs = [&*list.run, self];
-        let mut contrast = runs.map(|run| {
-            let round = match run.purpose {
-                _ if runs[0].purpose == runs[1].purpose => String::new(),
-                Purpose::Measure { repeat } if runs.iter().all(|run| run.frame.is_some()) => {
-                    format!(" of repeat {repeat}")
-                }
-                Purpose::WarmUp => " of a warm-up".into(),
-                _ => String::new(),
-            };
-            match run.frame {
-                Some(frame) => format!("{round} of frame {frame}"),
-                None if run.is_off() => " of a frame that is not measured".into(),
-                None => round,
-            }
-        });
-        if !Arc::ptr_eq(&list.run.program, &self.program) {
-            contrast[1] += " of another request";
-        }
-        let list = ListName { contrast: Some(contrast.into()), ..list.name().clone() };
-        Error::WrongPass { list, pass: self.index }
-    }
-
     pub(crate) fn calibration(&self) -> Option<(u64, Instant)> {
         *self.calibration.get_or_init(|| self.backend().calibrate())
     }
@@ -204,12 +202,28 @@ impl<B: Backend> Run<B> {
         self.state.lock().closed = true;
     }
 
-    pub(crate) fn begin_list(
-        self: &Arc<Self>,
-        recorder: &mut B::Recorder<'_>,
+    /// Its lists that were not discarded, in the order in which they began.
+    pub(crate) fn lists(&self) -> Vec<(ListName, ListState)> {
+        let state = self.state.lock();
+        let lists = state.lists.values().map(|entry| {
+            let used = state.was_sent(&entry.name) || !entry.executions.is_empty();
+            let state = match entry.stage {
+                Stage::Recording => ListState::Recording,
+                Stage::Ended(_) if used => ListState::Used,
+                Stage::Ended(_) => ListState::Ended,
+                Stage::Dropped => ListState::Dropped,
+            };
+            (entry.name.clone(), state)
+        });
+        lists.collect()
+    }
+
+    /// Registers a new list. Returns its empty recording, and where it shows its open samples.
+    pub(crate) fn add_list(
+        &self,
         target: B::Target,
         options: ListOptions,
-    ) -> Result<CommandList<B>, Error> {
+    ) -> Result<(Recording<B>, OpenSamples), Error> {
         let setup = self.prepare()?.clone();
         let queries =
             self.backend().begin_list(&setup.backend, target, &options, self.group_index())?;
@@ -253,7 +267,7 @@ impl<B: Backend> Run<B> {
             setup,
             spare,
         };
-        Ok(CommandList::new(self.clone(), recording, published, recorder))
+        Ok((recording, published))
     }
 
     pub(crate) fn list_ended(&self, recording: &Arc<Recording<B>>) {
@@ -308,13 +322,13 @@ impl<B: Backend> Run<B> {
         Ok(())
     }
 
-    pub(super) fn take_ids(&self, ids: &[u32]) -> Result<(), Error> {
+    fn take_ids(&self, ids: &[u32]) -> Result<(), Error> {
         self.ids.take_all(ids).map_err(|id| Error::DuplicateSample { pass: self.index, id })
     }
 }
 
 impl<B: Backend> State<B> {
-    pub(super) fn was_sent(&self, list: &ListName) -> bool {
+    fn was_sent(&self, list: &ListName) -> bool {
         self.sent.contains(&(list.pass, list.number))
     }
 

@@ -54,11 +54,6 @@ pub(crate) struct Area {
     pub(crate) resumed: bool,
 }
 
-impl Area {
-    /// Stands for samples that are not known, and stays so in a saturating sum.
-    pub(crate) const UNKNOWN: u64 = u64::MAX;
-}
-
 #[derive(Debug, Default)]
 pub(crate) struct Tape {
     pub(crate) records: Vec<Record>,

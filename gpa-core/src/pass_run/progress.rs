@@ -2,10 +2,12 @@
 
 use std::{collections::HashSet, sync::Arc, time::Instant};
 
-use super::{Run, run::Stage};
+use super::{Run, Stage};
 use crate::{
-    Difference, EndedList, Error, ListName, Missing, MissingKind, backend::Backend, flight::Flight,
-    list::Recording,
+    Difference, EndedList, Error, ListName, Missing, MissingKind,
+    backend::Backend,
+    recording::Recording,
+    submission::{Flight, SubmitDesc},
 };
 
 /// What a run holds at one moment.
@@ -43,18 +45,18 @@ impl<B: Backend> Run<B> {
     }
 
     pub(crate) fn submit(&self, lists: &[&EndedList<B>]) -> Result<B::Submission, Error> {
-        let (setup, recordings) = (self.prepare()?, self.submittable(lists)?);
+        let recordings = self.submittable(lists)?;
         if self.is_off() {
-            return Ok(Flight::launch(self, setup, recordings, false)?.0);
+            return Ok(self.launch(recordings, false)?.0);
         }
         let borrowed_ids = self.reserve(&recordings)?;
-        match Flight::launch(self, setup, recordings.clone(), true) {
-            Ok((submission, flight)) => {
+        match self.launch(recordings.clone(), true) {
+            Ok((handle, flight)) => {
                 self.state.lock().flights.push(flight);
                 for list in lists.iter().filter(|list| list.run.index != self.index) {
                     list.run.lend(list.name().number);
                 }
-                Ok(submission)
+                Ok(handle)
             }
             Err(error) => {
                 self.ids().give_back(borrowed_ids);
@@ -65,6 +67,22 @@ impl<B: Backend> Run<B> {
                 Err(error)
             }
         }
+    }
+
+    /// Submits lists that have been checked. Their values are read if `wanted`.
+    pub(crate) fn launch(
+        &self,
+        lists: Vec<Arc<Recording<B>>>,
+        wanted: bool,
+    ) -> Result<(B::Submission, Arc<Flight<B>>), Error> {
+        let desc = SubmitDesc {
+            setup: self.prepare()?,
+            activation: (self.program.identity, self.index),
+            group: self.plan().group,
+            lists,
+            wanted,
+        };
+        self.program.context.submit(desc, self.program.time_limit)
     }
 
     /// Marks the lists as submitted in this pass. Lists of another pass of the group bring their

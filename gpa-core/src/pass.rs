@@ -1,42 +1,18 @@
 //! One replay of the work, measuring the counters that fit together.
 
-mod continuation;
-mod ids;
-mod progress;
-mod run;
-mod sharing;
-
 use std::{borrow::Borrow, fmt, sync::Arc, time::Instant};
 
-pub(crate) use continuation::{MAX_DEPTH, OpenSamples};
 use gpa_counters::{PassGroup, RawId};
-pub(crate) use ids::{IdCursor, IdSet};
-pub(crate) use progress::Snapshot;
-use run::Stage;
-pub(crate) use run::{Purpose, Run};
 
 use crate::{
-    CommandList, EndedList, Error, ListName, ListOptions, Missing, PassSummary, Results, Source,
+    CommandList, EndedList, Error, ListName, ListOptions, ListState, Missing, Results, Source,
     backend::{Backend, Direct},
+    pass_run::{Purpose, Run},
     resolve,
 };
 
 /// One replay of the work. Clones are handles to the same pass, and any thread may use them.
 pub struct Pass<B: Backend>(pub(crate) Arc<Run<B>>);
-
-/// How far a list has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ListState {
-    /// It takes samples.
-    Recording,
-    /// It has ended, and waits to be submitted or executed.
-    Ended,
-    /// It was submitted or, if it is secondary, executed.
-    Used,
-    /// It was dropped before it ended.
-    Dropped,
-}
 
 impl<B: Direct> Pass<B> {
     /// Begins a primary list, right after its command buffer has begun.
@@ -63,7 +39,7 @@ impl<B: Backend> Pass<B> {
         target: B::Target,
         options: ListOptions,
     ) -> Result<CommandList<B>, Error> {
-        self.0.begin_list(recorder, target, options)
+        CommandList::new(&self.0, recorder, target, options)
     }
 
     /// Says that these primary lists are about to run, in this order, and returns what the engine
@@ -136,18 +112,7 @@ impl<B: Backend> Pass<B> {
 
     /// Its lists that were not discarded, in the order in which they began.
     pub fn lists(&self) -> Vec<(ListName, ListState)> {
-        let state = self.0.state.lock();
-        let lists = state.lists.values().map(|entry| {
-            let used = state.was_sent(&entry.name) || !entry.executions.is_empty();
-            let state = match entry.stage {
-                Stage::Recording => ListState::Recording,
-                Stage::Ended(_) if used => ListState::Used,
-                Stage::Ended(_) => ListState::Ended,
-                Stage::Dropped => ListState::Dropped,
-            };
-            (entry.name.clone(), state)
-        });
-        lists.collect()
+        self.0.lists()
     }
 
     /// How many sample ids it has handed out.
@@ -189,37 +154,6 @@ impl<B: Backend> Pass<B> {
 
     fn name_of(&self, raw: RawId) -> &str {
         self.0.program.catalog().raw(raw).name()
-    }
-}
-
-impl<B: Backend> Run<B> {
-    fn turned_off(&self) -> Vec<RawId> {
-        match self.setup.get() {
-            _ if self.is_off() => self.plan().raw.clone(),
-            Some(setup) => setup.turned_off.clone(),
-            None => self.plan().turned_off.lock().clone(),
-        }
-    }
-
-    pub(crate) fn enabled(&self) -> Vec<RawId> {
-        let off = self.turned_off();
-        self.plan().raw.iter().copied().filter(|raw| !off.contains(raw)).collect()
-    }
-
-    pub(crate) fn summary(&self) -> PassSummary {
-        let name = |raw| self.program.catalog().raw(raw).name().to_owned();
-        PassSummary {
-            source: self.plan().source,
-            enabled: self.enabled().into_iter().map(name).collect(),
-            skipped: self.skipped().into_iter().map(|(raw, why)| (name(raw), why)).collect(),
-            sets: self.plan().sets.clone(),
-        }
-    }
-
-    fn skipped(&self) -> Vec<(RawId, Missing)> {
-        let off = self.turned_off().into_iter().map(|raw| (raw, self.program.off_reason(raw)));
-        let queue = self.state.lock().queue_skips.clone();
-        self.plan().skipped.iter().cloned().chain(off).chain(queue).collect()
     }
 }
 

@@ -14,7 +14,8 @@ use parking_lot::Mutex;
 use crate::{
     Clocks, Error, Missing, MissingKind, SessionBuilder, Source,
     backend::{Backend, Claim, PassDesc, Rules, SessionDesc},
-    context::Shared,
+    device_state::Shared,
+    recording::Setup,
     request::Selection,
 };
 
@@ -27,15 +28,6 @@ pub(crate) struct PassPlan {
     /// What the user has turned off; the passes of a group share it. Its lock also keeps a pass
     /// from being opened twice.
     pub(crate) turned_off: Arc<Mutex<Vec<RawId>>>,
-}
-
-/// A pass as the backend has opened it.
-pub(crate) struct Setup<B: Backend> {
-    pub(crate) backend: B::Pass,
-    pub(crate) rules: Rules,
-    /// The raw counters that the backend reads, in its order.
-    pub(crate) measured: Vec<RawId>,
-    pub(crate) turned_off: Vec<RawId>,
 }
 
 pub(crate) struct Program<B: Backend> {

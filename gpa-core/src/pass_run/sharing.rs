@@ -2,8 +2,8 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::{Run, run::State};
-use crate::{Error, ListName, backend::Backend, list::Recording};
+use super::{Run, State};
+use crate::{Error, ListName, backend::Backend, recording::Recording};
 
 impl<B: Backend> Run<B> {
     /// Returns the sample's ancestors and then itself, each with the key of its new part.

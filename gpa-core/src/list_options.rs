@@ -1,6 +1,7 @@
 //! What a caller tells a list about itself and its render passes.
 
-use super::tape::Area;
+/// Stands for a render area whose samples are not known, and stays so in a saturating sum.
+pub(crate) const UNKNOWN_AREA: u64 = u64::MAX;
 
 /// What a subpass's commands are recorded in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -122,7 +123,7 @@ impl RenderPass {
     pub(crate) fn area(&self) -> u64 {
         let images = if self.subpass.view_mask == 0 { self.layers } else { self.subpass.views() };
         let area = |samples| self.pixels.saturating_mul(u64::from(samples) * u64::from(images));
-        self.samples.map_or(Area::UNKNOWN, area)
+        self.samples.map_or(UNKNOWN_AREA, area)
     }
 }
 

@@ -1,17 +1,30 @@
-//! A list after recording.
+//! What a list has recorded. A list writes it, submissions share it, and resolving reads it.
 
-use std::{
-    fmt,
-    sync::{Arc, atomic::AtomicU32},
+mod ids;
+pub(crate) mod log;
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering::Acquire},
 };
 
-use super::tape::{SpareTapes, Tape};
+use gpa_counters::RawId;
+pub(crate) use ids::{IdCursor, IdSet};
+use log::{SpareTapes, Tape};
+
 use crate::{
-    Error, ListName, ListOptions,
-    backend::Backend,
-    pass::{IdSet, Run},
-    program::Setup,
+    ListName, ListOptions,
+    backend::{Backend, Rules},
 };
+
+/// A pass as the backend has opened it.
+pub(crate) struct Setup<B: Backend> {
+    pub(crate) backend: B::Pass,
+    pub(crate) rules: Rules,
+    /// The raw counters that the backend reads, in its order.
+    pub(crate) measured: Vec<RawId>,
+    pub(crate) turned_off: Vec<RawId>,
+}
 
 /// One execution of a secondary list.
 pub(crate) struct Call<B: Backend> {
@@ -63,6 +76,11 @@ impl<B: Backend> Recording<B> {
         [self].into_iter().chain(secondaries.filter(|secondary| !secondary.options.repeated))
     }
 
+    /// Whether resetting its queries now would spoil a submission that has not been read.
+    pub(crate) fn awaits_reading(&self) -> bool {
+        self.with_own_secondaries().any(|list| list.unread.load(Acquire) != 0)
+    }
+
     /// The ids that it took in its pass, those of copies included.
     pub(crate) fn ids(&self) -> impl Iterator<Item = u32> + '_ {
         let copies = self.calls.iter().filter_map(|call| call.ids.as_deref());
@@ -76,42 +94,5 @@ impl<B: Backend> Drop for Recording<B> {
             ids.give_back(self.ids());
         }
         self.spare.give(std::mem::take(&mut self.tape));
-    }
-}
-
-/// A list that has ended. Hand a primary one to [`Pass::submission`](crate::Pass::submission) and
-/// a secondary one to [`CommandList::execute`](crate::CommandList::execute), or discard it.
-#[must_use = "submit, execute or discard the list"]
-pub struct EndedList<B: Backend> {
-    pub(crate) recording: Arc<Recording<B>>,
-    pub(crate) run: Arc<Run<B>>,
-}
-
-impl<B: Backend> EndedList<B> {
-    /// How errors name it.
-    pub fn name(&self) -> &ListName {
-        &self.recording.name
-    }
-
-    /// The ids of the samples that began on it, in recording order.
-    pub fn sample_ids(&self) -> impl Iterator<Item = u32> + '_ {
-        self.recording.tape.ids()
-    }
-
-    /// Says that it will never run. Its samples are forgotten, and their ids are free again.
-    pub fn discard(self) -> Result<(), Error> {
-        self.run.discard(&self.recording)
-    }
-
-    /// The backend's part of the list.
-    #[doc(hidden)]
-    pub fn queries(&self) -> &B::List {
-        &self.recording.queries
-    }
-}
-
-impl<B: Backend> fmt::Debug for EndedList<B> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "EndedList({})", self.name())
     }
 }

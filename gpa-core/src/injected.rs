@@ -9,18 +9,19 @@ use std::{
 use gpa_counters::PassGroup;
 use parking_lot::Mutex;
 
-use super::{Backend, Claim, Direct};
 use crate::{
     CommandList, CounterInfo, EndedList, Error, ListOptions, PassSummary, Results, SessionBuilder,
-    flight::{Flight, deadline_after},
-    pass::{Purpose, Run},
-    program::Program,
+    backend::{Backend, Claim, Direct},
+    deadline::deadline_after,
+    pass_run::{Purpose, Run},
     resolve::{
         self,
         layout::{Layout, Numbering},
         spoil_differences, spoil_shared_queries,
         table::Table,
     },
+    session_plan::Program,
+    submission::Flight,
 };
 
 /// How many submissions may wait to be read. Each holds a fence, a command pool and memory.
@@ -54,14 +55,14 @@ pub struct RowTree {
 }
 
 /// A row for each sample of these submissions, in execution order.
-fn lay_out<B: Backend>(submissions: &[InjectedSubmission<B>]) -> Layout<'_> {
+fn lay_out<B: Backend>(frame: &[InjectedSubmission<B>]) -> Layout<'_> {
     let mut layout = Layout::new(Numbering::InOrder, 0, false);
-    flights(submissions).for_each(|flight| layout.add_flight(flight));
+    flights(frame).for_each(|flight| layout.add_flight(flight));
     layout
 }
 
-fn flights<B: Backend>(submissions: &[InjectedSubmission<B>]) -> impl Iterator<Item = &Flight<B>> {
-    submissions.iter().map(|submission| &*submission.0)
+fn flights<B: Backend>(frame: &[InjectedSubmission<B>]) -> impl Iterator<Item = &Flight<B>> {
+    frame.iter().map(|submission| &*submission.0)
 }
 
 impl<B: Direct> InjectedSession<B> {
@@ -97,7 +98,7 @@ impl<B: Direct> InjectedSession<B> {
         target: B::Target,
         options: ListOptions,
     ) -> Result<CommandList<B>, Error> {
-        self.run(pass)?.begin_list(&mut (), target, options)
+        CommandList::new(self.run(pass)?, &mut (), target, options)
     }
 
     /// Submits primary lists of `pass` or its group. Their values are kept if `wanted`.
@@ -135,9 +136,9 @@ impl<B: Direct> InjectedSession<B> {
                 }
             }
         }
-        let (submission, flight) = Flight::launch(run, run.prepare()?, recordings, wanted)?;
+        let (handle, flight) = run.launch(recordings, wanted)?;
         unread.extend(wanted.then(|| Arc::downgrade(&flight)));
-        Ok((submission, InjectedSubmission(flight)))
+        Ok((handle, InjectedSubmission(flight)))
     }
 
     /// Whether the GPU has finished a frame, waiting up to `limit`.

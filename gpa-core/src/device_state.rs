@@ -1,0 +1,134 @@
+//! What the sessions of a context share: the backend, its unfinished submissions, and who holds the
+//! hardware counters.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Weak},
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+
+use crate::{
+    Error,
+    backend::Backend,
+    deadline::deadline_after,
+    recording::log::SpareTapes,
+    submission::{Flight, SubmitDesc},
+};
+
+/// How long the last owner of a context waits for the GPU before it leaks what is still in use.
+const DROP_LIMIT: Duration = Duration::from_secs(5);
+
+/// How many unfinished submissions each new one checks on. More than one, so that they drain.
+const REAPED_PER_SUBMISSION: usize = 4;
+
+pub(crate) struct Shared<B: Backend> {
+    /// Submissions that the GPU may still use. This keeps them alive when their session is gone.
+    pending: Mutex<VecDeque<Arc<Flight<B>>>>,
+    /// Held while some of them are out of `pending` to be checked.
+    checking: Mutex<()>,
+    /// Unread submissions of passes that exclude each other.
+    running_alone: Mutex<Vec<Weak<Flight<B>>>>,
+    pub(crate) spare: SpareTapes,
+    holder: Arc<Mutex<Option<&'static str>>>,
+    pub(crate) backend: B,
+}
+
+impl<B: Backend> Shared<B> {
+    pub(crate) fn new(backend: B) -> Self {
+        Self {
+            pending: Mutex::default(),
+            checking: Mutex::default(),
+            running_alone: Mutex::default(),
+            spare: SpareTapes::new(),
+            holder: Arc::default(),
+            backend,
+        }
+    }
+
+    /// Makes a submission and tracks it. A pass that runs alone first waits up to `limit` for the
+    /// submissions of other such passes, and reads them.
+    pub(crate) fn submit(
+        &self,
+        desc: SubmitDesc<'_, B>,
+        limit: Duration,
+    ) -> Result<(B::Submission, Arc<Flight<B>>), Error> {
+        self.reap();
+        // The lock makes waiting for other passes and activating this one a single step.
+        let mut alone = desc.setup.rules.runs_alone.then(|| self.running_alone.lock());
+        if let Some(others) = &mut alone {
+            let deadline = deadline_after(limit);
+            others.retain(|other| other.upgrade().is_some_and(|other| other.outcome().is_none()));
+            let others = others.iter().filter_map(|other| other.upgrade());
+            for other in others.filter(|other| other.activation != desc.activation) {
+                if !other.wait(&self.backend, deadline)? {
+                    return Err(Error::PassBusy {
+                        pass: desc.activation.1,
+                        other: other.activation.1,
+                    });
+                }
+                if !other.in_group {
+                    other.collect(&self.backend);
+                }
+            }
+        }
+        let (handle, flight) = Flight::new(&self.backend, desc)?;
+        alone.iter_mut().for_each(|others| others.push(Arc::downgrade(&flight)));
+        self.pending.lock().push_back(flight.clone());
+        Ok((handle, flight))
+    }
+
+    /// Releases some submissions that have finished.
+    fn reap(&self) {
+        let Some(_checking) = self.checking.try_lock() else { return };
+        let oldest: Vec<_> = {
+            let mut pending = self.pending.lock();
+            let count = pending.len().min(REAPED_PER_SUBMISSION);
+            pending.drain(..count).collect()
+        };
+        self.keep_unfinished(oldest, Instant::now());
+    }
+
+    /// Waits for every submission, and says whether all have finished.
+    pub(crate) fn drain(&self, limit: Duration) -> bool {
+        let deadline = deadline_after(limit);
+        let Some(_checking) = self.checking.try_lock_until(deadline) else { return false };
+        let all = std::mem::take(&mut *self.pending.lock());
+        self.keep_unfinished(all.into(), deadline);
+        self.pending.lock().is_empty()
+    }
+
+    fn keep_unfinished(&self, mut flights: Vec<Arc<Flight<B>>>, deadline: Instant) {
+        flights.retain(|flight| !matches!(flight.wait(&self.backend, deadline), Ok(true)));
+        self.pending.lock().extend(flights);
+    }
+
+    pub(crate) fn claim(&self, claimant: &'static str) -> Result<Claim, Error> {
+        let mut holder = self.holder.lock();
+        if let Some(holder) = *holder {
+            return Err(Error::CountersInUse { holder });
+        }
+        *holder = Some(claimant);
+        Ok(Claim(self.holder.clone()))
+    }
+}
+
+impl<B: Backend> Drop for Shared<B> {
+    fn drop(&mut self) {
+        if !self.drain(DROP_LIMIT) {
+            tracing::warn!("submissions did not finish; their queries are leaked, not freed");
+            std::mem::forget(std::mem::take(self.pending.get_mut()));
+        }
+    }
+}
+
+/// The sole use of a device's hardware counters, until this is dropped.
+#[derive(Debug)]
+pub struct Claim(Arc<Mutex<Option<&'static str>>>);
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        *self.0.lock() = None;
+    }
+}
