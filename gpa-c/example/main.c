@@ -13,7 +13,7 @@ static void record_frame(const Engine *engine, VkCommandBuffer commands, GpaList
     vkCmdDispatch(commands, 10, 1, 1);
     CHECK(gpa_sample_end(list));
 
-    // No query may cross the edge of a render pass, so the list is told of each.
+    // No query may cross a render-pass boundary, so the list is told of each.
     begin_sample(list, 1, GPA_KIND_RENDER_PASS, "opaque");
     GpaRenderPass area = {.size = sizeof area, .width = ENGINE_WIDTH, .height = ENGINE_HEIGHT};
     CHECK(gpa_edge_begin_render_pass(list, &area));

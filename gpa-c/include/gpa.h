@@ -139,7 +139,7 @@
 // It holds every command of its list, which some hardware counters need.
 #define GPA_SAMPLE_WHOLE_LIST 2
 
-// What came of a call. Later versions may add more.
+// The result of a call. Later versions may add more.
 typedef enum GpaStatus {
     // It was done.
     GPA_STATUS_OK = 0,
@@ -265,7 +265,7 @@ typedef struct GpaRenderPass {
 typedef struct GpaExecution {
     // sizeof(GpaExecution).
     size_t size;
-    // Its list, which has ended. It is ignored beside a flag.
+    // Its list, which has ended. It is ignored if a flag is set.
     struct GpaList list;
     // GPA_EXECUTION flags.
     uint32_t flags;
@@ -544,11 +544,11 @@ enum GpaStatus gpa_frames_create(struct GpaContext context,
 // Destroys a frame profiler, at any time.
 enum GpaStatus gpa_frames_destroy(struct GpaFrames frames);
 
-// Takes in the frames that have finished, and gives the pass to record the next one with. A frame
-// is taken in only after the handles of its pass and its lists are destroyed.
+// Reads the frames that have finished, and gives the pass to record the next one with. A frame is
+// read only after the handles of its pass and its lists are destroyed.
 enum GpaStatus gpa_frames_begin(struct GpaFrames frames, struct GpaPass *pass);
 
-// Takes in the frames that have finished, as gpa_frames_begin does.
+// Reads the frames that have finished, as gpa_frames_begin does.
 enum GpaStatus gpa_frames_poll(struct GpaFrames frames);
 
 // Turns measuring off or on, from the next frame. Lists are still recorded and submitted.
@@ -560,7 +560,7 @@ enum GpaStatus gpa_frames_set_window(struct GpaFrames frames, uint32_t values);
 // Measures other counters from the next frame, keeping the history of those that stay.
 enum GpaStatus gpa_frames_set_counters(struct GpaFrames frames, const struct GpaRequest *request);
 
-// Returns, once, the latest failure or misuse that cost a frame some values.
+// Returns, once, the latest failure or misuse that made some of a frame's values missing.
 enum GpaStatus gpa_frames_take_error(struct GpaFrames frames);
 
 // One counter for the samples of the latest finished frame, parents before their children. `count`
@@ -571,15 +571,15 @@ enum GpaStatus gpa_frames_read(struct GpaFrames frames,
                                struct GpaFrameSample *samples,
                                uint32_t *count);
 
-// Begins a list, right after vkBeginCommandBuffer. Tell it of every render-pass edge and execution
-// of secondaries (gpa_edge_*). The command buffer may run only through a submission of the list,
-// or through gpa_edge_execute. No query of the engine's own may be open in a sample.
+// Begins a list, right after vkBeginCommandBuffer. Tell it of every render-pass boundary and
+// execution of secondaries (gpa_edge_*). The command buffer may run only through a submission of
+// the list, or through gpa_edge_execute. No query of the engine's own may be open in a sample.
 enum GpaStatus gpa_list_begin(struct GpaPass pass,
                               const struct GpaListDesc *desc,
                               struct GpaList *list);
 
-// Ends a list, right before vkEndCommandBuffer. Open samples wait to be continued on another.
-// Beside an error in what it recorded, it has still ended and can be submitted.
+// Ends a list, right before vkEndCommandBuffer. Open samples wait to be continued on another. Even
+// if it returns an error in what was recorded, it has still ended and can be submitted.
 enum GpaStatus gpa_list_end(struct GpaList list);
 
 // Destroys the handle of a list that is in a submission, or that a primary list has executed.

@@ -65,7 +65,11 @@ pub(crate) fn type_code(value_type: ValueType) -> u32 {
 }
 
 impl GpaCounterInfo {
-    pub(crate) fn new(info: &CounterInfo, lack: Option<&Missing>, strings: &mut Strings) -> Self {
+    pub(crate) fn new(
+        info: &CounterInfo,
+        unavailable: Option<&Missing>,
+        strings: &mut Strings,
+    ) -> Self {
         Self {
             size: 0,
             value_type: type_code(info.value_type),
@@ -75,7 +79,7 @@ impl GpaCounterInfo {
             group: strings.keep(&info.group),
             unit: strings.keep(&info.unit),
             description: strings.keep(&info.description),
-            unavailable: strings.reason(lack),
+            unavailable: strings.reason(unavailable),
         }
     }
 }

@@ -33,7 +33,7 @@ pub const GPA_FEATURE_MULTIPLE_PERFORMANCE_POOLS: u32 = 0x80;
 /// `VK_EXT_calibrated_timestamps`, to place samples on the CPU's clock.
 pub const GPA_FEATURE_CALIBRATED_TIMESTAMPS: u32 = 0x100;
 
-fn switches(features: &mut Features) -> [(u32, &mut bool); 9] {
+fn feature_flags(features: &mut Features) -> [(u32, &mut bool); 9] {
     [
         (GPA_FEATURE_PIPELINE_STATISTICS, &mut features.pipeline_statistics),
         (GPA_FEATURE_PRECISE_OCCLUSION, &mut features.precise_occlusion),
@@ -48,13 +48,13 @@ fn switches(features: &mut Features) -> [(u32, &mut bool); 9] {
 }
 
 fn to_flags(mut features: Features) -> u32 {
-    switches(&mut features).into_iter().filter(|(_, on)| **on).map(|(flag, _)| flag).sum()
+    feature_flags(&mut features).into_iter().filter(|(_, on)| **on).map(|(flag, _)| flag).sum()
 }
 
 /// A feature of a later version is one that this one has no use for.
 pub(crate) fn from_flags(flags: u32) -> Features {
     let mut features = Features::default();
-    switches(&mut features).into_iter().for_each(|(flag, on)| *on = flags & flag != 0);
+    feature_flags(&mut features).into_iter().for_each(|(flag, on)| *on = flags & flag != 0);
     features
 }
 

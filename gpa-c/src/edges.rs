@@ -1,4 +1,5 @@
-//! The commands that no query may cross: announce one, record it, and finish.
+//! Render-pass boundaries and executions of secondaries, which no query may cross: announce one,
+//! record it, and finish.
 
 use gpa_vulkan::{CommandList, Contents, Edge, Execution, RenderPass, Subpass};
 
@@ -117,7 +118,7 @@ pub const GPA_EXECUTION_INHERITING: u32 = 0x2;
 pub struct GpaExecution {
     /// sizeof(GpaExecution).
     pub size: usize,
-    /// Its list, which has ended. It is ignored beside a flag.
+    /// Its list, which has ended. It is ignored if a flag is set.
     pub list: GpaList,
     /// GPA_EXECUTION flags.
     pub flags: u32,

@@ -49,8 +49,8 @@ pub extern "C" fn gpa_frames_destroy(frames: GpaFrames) -> GpaStatus {
     guard(|| PROFILERS.remove(frames.id).map(drop))
 }
 
-/// Takes in the frames that have finished, and gives the pass to record the next one with. A frame
-/// is taken in only after the handles of its pass and its lists are destroyed.
+/// Reads the frames that have finished, and gives the pass to record the next one with. A frame is
+/// read only after the handles of its pass and its lists are destroyed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpa_frames_begin(frames: GpaFrames, pass: *mut GpaPass) -> GpaStatus {
     guard(|| {
@@ -65,7 +65,7 @@ pub unsafe extern "C" fn gpa_frames_begin(frames: GpaFrames, pass: *mut GpaPass)
     })
 }
 
-/// Takes in the frames that have finished, as gpa_frames_begin does.
+/// Reads the frames that have finished, as gpa_frames_begin does.
 #[unsafe(no_mangle)]
 pub extern "C" fn gpa_frames_poll(frames: GpaFrames) -> GpaStatus {
     change(frames, FrameProfiler::poll)
@@ -97,7 +97,7 @@ pub unsafe extern "C" fn gpa_frames_set_counters(
     })
 }
 
-/// Returns, once, the latest failure or misuse that cost a frame some values.
+/// Returns, once, the latest failure or misuse that made some of a frame's values missing.
 #[unsafe(no_mangle)]
 pub extern "C" fn gpa_frames_take_error(frames: GpaFrames) -> GpaStatus {
     guard(|| {

@@ -84,9 +84,9 @@ impl GpaListDesc {
     }
 }
 
-/// Begins a list, right after vkBeginCommandBuffer. Tell it of every render-pass edge and execution
-/// of secondaries (gpa_edge_*). The command buffer may run only through a submission of the list,
-/// or through gpa_edge_execute. No query of the engine's own may be open in a sample.
+/// Begins a list, right after vkBeginCommandBuffer. Tell it of every render-pass boundary and
+/// execution of secondaries (gpa_edge_*). The command buffer may run only through a submission of
+/// the list, or through gpa_edge_execute. No query of the engine's own may be open in a sample.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpa_list_begin(
     pass: GpaPass,
@@ -105,8 +105,8 @@ pub unsafe extern "C" fn gpa_list_begin(
     })
 }
 
-/// Ends a list, right before vkEndCommandBuffer. Open samples wait to be continued on another.
-/// Beside an error in what it recorded, it has still ended and can be submitted.
+/// Ends a list, right before vkEndCommandBuffer. Open samples wait to be continued on another. Even
+/// if it returns an error in what was recorded, it has still ended and can be submitted.
 #[unsafe(no_mangle)]
 pub extern "C" fn gpa_list_end(list: GpaList) -> GpaStatus {
     guard(|| {

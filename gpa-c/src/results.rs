@@ -17,7 +17,7 @@ use crate::{
 
 pub(crate) static RESULTS: Table<Described<Results>> = Table::new("results");
 
-pub(crate) fn look<T>(
+pub(crate) fn with_results<T>(
     results: GpaResults,
     read: impl FnOnce(&Results, &mut Strings) -> Result<T>,
 ) -> Result<T> {
@@ -89,7 +89,7 @@ pub unsafe extern "C" fn gpa_results_info(
         })
     };
     // SAFETY: the crate's contract.
-    guard(|| unsafe { fill(info, "info", look(results, describe)?) })
+    guard(|| unsafe { fill(info, "info", with_results(results, describe)?) })
 }
 
 /// Describes a row.
@@ -110,7 +110,7 @@ pub unsafe extern "C" fn gpa_results_row(
         })
     };
     // SAFETY: the crate's contract.
-    guard(|| unsafe { fill(row, "row", look(results, describe)?) })
+    guard(|| unsafe { fill(row, "row", with_results(results, describe)?) })
 }
 
 /// Describes a column.
@@ -125,7 +125,7 @@ pub unsafe extern "C" fn gpa_results_counter(
         Ok(GpaCounterInfo::new(counter, None, strings))
     };
     // SAFETY: the crate's contract.
-    guard(|| unsafe { fill(info, "info", look(results, describe)?) })
+    guard(|| unsafe { fill(info, "info", with_results(results, describe)?) })
 }
 
 /// The row of the sample with this id.
@@ -138,7 +138,7 @@ pub unsafe extern "C" fn gpa_results_find_sample(
     let find =
         |results: &Results, _: &mut Strings| Ok(at(results.sample(id), "sample", id)?.index());
     // SAFETY: the crate's contract.
-    guard(|| unsafe { Out::new(row, "row") }?.set(look(results, find)? as u32))
+    guard(|| unsafe { Out::new(row, "row") }?.set(with_results(results, find)? as u32))
 }
 
 /// The column of a counter, named in any letter case.
@@ -151,7 +151,7 @@ pub unsafe extern "C" fn gpa_results_find_counter(
     guard(|| {
         // SAFETY: the crate's contract.
         let (out, name) = unsafe { (Out::new(column, "column")?, arguments::text(name, "name")?) };
-        out.set(look(results, |results, _| named(results.counter_index(name), name))? as u32)
+        out.set(with_results(results, |results, _| named(results.counter_index(name), name))? as u32)
     })
 }
 
@@ -166,7 +166,7 @@ pub unsafe extern "C" fn gpa_results_warning(
         Ok(strings.keep(at(results.warnings.get(index as usize), "warning", index)?))
     };
     // SAFETY: the crate's contract.
-    guard(|| unsafe { Out::new(warning, "warning") }?.set(look(results, find)?))
+    guard(|| unsafe { Out::new(warning, "warning") }?.set(with_results(results, find)?))
 }
 
 /// Writes a capture file, whole or not at all, for `gpa show` and `gpa diff`.
@@ -178,7 +178,7 @@ pub unsafe extern "C" fn gpa_results_save(results: GpaResults, path: *const c_ch
         if path.is_empty() {
             return Err(arguments::invalid("path is null or empty"));
         }
-        let capture = look(results, |results, _| Ok(Capture::new(results.clone())))?;
+        let capture = with_results(results, |results, _| Ok(Capture::new(results.clone())))?;
         let failed = |error| GpaStatus::Io.because(format!("cannot write {path}: {error}"));
         capture.save(path).map_err(failed)
     })

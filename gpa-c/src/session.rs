@@ -97,7 +97,7 @@ pub unsafe extern "C" fn gpa_session_results(
 ) -> GpaStatus {
     let limit = Duration::from_nanos(timeout_ns);
     // SAFETY: the crate's contract.
-    unsafe { hand_out(session, results, |session| Ok(session.wait(limit)?)) }
+    unsafe { write_results(session, results, |session| Ok(session.wait(limit)?)) }
 }
 
 /// Whatever can be read within the time, even if the session has not ended. The rest is missing.
@@ -109,12 +109,12 @@ pub unsafe extern "C" fn gpa_session_partial_results(
 ) -> GpaStatus {
     let limit = Duration::from_nanos(timeout_ns);
     // SAFETY: the crate's contract.
-    unsafe { hand_out(session, results, |session| Ok(session.partial(limit))) }
+    unsafe { write_results(session, results, |session| Ok(session.partial(limit))) }
 }
 
 /// # Safety
 /// `results` is null or writable.
-unsafe fn hand_out(
+unsafe fn write_results(
     session: GpaSession,
     results: *mut GpaResults,
     read: impl FnOnce(&Session) -> Result<Results>,

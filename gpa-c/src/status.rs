@@ -1,4 +1,4 @@
-//! Status codes, the last error's message, and the wall that stops panics.
+//! Status codes, the last error's message, and the guard that keeps panics from reaching C.
 
 use std::{
     cell::RefCell,
@@ -10,7 +10,7 @@ use gpa_core::Error;
 
 use crate::strings::c_string;
 
-/// What came of a call. Later versions may add more.
+/// The result of a call. Later versions may add more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub enum GpaStatus {
@@ -102,10 +102,14 @@ fn in_c_terms(error: &Error) -> String {
             "{list} resumes a render pass but was not begun as resuming; use GPA_LIST_RESUMING"
         ),
         Error::EdgeOpen { list, .. } => {
-            format!("{list} is in the middle of an edge; call gpa_edge_finish first")
+            format!(
+                "{list} has an unfinished render-pass boundary or execution of secondaries; call gpa_edge_finish first"
+            )
         }
         Error::NoEdge { list, .. } => {
-            format!("{list} has no edge to finish; call another gpa_edge function first")
+            format!(
+                "{list} has no render-pass boundary or execution of secondaries to finish; call another gpa_edge function first"
+            )
         }
         Error::NotSecondary { list, .. } => {
             format!("{list} is primary; submit it, or begin it with GPA_LIST_SECONDARY")

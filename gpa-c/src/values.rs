@@ -6,7 +6,7 @@ use crate::{
     GpaResults,
     arguments::{at, fill, growable, invalid},
     counters::type_code,
-    results::{look, row_at},
+    results::{row_at, with_results},
     status::{GpaStatus, guard},
 };
 
@@ -37,7 +37,7 @@ pub unsafe extern "C" fn gpa_results_value(
     value: *mut GpaValue,
 ) -> GpaStatus {
     guard(|| {
-        let found = look(results, |results, strings| {
+        let found = with_results(results, |results, strings| {
             let column = at(results.columns().get(column as usize), "column", column)?;
             let value = at(column.get(row as usize), "row", row)?;
             Ok(GpaValue {
@@ -62,7 +62,7 @@ pub unsafe extern "C" fn gpa_results_flat_row(
     buffer: *mut c_void,
 ) -> GpaStatus {
     guard(|| {
-        let bytes = look(results, |results, _| Ok(row_at(results, row)?.flat()))?;
+        let bytes = with_results(results, |results, _| Ok(row_at(results, row)?.flat()))?;
         if buffer.is_null() || buffer_size < bytes.len() {
             return Err(invalid(format!("buffer must hold {} bytes", bytes.len())));
         }

@@ -7,20 +7,20 @@ use gpa_counters::Catalog;
 use crate::{
     DeviceInfo, Error,
     backend::Backend,
-    device_state::{Claim, Shared},
+    device_state::{Claim, DeviceState},
 };
 
 /// A device and its counters. Each backend's crate makes one from the engine's own handles.
 ///
 /// Clones share the device. Sessions, passes and lists keep it alive too; the last of them to be
 /// dropped waits up to five seconds for the GPU, and leaks what is still in use after that.
-pub struct Context<B: Backend>(pub(crate) Arc<Shared<B>>);
+pub struct Context<B: Backend>(pub(crate) Arc<DeviceState<B>>);
 
 impl<B: Backend> Context<B> {
     /// Wraps a backend.
     #[doc(hidden)]
     pub fn from_backend(backend: B) -> Self {
-        Self(Arc::new(Shared::new(backend)))
+        Self(Arc::new(DeviceState::new(backend)))
     }
 
     /// The device.

@@ -13,35 +13,35 @@ use crate::{
     Error,
     backend::Backend,
     deadline::deadline_after,
-    recording::log::SpareTapes,
-    submission::{Flight, SubmitDesc},
+    recording::log::SampleLogPool,
+    submission::{PendingSubmission, SubmitDesc},
 };
 
 /// How long the last owner of a context waits for the GPU before it leaks what is still in use.
 const DROP_LIMIT: Duration = Duration::from_secs(5);
 
 /// How many unfinished submissions each new one checks on. More than one, so that they drain.
-const REAPED_PER_SUBMISSION: usize = 4;
+const CHECKED_PER_SUBMISSION: usize = 4;
 
-pub(crate) struct Shared<B: Backend> {
+pub(crate) struct DeviceState<B: Backend> {
     /// Submissions that the GPU may still use. This keeps them alive when their session is gone.
-    pending: Mutex<VecDeque<Arc<Flight<B>>>>,
+    pending: Mutex<VecDeque<Arc<PendingSubmission<B>>>>,
     /// Held while some of them are out of `pending` to be checked.
     checking: Mutex<()>,
     /// Unread submissions of passes that exclude each other.
-    running_alone: Mutex<Vec<Weak<Flight<B>>>>,
-    pub(crate) spare: SpareTapes,
+    running_alone: Mutex<Vec<Weak<PendingSubmission<B>>>>,
+    pub(crate) log_pool: SampleLogPool,
     holder: Arc<Mutex<Option<&'static str>>>,
     pub(crate) backend: B,
 }
 
-impl<B: Backend> Shared<B> {
+impl<B: Backend> DeviceState<B> {
     pub(crate) fn new(backend: B) -> Self {
         Self {
             pending: Mutex::default(),
             checking: Mutex::default(),
             running_alone: Mutex::default(),
-            spare: SpareTapes::new(),
+            log_pool: SampleLogPool::new(),
             holder: Arc::default(),
             backend,
         }
@@ -53,10 +53,10 @@ impl<B: Backend> Shared<B> {
         &self,
         desc: SubmitDesc<'_, B>,
         limit: Duration,
-    ) -> Result<(B::Submission, Arc<Flight<B>>), Error> {
-        self.reap();
+    ) -> Result<(B::Submission, Arc<PendingSubmission<B>>), Error> {
+        self.release_finished();
         // The lock makes waiting for other passes and activating this one a single step.
-        let mut alone = desc.setup.rules.runs_alone.then(|| self.running_alone.lock());
+        let mut alone = desc.opened_pass.rules.runs_alone.then(|| self.running_alone.lock());
         if let Some(others) = &mut alone {
             let deadline = deadline_after(limit);
             others.retain(|other| other.upgrade().is_some_and(|other| other.outcome().is_none()));
@@ -73,18 +73,18 @@ impl<B: Backend> Shared<B> {
                 }
             }
         }
-        let (handle, flight) = Flight::new(&self.backend, desc)?;
-        alone.iter_mut().for_each(|others| others.push(Arc::downgrade(&flight)));
-        self.pending.lock().push_back(flight.clone());
-        Ok((handle, flight))
+        let (handle, submission) = PendingSubmission::new(&self.backend, desc)?;
+        alone.iter_mut().for_each(|others| others.push(Arc::downgrade(&submission)));
+        self.pending.lock().push_back(submission.clone());
+        Ok((handle, submission))
     }
 
     /// Releases some submissions that have finished.
-    fn reap(&self) {
+    fn release_finished(&self) {
         let Some(_checking) = self.checking.try_lock() else { return };
         let oldest: Vec<_> = {
             let mut pending = self.pending.lock();
-            let count = pending.len().min(REAPED_PER_SUBMISSION);
+            let count = pending.len().min(CHECKED_PER_SUBMISSION);
             pending.drain(..count).collect()
         };
         self.keep_unfinished(oldest, Instant::now());
@@ -99,9 +99,10 @@ impl<B: Backend> Shared<B> {
         self.pending.lock().is_empty()
     }
 
-    fn keep_unfinished(&self, mut flights: Vec<Arc<Flight<B>>>, deadline: Instant) {
-        flights.retain(|flight| !matches!(flight.wait(&self.backend, deadline), Ok(true)));
-        self.pending.lock().extend(flights);
+    fn keep_unfinished(&self, mut submissions: Vec<Arc<PendingSubmission<B>>>, deadline: Instant) {
+        submissions
+            .retain(|submission| !matches!(submission.wait(&self.backend, deadline), Ok(true)));
+        self.pending.lock().extend(submissions);
     }
 
     pub(crate) fn claim(&self, claimant: &'static str) -> Result<Claim, Error> {
@@ -114,7 +115,7 @@ impl<B: Backend> Shared<B> {
     }
 }
 
-impl<B: Backend> Drop for Shared<B> {
+impl<B: Backend> Drop for DeviceState<B> {
     fn drop(&mut self) {
         if !self.drain(DROP_LIMIT) {
             tracing::warn!("submissions did not finish; their queries are leaked, not freed");

@@ -117,9 +117,13 @@ pub enum Error {
         "{list} resumes a render pass but was not begun as resuming; use ListOptions::resuming"
     )]
     NotSuspended { list: ListName },
-    #[error("{list} is in the middle of an edge; call finish_edge first")]
+    #[error(
+        "{list} has an unfinished render-pass boundary or execution of secondaries; call finish_edge first"
+    )]
     EdgeOpen { list: ListName },
-    #[error("{list} has no edge to finish; call begin_edge first")]
+    #[error(
+        "{list} has no render-pass boundary or execution of secondaries to finish; call begin_edge first"
+    )]
     NoEdge { list: ListName },
     #[error(
         "{list} has a query open that cannot close here; do not measure this render pass or list as a whole, or declare its secondaries"

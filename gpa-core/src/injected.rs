@@ -13,15 +13,15 @@ use crate::{
     CommandList, CounterInfo, EndedList, Error, ListOptions, PassSummary, Results, SessionBuilder,
     backend::{Backend, Claim, Direct},
     deadline::deadline_after,
-    pass_run::{Purpose, Run},
+    pass_run::{PassRun, Purpose},
     resolve::{
         self,
         layout::{Layout, Numbering},
-        spoil_differences, spoil_shared_queries,
+        mark_group_differences, mark_shared_queries,
         table::Table,
     },
-    session_plan::Program,
-    submission::Flight,
+    session_plan::SessionPlan,
+    submission::PendingSubmission,
 };
 
 /// How many submissions may wait to be read. Each holds a fence, a command pool and memory.
@@ -31,14 +31,14 @@ const BACKLOG: usize = 64;
 /// and a sample's id only tells a pass group which segments are the same.
 pub struct InjectedSession<B: Backend> {
     /// Submissions whose values are wanted, and may not have been read.
-    unread: Mutex<VecDeque<Weak<Flight<B>>>>,
-    runs: Vec<Arc<Run<B>>>,
-    program: Arc<Program<B>>,
+    unread: Mutex<VecDeque<Weak<PendingSubmission<B>>>>,
+    runs: Vec<Arc<PassRun<B>>>,
+    session_plan: Arc<SessionPlan<B>>,
     _claim: Option<Arc<Claim>>,
 }
 
 /// Lists that were submitted together.
-pub struct InjectedSubmission<B: Backend>(Arc<Flight<B>>);
+pub struct InjectedSubmission<B: Backend>(Arc<PendingSubmission<B>>);
 
 impl<B: Backend> Clone for InjectedSubmission<B> {
     fn clone(&self) -> Self {
@@ -57,11 +57,13 @@ pub struct RowTree {
 /// A row for each sample of these submissions, in execution order.
 fn lay_out<B: Backend>(frame: &[InjectedSubmission<B>]) -> Layout<'_> {
     let mut layout = Layout::new(Numbering::InOrder, 0, false);
-    flights(frame).for_each(|flight| layout.add_flight(flight));
+    submissions(frame).for_each(|submission| layout.add_submission(submission));
     layout
 }
 
-fn flights<B: Backend>(frame: &[InjectedSubmission<B>]) -> impl Iterator<Item = &Flight<B>> {
+fn submissions<B: Backend>(
+    frame: &[InjectedSubmission<B>],
+) -> impl Iterator<Item = &PendingSubmission<B>> {
     frame.iter().map(|submission| &*submission.0)
 }
 
@@ -70,14 +72,14 @@ impl<B: Direct> InjectedSession<B> {
     pub fn new(request: &SessionBuilder<B>) -> Result<Self, Error> {
         let selection = request.options.select(request.context.catalog())?;
         let mut claim = None;
-        let program = Program::open(request, selection, "a layer", &mut claim)?;
-        let runs = Run::all(&program, Purpose::Injected);
-        Ok(Self { unread: Mutex::default(), runs, program, _claim: claim })
+        let session_plan = SessionPlan::open(request, selection, "a layer", &mut claim)?;
+        let runs = PassRun::all(&session_plan, Purpose::Injected);
+        Ok(Self { unread: Mutex::default(), runs, session_plan, _claim: claim })
     }
 
     /// For each pass, its group.
     pub fn passes(&self) -> Vec<Option<PassGroup>> {
-        self.program.passes.iter().map(|pass| pass.group).collect()
+        self.session_plan.passes.iter().map(|pass| pass.group).collect()
     }
 
     /// What each pass measures.
@@ -87,8 +89,8 @@ impl<B: Direct> InjectedSession<B> {
 
     /// The requested counters, in request order.
     pub fn counters(&self) -> Vec<CounterInfo> {
-        let info = |&counter| self.program.catalog().counter(counter).info().clone();
-        self.program.counters.iter().map(info).collect()
+        let info = |&counter| self.session_plan.catalog().counter(counter).info().clone();
+        self.session_plan.counters.iter().map(info).collect()
     }
 
     /// Begins a list for a pass, or for any pass of its group.
@@ -122,7 +124,7 @@ impl<B: Direct> InjectedSession<B> {
             }
             unread.pop_front();
         }
-        let deadline = deadline_after(self.program.time_limit);
+        let deadline = deadline_after(self.session_plan.time_limit);
         let backend = run.backend();
         for again in recordings.iter().filter(|list| list.awaits_reading()) {
             for earlier in unread.iter().filter_map(Weak::upgrade) {
@@ -131,28 +133,28 @@ impl<B: Direct> InjectedSession<B> {
                 if earlier.outcome().is_none() && earlier.read_in_place(backend).any(shares) {
                     match earlier.wait(backend, deadline)? {
                         true => earlier.collect(backend),
-                        false => earlier.give_up(),
+                        false => earlier.mark_overwritten(),
                     }
                 }
             }
         }
-        let (handle, flight) = run.launch(recordings, wanted)?;
-        unread.extend(wanted.then(|| Arc::downgrade(&flight)));
-        Ok((handle, InjectedSubmission(flight)))
+        let (handle, submission) = run.submit_checked(recordings, wanted)?;
+        unread.extend(wanted.then(|| Arc::downgrade(&submission)));
+        Ok((handle, InjectedSubmission(submission)))
     }
 
     /// Whether the GPU has finished a frame, waiting up to `limit`.
     pub fn wait(&self, frame: &[InjectedSubmission<B>], limit: Duration) -> bool {
-        let (backend, deadline) = (&self.program.context.backend, deadline_after(limit));
-        flights(frame).all(|flight| matches!(flight.wait(backend, deadline), Ok(true)))
+        let (backend, deadline) = (&self.session_plan.device.backend, deadline_after(limit));
+        submissions(frame).all(|submission| matches!(submission.wait(backend, deadline), Ok(true)))
     }
 
     /// Makes the values missing of a frame's submissions that have not finished.
     pub fn give_up_unfinished(&self, frame: &[InjectedSubmission<B>]) {
-        let (backend, now) = (&self.program.context.backend, deadline_after(Duration::ZERO));
-        let unfinished =
-            flights(frame).filter(|flight| !matches!(flight.wait(backend, now), Ok(true)));
-        unfinished.for_each(Flight::give_up);
+        let (backend, now) = (&self.session_plan.device.backend, deadline_after(Duration::ZERO));
+        let unfinished = submissions(frame)
+            .filter(|submission| !matches!(submission.wait(backend, now), Ok(true)));
+        unfinished.for_each(PendingSubmission::mark_overwritten);
     }
 
     /// The counters that `pass` completes, then its check counter if it has one. If `pass` is the
@@ -165,25 +167,30 @@ impl<B: Direct> InjectedSession<B> {
         tree: RowTree,
     ) -> Result<Results, Error> {
         let run = self.run(pass)?;
-        flights(frame).for_each(|flight| flight.collect(run.backend()));
+        submissions(frame).for_each(|submission| submission.collect(run.backend()));
         let mut layout = lay_out(frame);
         if layout.rows.len() != tree.row_of_sample.len() {
             return Err(Error::Unsupported("the frame's rows do not match its samples".into()));
         }
         for other in earlier {
-            let failure = flights(other).find_map(Flight::error).map(|error| error.to_string());
-            spoil_differences(&mut layout, &lay_out(other), failure);
+            let failure = submissions(other)
+                .find_map(PendingSubmission::error)
+                .map(|error| error.to_string());
+            mark_group_differences(&mut layout, &lay_out(other), failure);
         }
         if run.plan().group.is_some() {
-            spoil_shared_queries(&mut layout);
+            mark_shared_queries(&mut layout);
         }
         layout.regroup(Arc::unwrap_or_clone(tree.rows.rows), &tree.row_of_sample);
         let table = Table::of_layout(run, layout);
         let mut results = resolve::single_pass_results(run, &table);
-        results.warnings.extend(flights(frame).find_map(Flight::error).map(|e| e.to_string()));
-        if let Some((check, column)) = self.program.check.and_then(|c| Some((c, table.column(c)?)))
+        results
+            .warnings
+            .extend(submissions(frame).find_map(PendingSubmission::error).map(|e| e.to_string()));
+        if let Some((check, column)) =
+            self.session_plan.check.and_then(|c| Some((c, table.column(c)?)))
         {
-            let check = self.program.catalog().raw(check);
+            let check = self.session_plan.catalog().raw(check);
             if results.column(check.name()).is_none() {
                 let info = CounterInfo::new(check.name(), check.value_type());
                 results.add(info, column.clone(), None);
@@ -192,7 +199,7 @@ impl<B: Direct> InjectedSession<B> {
         Ok(results)
     }
 
-    fn run(&self, pass: usize) -> Result<&Arc<Run<B>>, Error> {
+    fn run(&self, pass: usize) -> Result<&Arc<PassRun<B>>, Error> {
         self.runs.get(pass).ok_or(Error::PassClosed { pass })
     }
 }

@@ -165,7 +165,7 @@ impl ListOptions {
         Self { repeated: true, ..self }
     }
 
-    /// Says that the list starts by resuming a render pass, before which no query may stand.
+    /// Says that the list starts by resuming a render pass, before which no query may be recorded.
     pub fn resuming(self) -> Self {
         Self { resuming: true, ..self }
     }

@@ -7,12 +7,12 @@ use gpa_counters::{PassGroup, RawId};
 use crate::{
     CommandList, EndedList, Error, ListName, ListOptions, ListState, Missing, Results, Source,
     backend::{Backend, Direct},
-    pass_run::{Purpose, Run},
+    pass_run::{PassRun, Purpose},
     resolve,
 };
 
 /// One replay of the work. Clones are handles to the same pass, and any thread may use them.
-pub struct Pass<B: Backend>(pub(crate) Arc<Run<B>>);
+pub struct Pass<B: Backend>(pub(crate) Arc<PassRun<B>>);
 
 impl<B: Direct> Pass<B> {
     /// Begins a primary list, right after its command buffer has begun.
@@ -91,23 +91,23 @@ impl<B: Backend> Pass<B> {
 
     /// The position of a raw counter among the enabled ones.
     pub fn position(&self, raw_counter: &str) -> Option<usize> {
-        let raw = self.0.program.catalog().find_raw(raw_counter)?;
+        let raw = self.0.session_plan.catalog().find_raw(raw_counter)?;
         self.0.enabled().iter().position(|&enabled| enabled == raw)
     }
 
     /// Turns a raw counter off or on again, before the pass's first list. The setting holds for
     /// the pass's group, its later repeats and later frames.
     pub fn set_enabled(&self, raw_counter: &str, enabled: bool) -> Result<(), Error> {
-        let raw = self.0.program.catalog().find_raw(raw_counter);
+        let raw = self.0.session_plan.catalog().find_raw(raw_counter);
         let Some(raw) = raw.filter(|raw| self.0.plan().raw.contains(raw)) else {
             return Err(Error::NotInPass { pass: self.index(), name: raw_counter.to_owned() });
         };
-        self.0.program.switch(self.index(), &[raw], enabled, &self.0.setup)
+        self.0.session_plan.switch(self.index(), &[raw], enabled, &self.0.opened_pass)
     }
 
     /// Turns all of its raw counters off or on again, as [`set_enabled`](Self::set_enabled) does.
     pub fn set_all_enabled(&self, enabled: bool) -> Result<(), Error> {
-        self.0.program.switch(self.index(), &self.0.plan().raw, enabled, &self.0.setup)
+        self.0.session_plan.switch(self.index(), &self.0.plan().raw, enabled, &self.0.opened_pass)
     }
 
     /// Its lists that were not discarded, in the order in which they began.
@@ -149,11 +149,12 @@ impl<B: Backend> Pass<B> {
 
     /// Whether it is ready, and its values have been read from the device.
     pub fn is_collected(&self) -> bool {
-        self.is_ready() && self.0.flights().iter().all(|flight| flight.outcome().is_some())
+        self.is_ready()
+            && self.0.submissions().iter().all(|submission| submission.outcome().is_some())
     }
 
     fn name_of(&self, raw: RawId) -> &str {
-        self.0.program.catalog().raw(raw).name()
+        self.0.session_plan.catalog().raw(raw).name()
     }
 }
 

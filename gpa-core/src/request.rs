@@ -10,7 +10,7 @@ use crate::{Context, Error, backend::Backend};
 const MAX_RUNS: u32 = 10_000;
 
 #[derive(Clone, Debug)]
-enum Step {
+enum CounterChoice {
     Enable(Vec<String>),
     Disable(Vec<String>),
     Derive(String),
@@ -25,7 +25,7 @@ pub struct SessionBuilder<B: Backend> {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
-    steps: Vec<Step>,
+    choices: Vec<CounterChoice>,
     pub(crate) repeats: u32,
     pub(crate) warm_ups: u32,
     pub(crate) depth: Option<u32>,
@@ -59,7 +59,7 @@ impl<B: Backend> Context<B> {
 impl<B: Backend> SessionBuilder<B> {
     fn new(context: Context<B>) -> Self {
         let options = Options {
-            steps: Vec::new(),
+            choices: Vec::new(),
             repeats: 1,
             warm_ups: 0,
             depth: None,
@@ -72,19 +72,19 @@ impl<B: Backend> SessionBuilder<B> {
 
     /// Adds counters, given as names, groups, `*` patterns or `all`.
     pub fn enable(mut self, counters: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        self.options.steps.push(Step::Enable(owned(counters)));
+        self.options.choices.push(CounterChoice::Enable(owned(counters)));
         self
     }
 
     /// Removes counters that were enabled before this call, given in the same ways.
     pub fn disable(mut self, counters: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        self.options.steps.push(Step::Disable(owned(counters)));
+        self.options.choices.push(CounterChoice::Disable(owned(counters)));
         self
     }
 
     /// Defines and enables a counter: `"PixelsPerPrimitive = SamplesPassed / IAPrimitives"`.
     pub fn derive(mut self, definition: impl Into<String>) -> Self {
-        self.options.steps.push(Step::Derive(definition.into()));
+        self.options.choices.push(CounterChoice::Derive(definition.into()));
         self
     }
 
@@ -152,22 +152,23 @@ impl Options {
     pub(crate) fn select(&self, device: &Catalog) -> Result<Selection, Error> {
         // Formulas come first, so that any step may name them.
         let mut extended: Option<Catalog> = None;
-        for step in &self.steps {
-            if let Step::Derive(definition) = step {
+        for choice in &self.choices {
+            if let CounterChoice::Derive(definition) = choice {
                 extended = Some(extended.as_ref().unwrap_or(device).with_derived(definition)?);
             }
         }
         let catalog = extended.as_ref().unwrap_or(device);
         let mut counters = Vec::new();
-        for step in &self.steps {
-            match step {
-                Step::Enable(names) | Step::Disable(names) if names.is_empty() => {}
-                Step::Enable(names) => counters.extend(catalog.select(names)?),
-                Step::Disable(names) => {
+        for choice in &self.choices {
+            match choice {
+                CounterChoice::Enable(names) | CounterChoice::Disable(names)
+                    if names.is_empty() => {}
+                CounterChoice::Enable(names) => counters.extend(catalog.select(names)?),
+                CounterChoice::Disable(names) => {
                     let gone: HashSet<_> = catalog.select(names)?.into_iter().collect();
                     counters.retain(|counter| !gone.contains(counter));
                 }
-                Step::Derive(definition) => {
+                CounterChoice::Derive(definition) => {
                     let name = definition.split('=').next().unwrap_or_default();
                     counters.extend(catalog.find(name.trim().trim_matches('`')));
                 }

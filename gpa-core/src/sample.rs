@@ -48,7 +48,7 @@ impl fmt::Display for SampleKind {
 
 /// Which work a sample measures with queries of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Own {
+pub(crate) enum OwnQueries {
     Everything,
     /// Its children hold all the work, so only overlapping queries such as timestamps tell more.
     Span,
@@ -67,7 +67,7 @@ pub struct SampleDesc<'a> {
     pub(crate) kind: SampleKind,
     pub(crate) label: &'a str,
     pub(crate) attributes: &'a [(&'a str, &'a str)],
-    pub(crate) own: Own,
+    pub(crate) own: OwnQueries,
     pub(crate) whole_list: bool,
     pub(crate) touching: bool,
 }
@@ -81,7 +81,7 @@ impl<'a> SampleDesc<'a> {
             kind,
             label,
             attributes: &[],
-            own: Own::Everything,
+            own: OwnQueries::Everything,
             whole_list: false,
             touching: false,
         }
@@ -127,7 +127,7 @@ impl<'a> SampleDesc<'a> {
     /// between each two children, which halves the cost of counting.
     #[inline]
     pub fn container(self) -> Self {
-        Self { own: Own::Span, ..self }
+        Self { own: OwnQueries::Span, ..self }
     }
 
     /// Promises that it holds every command of its list, which executes no secondary list and
@@ -141,7 +141,7 @@ impl<'a> SampleDesc<'a> {
     #[inline(always)]
     pub(crate) fn is_plain(&self) -> bool {
         let Self { id: _, kind: _, label: _, attributes, own, whole_list, touching } = *self;
-        attributes.is_empty() && own == Own::Everything && !(whole_list || touching)
+        attributes.is_empty() && own == OwnQueries::Everything && !(whole_list || touching)
     }
 
     /// For a layer: no work was recorded since the list's last query, so it may be shared.
@@ -154,6 +154,6 @@ impl<'a> SampleDesc<'a> {
     /// For a layer: it has no queries, and its values are those of its children.
     #[doc(hidden)]
     pub fn hollow(self) -> Self {
-        Self { own: Own::Nothing, ..self }
+        Self { own: OwnQueries::Nothing, ..self }
     }
 }

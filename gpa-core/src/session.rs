@@ -12,9 +12,9 @@ use crate::{
     Error, ListName, Pass, Results, SessionBuilder,
     backend::{Backend, Claim},
     deadline::deadline_after,
-    pass_run::{Purpose, Run},
+    pass_run::{PassRun, Purpose},
     resolve,
-    session_plan::Program,
+    session_plan::SessionPlan,
 };
 
 /// The passes that a request needs, and in the end their joined results.
@@ -24,12 +24,12 @@ use crate::{
 /// dropped at any time: what the GPU still uses is kept until it has finished.
 pub struct Session<B: Backend> {
     /// A run of every pass for each warm-up, and then for each repeat.
-    rounds: Vec<Vec<Arc<Run<B>>>>,
+    rounds: Vec<Vec<Arc<PassRun<B>>>>,
     warm_ups: u32,
     repeats: u32,
     frame: u32,
     ended: bool,
-    program: Arc<Program<B>>,
+    session_plan: Arc<SessionPlan<B>>,
     _claim: Option<Arc<Claim>>,
 }
 
@@ -46,14 +46,14 @@ impl<B: Backend> Session<B> {
         options.runs()?;
         let selection = options.select(request.context.catalog())?;
         let mut claim = None;
-        let program = Program::open(&request, selection, "another session", &mut claim)?;
+        let session_plan = SessionPlan::open(&request, selection, "another session", &mut claim)?;
         let mut session = Self {
             rounds: Vec::new(),
             warm_ups: options.warm_ups,
             repeats: options.repeats,
             frame: 0,
             ended: false,
-            program,
+            session_plan,
             _claim: claim,
         };
         session.make_rounds();
@@ -62,7 +62,7 @@ impl<B: Backend> Session<B> {
 
     /// How the request was split.
     pub fn plan(&self) -> &Plan {
-        &self.program.plan
+        &self.session_plan.plan
     }
 
     /// Every pass to record: the plan's, once for each warm-up and repeat. Outside a group, they
@@ -73,13 +73,13 @@ impl<B: Backend> Session<B> {
 
     /// The pass at a position in [`passes`](Self::passes).
     pub fn pass(&self, position: usize) -> Option<Pass<B>> {
-        let per_round = self.program.passes.len();
+        let per_round = self.session_plan.passes.len();
         Some(Pass(self.rounds.get(position / per_round)?[position % per_round].clone()))
     }
 
     /// Checks that every pass was recorded, that every list and sample has ended, and that all
-    /// passes hold the same ids. After an error the session is still open: mend the cause and end
-    /// it again, or read [`partial`](Self::partial) results.
+    /// passes hold the same ids. After an error the session is still open: fix the cause and end it
+    /// again, or read [`partial`](Self::partial) results.
     ///
     /// Lists that have ended may still be submitted afterwards.
     pub fn end(&mut self) -> Result<&mut Self, Error> {
@@ -109,8 +109,8 @@ impl<B: Backend> Session<B> {
         if !self.ended {
             return Err(Error::SessionNotEnded);
         }
-        let unfinished = self.settle(deadline_after(limit))?;
-        if let Some(error) = self.runs().flat_map(|run| run.flights()).find_map(|f| f.error()) {
+        let unfinished = self.wait_and_read(deadline_after(limit))?;
+        if let Some(error) = self.runs().flat_map(|run| run.submissions()).find_map(|f| f.error()) {
             return Err(error);
         }
         match unfinished {
@@ -122,9 +122,9 @@ impl<B: Backend> Session<B> {
     /// Whatever can be read after waiting up to `limit`, whether or not the session has ended.
     /// Each other value is missing, with the reason.
     pub fn partial(&self, limit: Duration) -> Results {
-        let settled = self.settle(deadline_after(limit));
+        let waited = self.wait_and_read(deadline_after(limit));
         let mut results = self.results();
-        results.warnings.extend(settled.err().map(|error| error.to_string()));
+        results.warnings.extend(waited.err().map(|error| error.to_string()));
         results
     }
 
@@ -145,27 +145,29 @@ impl<B: Backend> Session<B> {
     fn make_rounds(&mut self) {
         let warm_ups = (0..self.warm_ups).map(|_| Purpose::WarmUp);
         let purposes = warm_ups.chain((0..self.repeats).map(|repeat| Purpose::Measure { repeat }));
-        let round = |purpose| Run::all_in_frame(&self.program, purpose, Some(self.frame.into()));
+        let round =
+            |purpose| PassRun::all_in_frame(&self.session_plan, purpose, Some(self.frame.into()));
         self.rounds = purposes.map(round).collect();
     }
 
-    fn runs(&self) -> impl Iterator<Item = &Arc<Run<B>>> {
+    fn runs(&self) -> impl Iterator<Item = &Arc<PassRun<B>>> {
         self.rounds.iter().flatten()
     }
 
-    fn measured(&self) -> &[Vec<Arc<Run<B>>>] {
+    fn measured(&self) -> &[Vec<Arc<PassRun<B>>>] {
         self.rounds.get(self.warm_ups as usize..).unwrap_or_default()
     }
 
     /// Waits for and reads what it can, and returns a list that is not done.
-    fn settle(&self, deadline: Instant) -> Result<Option<ListName>, Error> {
-        let same_group = |a: &Arc<Run<B>>, b: &Arc<Run<B>>| Arc::ptr_eq(&a.setup, &b.setup);
+    fn wait_and_read(&self, deadline: Instant) -> Result<Option<ListName>, Error> {
+        let same_group =
+            |a: &Arc<PassRun<B>>, b: &Arc<PassRun<B>>| Arc::ptr_eq(&a.opened_pass, &b.opened_pass);
         let mut unfinished = None;
         for together in self.rounds.iter().flat_map(|round| round.chunk_by(same_group)) {
             let mut whole = true;
             for run in together {
                 let waiting = run.wait(deadline)?.or_else(|| run.outstanding_list());
-                whole &= waiting.is_none() && !run.flights().is_empty();
+                whole &= waiting.is_none() && !run.submissions().is_empty();
                 unfinished = unfinished.or(waiting);
             }
             if let [.., last] = together
@@ -178,7 +180,7 @@ impl<B: Backend> Session<B> {
     }
 
     fn results(&self) -> Results {
-        resolve::session_results(&self.program, self.measured(), self.frame)
+        resolve::session_results(&self.session_plan, self.measured(), self.frame)
     }
 }
 

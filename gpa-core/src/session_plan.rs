@@ -14,8 +14,8 @@ use parking_lot::Mutex;
 use crate::{
     Clocks, Error, Missing, MissingKind, SessionBuilder, Source,
     backend::{Backend, Claim, PassDesc, Rules, SessionDesc},
-    device_state::Shared,
-    recording::Setup,
+    device_state::DeviceState,
+    recording::OpenedPass,
     request::Selection,
 };
 
@@ -30,7 +30,7 @@ pub(crate) struct PassPlan {
     pub(crate) turned_off: Arc<Mutex<Vec<RawId>>>,
 }
 
-pub(crate) struct Program<B: Backend> {
+pub(crate) struct SessionPlan<B: Backend> {
     pub(crate) identity: u64,
     extended: Option<Catalog>,
     pub(crate) counters: Vec<CounterId>,
@@ -46,10 +46,10 @@ pub(crate) struct Program<B: Backend> {
     pub(crate) clocks: Clocks,
     session: B::Session,
     /// Last, so that the backend outlives its session.
-    pub(crate) context: Arc<Shared<B>>,
+    pub(crate) device: Arc<DeviceState<B>>,
 }
 
-impl<B: Backend> Program<B> {
+impl<B: Backend> SessionPlan<B> {
     /// Opens a request for `holder`. `claim` is what that holds already, and then what it needs.
     pub(crate) fn open(
         request: &SessionBuilder<B>,
@@ -93,12 +93,12 @@ impl<B: Backend> Program<B> {
             time_limit: options.time_limit,
             clocks: context.backend().clocks(),
             session,
-            context: context.0.clone(),
+            device: context.0.clone(),
         }))
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {
-        self.extended.as_ref().unwrap_or(self.context.backend.catalog())
+        self.extended.as_ref().unwrap_or(self.device.backend.catalog())
     }
 
     /// Fills `slot`, unless another thread has. An `idle` pass measures nothing.
@@ -106,12 +106,12 @@ impl<B: Backend> Program<B> {
         &self,
         index: usize,
         idle: bool,
-        slot: &'a OnceLock<Arc<Setup<B>>>,
-    ) -> Result<&'a Arc<Setup<B>>, Error> {
+        slot: &'a OnceLock<Arc<OpenedPass<B>>>,
+    ) -> Result<&'a Arc<OpenedPass<B>>, Error> {
         let plan = &self.passes[index];
         let turned_off = plan.turned_off.lock();
-        if let Some(setup) = slot.get() {
-            return Ok(setup);
+        if let Some(opened_pass) = slot.get() {
+            return Ok(opened_pass);
         }
         // A group's pass count holds only for all of its counters, so those that are off are
         // measured and then left out.
@@ -126,12 +126,12 @@ impl<B: Backend> Program<B> {
             sets: if measured.is_empty() { &[] } else { &plan.sets },
             group: plan.group,
         };
-        let (backend, mut rules) = self.context.backend.open_pass(&self.session, &desc)?;
+        let (backend, mut rules) = self.device.backend.open_pass(&self.session, &desc)?;
         if measured.is_empty() {
             rules = Rules::default();
         }
-        let setup = Setup { backend, rules, measured, turned_off: turned_off.clone() };
-        Ok(slot.get_or_init(|| Arc::new(setup)))
+        let opened_pass = OpenedPass { backend, rules, measured, turned_off: turned_off.clone() };
+        Ok(slot.get_or_init(|| Arc::new(opened_pass)))
     }
 
     pub(crate) fn switch(
@@ -139,7 +139,7 @@ impl<B: Backend> Program<B> {
         pass: usize,
         raw: &[RawId],
         enabled: bool,
-        slot: &OnceLock<Arc<Setup<B>>>,
+        slot: &OnceLock<Arc<OpenedPass<B>>>,
     ) -> Result<(), Error> {
         let mut turned_off = self.passes[pass].turned_off.lock();
         if slot.get().is_some() {

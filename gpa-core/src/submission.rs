@@ -11,15 +11,16 @@ use parking_lot::Mutex;
 use crate::{
     Error, ListName,
     backend::{Backend, Executed, Progress, Reading, Submitted, lost_to},
-    recording::{Recording, Setup},
+    recording::{OpenedPass, Recording},
 };
 
 /// The longest that one wait holds a completion's lock, so that other threads can poll meanwhile.
 const WAIT_SLICE: Duration = Duration::from_millis(2);
 
-/// What a submission gave.
+/// How a submission ended.
 pub(crate) enum Outcome {
-    /// For each primary list its reading, followed by those of its calls; and the first failure.
+    /// For each primary list its reading, followed by those of the secondaries that it executes;
+    /// and the first failure.
     Read(Vec<Reading>, Option<Error>),
     Lost,
     Cancelled,
@@ -29,7 +30,7 @@ pub(crate) enum Outcome {
     Unread,
 }
 
-struct Marker<B: Backend> {
+struct CompletionState<B: Backend> {
     /// Dropped once the values are read, which lets the backend recycle it.
     completion: Option<B::Completion>,
     finished: bool,
@@ -37,8 +38,8 @@ struct Marker<B: Backend> {
 
 /// Primary lists that are about to be submitted.
 pub(crate) struct SubmitDesc<'a, B: Backend> {
-    pub(crate) setup: &'a Arc<Setup<B>>,
-    /// As [`Flight::activation`].
+    pub(crate) opened_pass: &'a Arc<OpenedPass<B>>,
+    /// As [`PendingSubmission::activation`].
     pub(crate) activation: (u64, usize),
     pub(crate) group: Option<PassGroup>,
     pub(crate) lists: Vec<Arc<Recording<B>>>,
@@ -47,27 +48,28 @@ pub(crate) struct SubmitDesc<'a, B: Backend> {
 }
 
 /// Submitted lists, which it keeps alive until the GPU has finished, and then their values.
-pub(crate) struct Flight<B: Backend> {
-    /// The program's identity and the pass's index: flights with equal ones may run together.
+pub(crate) struct PendingSubmission<B: Backend> {
+    /// The session plan's identity and the pass's index: submissions with equal ones may run
+    /// together.
     pub(crate) activation: (u64, usize),
     wanted: bool,
     pub(crate) in_group: bool,
     outcome: OnceLock<Outcome>,
-    marker: Mutex<Marker<B>>,
+    state: Mutex<CompletionState<B>>,
     pub(crate) lists: Vec<Arc<Recording<B>>>,
-    setup: Arc<Setup<B>>,
+    opened_pass: Arc<OpenedPass<B>>,
 }
 
-impl<B: Backend> Flight<B> {
+impl<B: Backend> PendingSubmission<B> {
     /// Has the backend prepare the submission. Returns what the engine submits the lists with.
     pub(crate) fn new(
         backend: &B,
         desc: SubmitDesc<'_, B>,
     ) -> Result<(B::Submission, Arc<Self>), Error> {
-        let SubmitDesc { setup, activation, group, lists, wanted } = desc;
+        let SubmitDesc { opened_pass, activation, group, lists, wanted } = desc;
         // A list without a render pass leaves a suspended one as it is.
         let suspended = lists.iter().scan(false, |suspended, list| {
-            *suspended = list.ends_suspended || (*suspended && list.tape.areas.is_empty());
+            *suspended = list.ends_suspended || (*suspended && list.log.areas.is_empty());
             Some(*suspended)
         });
         let submitted = lists.iter().zip(suspended).map(|(recording, ends_suspended)| Submitted {
@@ -77,23 +79,23 @@ impl<B: Backend> Flight<B> {
         });
         let submitted: Vec<_> = submitted.collect();
         let group_index = group.map_or(0, |group| group.index);
-        let (handle, completion) = backend.submit(&setup.backend, group_index, &submitted)?;
-        let flight = Arc::new(Self {
+        let (handle, completion) = backend.submit(&opened_pass.backend, group_index, &submitted)?;
+        let submission = Arc::new(Self {
             activation,
             wanted: wanted && group.is_none_or(|group| group.index + 1 == group.count),
             in_group: group.is_some(),
             outcome: OnceLock::new(),
-            marker: Mutex::new(Marker { completion: Some(completion), finished: false }),
+            state: Mutex::new(CompletionState { completion: Some(completion), finished: false }),
             lists,
-            setup: setup.clone(),
+            opened_pass: opened_pass.clone(),
         });
-        flight.read_in_place(backend).for_each(|list| {
+        submission.read_in_place(backend).for_each(|list| {
             list.unread.fetch_add(1, Release);
         });
-        Ok((handle, flight))
+        Ok((handle, submission))
     }
 
-    /// The lists whose queries must not be reset before this flight is read.
+    /// The lists whose queries must not be reset before this submission is read.
     pub(crate) fn read_in_place<'a>(
         &'a self,
         backend: &'a B,
@@ -124,15 +126,16 @@ impl<B: Backend> Flight<B> {
     /// Whether the GPU is done with it by `deadline`.
     pub(crate) fn wait(&self, backend: &B, deadline: Instant) -> Result<bool, Error> {
         loop {
-            let mut marker = self.marker.lock();
-            let Marker { completion: Some(completion), finished: false } = &mut *marker else {
+            let mut state = self.state.lock();
+            let CompletionState { completion: Some(completion), finished: false } = &mut *state
+            else {
                 return Ok(true);
             };
             let left = deadline.saturating_duration_since(Instant::now());
             let outcome = match backend.wait(completion, left.min(WAIT_SLICE)) {
                 Ok(Progress::Pending) if left.is_zero() => return Ok(false),
                 Ok(Progress::Pending) => {
-                    parking_lot::MutexGuard::unlock_fair(marker);
+                    parking_lot::MutexGuard::unlock_fair(state);
                     continue;
                 }
                 Ok(Progress::Finished) if self.wanted => None,
@@ -141,9 +144,9 @@ impl<B: Backend> Flight<B> {
                 Err(Error::DeviceLost) => Some(Outcome::Lost),
                 Err(error) => return Err(error),
             };
-            marker.finished = true;
+            state.finished = true;
             if let Some(outcome) = outcome {
-                self.settle(backend, &mut marker, outcome);
+                self.set_outcome(backend, &mut state, outcome);
             }
             return Ok(true);
         }
@@ -154,20 +157,20 @@ impl<B: Backend> Flight<B> {
         if !matches!(self.wait(backend, Instant::now()), Ok(true)) {
             return;
         }
-        let mut marker = self.marker.lock();
-        let Some(completion) = &mut marker.completion else { return };
+        let mut state = self.state.lock();
+        let Some(completion) = &mut state.completion else { return };
         let mut readings = Vec::new();
         let mut first_error = None;
         for (position, primary) in self.lists.iter().enumerate() {
             let calls = primary.calls.iter().enumerate();
             let secondaries = calls.map(|(index, call)| (Some(index), &call.secondary));
             for (call, list) in [(None, primary)].into_iter().chain(secondaries) {
-                let segments = &list.tape.segments;
+                let segments = &list.log.segments;
                 let (primary, list) = (&primary.queries, &list.queries);
                 let execution = Executed { position, primary, call, list, segments };
                 let reading = match segments.is_empty() {
                     true => Ok(Reading::Values { columns: Vec::new(), durations: Vec::new() }),
-                    false => backend.read(&self.setup.backend, completion, &execution),
+                    false => backend.read(&self.opened_pass.backend, completion, &execution),
                 };
                 readings.push(reading.unwrap_or_else(|error| {
                     let missing = lost_to(&error);
@@ -176,16 +179,16 @@ impl<B: Backend> Flight<B> {
                 }));
             }
         }
-        self.settle(backend, &mut marker, Outcome::Read(readings, first_error));
+        self.set_outcome(backend, &mut state, Outcome::Read(readings, first_error));
     }
 
     /// Its queries are about to be reset, so it will have no values.
-    pub(crate) fn give_up(&self) {
+    pub(crate) fn mark_overwritten(&self) {
         self.outcome.get_or_init(|| Outcome::Overwritten);
     }
 
-    fn settle(&self, backend: &B, marker: &mut Marker<B>, outcome: Outcome) {
-        marker.completion = None;
+    fn set_outcome(&self, backend: &B, state: &mut CompletionState<B>, outcome: Outcome) {
+        state.completion = None;
         self.outcome.get_or_init(|| outcome);
         for list in self.read_in_place(backend) {
             list.unread.fetch_sub(1, Release);

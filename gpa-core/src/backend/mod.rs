@@ -1,4 +1,4 @@
-//! The seam between this crate and the backends.
+//! The interface between this crate and the backends.
 //!
 //! **Not for outside use.** Only gpa's own crates implement [`Backend`], and everything in this
 //! module may change in any release, except that it and [`Direct`] stay usable as bounds.
@@ -98,7 +98,8 @@ pub trait Backend: Send + Sync + Sized + 'static {
         Ok(())
     }
 
-    /// The list is outside any render pass, right after an edge and before segments reopen.
+    /// The list is outside any render pass, right after a render-pass boundary or an execution of
+    /// secondaries, and before segments reopen.
     fn left_render_pass(
         &self,
         _list: &mut Self::List,
@@ -189,10 +190,10 @@ pub struct PassDesc<'a> {
     pub group: Option<PassGroup>,
 }
 
-/// Where a pass's queries may stand.
+/// Where a pass's queries may be recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Placement {
-    /// Any number may be open, and they may cross render-pass edges, as timestamps do.
+    /// Any number may be open, and they may cross render-pass boundaries, as timestamps do.
     #[default]
     Overlapping,
     /// One may be open, and it lies within one subpass or outside all.
@@ -206,7 +207,7 @@ pub enum Placement {
 /// What an API forces on a pass.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rules {
-    /// Where its queries may stand.
+    /// Where its queries may be recorded.
     pub placement: Placement,
     /// Whether a query may stay open around secondary lists that inherit it.
     pub inheritable: bool,
@@ -236,7 +237,8 @@ pub struct Begin<'a> {
     pub views: u32,
     /// Whether it lies inside a render pass.
     pub in_render_pass: bool,
-    /// The last mark made, if the caller says that no work lies between it and this segment.
+    /// The backend's latest mark (its own number for a begin or an end), if the caller says that no
+    /// work lies between it and this segment.
     pub touches: Option<u32>,
 }
 
@@ -251,7 +253,7 @@ pub struct End {
     pub sample_ends: bool,
 }
 
-/// What came of opening a segment.
+/// The result of opening a segment.
 #[derive(Debug)]
 pub enum Begun {
     /// It is open. The number is the backend's own.
@@ -266,7 +268,7 @@ pub fn unmeasurable(reason: &str) -> Missing {
     Missing::new(MissingKind::Unmeasurable, reason)
 }
 
-/// The reason for values that a failed call cost.
+/// The reason for values that are missing because a call failed.
 #[cold]
 pub fn lost_to(error: &Error) -> Missing {
     Missing::new(MissingKind::DriverError, error.to_string())
@@ -282,7 +284,7 @@ pub struct Segment {
     /// The list's record of the sample.
     pub(crate) record: u32,
     /// The nearest ancestor that measured this work itself; those below it add this segment.
-    pub(crate) cover: u32,
+    pub(crate) measuring_ancestor: u32,
 }
 
 impl Segment {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Column, CounterInfo, Error, Missing, MissingKind, Results, SampleKind, Value, backend::Backend,
-    pass_run::Run, resolve::table::Table, session_plan::Program,
+    pass_run::PassRun, resolve::table::Table, session_plan::SessionPlan,
 };
 
 const DEFAULT_WINDOW: usize = 120;
@@ -50,12 +50,12 @@ pub(super) struct History {
 #[derive(Default)]
 struct UnknownNames {
     /// Folded. Each was reported, or is a counter that the profiler has measured.
-    excused: HashSet<String>,
+    ignored: HashSet<String>,
     errors: Vec<Error>,
 }
 
 impl History {
-    pub(super) fn new<B: Backend>(program: &Program<B>) -> Self {
+    pub(super) fn new<B: Backend>(session_plan: &SessionPlan<B>) -> Self {
         let mut history = Self {
             counters: Vec::new(),
             nodes: Paths::new(),
@@ -65,7 +65,7 @@ impl History {
             added: 0,
             unknown_names: Mutex::default(),
         };
-        history.change_counters(program);
+        history.change_counters(session_plan);
         history
     }
 
@@ -73,17 +73,17 @@ impl History {
         &self.counters
     }
 
-    pub(super) fn change_counters<B: Backend>(&mut self, program: &Program<B>) {
-        let info = |&counter| program.catalog().counter(counter).info().clone();
-        let counters: Vec<CounterInfo> = program.counters.iter().map(info).collect();
+    pub(super) fn change_counters<B: Backend>(&mut self, session_plan: &SessionPlan<B>) {
+        let info = |&counter| session_plan.catalog().counter(counter).info().clone();
+        let counters: Vec<CounterInfo> = session_plan.counters.iter().map(info).collect();
         let kept: Vec<_> = counters.iter().map(|info| self.position(info)).collect();
         for node in self.nodes.values_mut() {
             let mut take = |old: usize| std::mem::take(&mut node.windows[old]);
             node.windows = kept.iter().map(|old| old.map(&mut take).unwrap_or_default()).collect();
             node.inputs.clear();
         }
-        self.unknown_names.get_mut().excused.extend(counters.iter().map(|info| fold(&info.name)));
-        (self.counters, self.passes) = (counters, program.passes.len());
+        self.unknown_names.get_mut().ignored.extend(counters.iter().map(|info| fold(&info.name)));
+        (self.counters, self.passes) = (counters, session_plan.passes.len());
     }
 
     pub(super) fn set_window(&mut self, values: usize) {
@@ -91,12 +91,12 @@ impl History {
         self.nodes.values_mut().flat_map(|node| &mut node.windows).for_each(|w| w.trim(values));
     }
 
-    /// Takes in a frame. `current` is its run and raw values, unless the counters changed since.
+    /// Adds a frame. `current` is its run and raw values, unless the counters changed since.
     pub(super) fn add<B: Backend>(
         &mut self,
         frame: u64,
         results: &Results,
-        current: Option<(&Run<B>, &Table)>,
+        current: Option<(&PassRun<B>, &Table)>,
     ) {
         self.added += 1;
         let positions: Vec<_> = results.counters().iter().map(|info| self.position(info)).collect();
@@ -123,7 +123,7 @@ impl History {
             }
         }
         if let Some((run, table)) = current {
-            for (position, &counter) in run.program.counters.iter().enumerate() {
+            for (position, &counter) in run.session_plan.counters.iter().enumerate() {
                 self.add_split_counter(run, table, &keys, frame, (position, counter));
             }
         }
@@ -139,16 +139,16 @@ impl History {
     /// Updates a counter that this pass gives only some inputs of, from the latest of each.
     fn add_split_counter<B: Backend>(
         &mut self,
-        run: &Run<B>,
+        run: &PassRun<B>,
         table: &Table,
         keys: &[PathId],
         frame: u64,
         (position, counter): (usize, CounterId),
     ) {
-        let program = &run.program;
-        let reads = program.plan.reads(counter).unwrap_or_default();
+        let session_plan = &run.session_plan;
+        let reads = session_plan.plan.reads(counter).unwrap_or_default();
         let ours = || reads.iter().filter(|read| read.pass == run.index);
-        if ours().next().is_none() || program.completes(run.index, counter) {
+        if ours().next().is_none() || session_plan.completes(run.index, counter) {
             return;
         }
         for (row, key) in keys.iter().enumerate() {
@@ -167,9 +167,9 @@ impl History {
         let stored = |key: &PathId, read: Read| {
             self.nodes.get(*key)?.value.inputs.get(&(read.pass, read.raw))
         };
-        let column = program.evaluate(counter, keys.len(), |read| {
-            program.passes[read.pass].raw.contains(&read.raw).then(|| {
-                let mut column = Column::new(program.catalog().raw(read.raw).value_type());
+        let column = session_plan.evaluate(counter, keys.len(), |read| {
+            session_plan.passes[read.pass].raw.contains(&read.raw).then(|| {
+                let mut column = Column::new(session_plan.catalog().raw(read.raw).value_type());
                 column.extend(keys.iter().map(|key| match stored(key, read) {
                     Some((value, _)) => value.clone(),
                     None => Value::Missing(pending.clone()),
@@ -266,7 +266,7 @@ impl<'a> FrameSample<'a> {
     pub fn statistics(&self, counter: &str) -> Option<Statistics> {
         self.try_statistics(counter).unwrap_or_else(|error| {
             let mut unknown = self.history.unknown_names.lock();
-            if unknown.excused.insert(fold(counter)) {
+            if unknown.ignored.insert(fold(counter)) {
                 unknown.errors.push(error);
             }
             None

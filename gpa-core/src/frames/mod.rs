@@ -15,9 +15,9 @@ pub use statistics::Statistics;
 use crate::{
     CounterInfo, Error, Pass, Results, SessionBuilder,
     backend::{Backend, Claim},
-    pass_run::{Purpose, Run},
+    pass_run::{PassRun, Purpose},
     resolve::{self, table::Table},
-    session_plan::Program,
+    session_plan::SessionPlan,
 };
 
 /// Frames that have not finished by the time this many more have begun are given up.
@@ -33,8 +33,8 @@ const MAX_IN_FLIGHT: usize = 16;
 pub struct FrameProfiler<B: Backend> {
     in_flight: VecDeque<InFlight<B>>,
     /// The one pass of every frame that is not measured.
-    idle: Arc<Run<B>>,
-    program: Arc<Program<B>>,
+    idle: Arc<PassRun<B>>,
+    session_plan: Arc<SessionPlan<B>>,
     claim: Option<Arc<Claim>>,
     /// For each pass, whether it excludes others; known once it has been opened.
     runs_alone: Vec<Option<bool>>,
@@ -48,7 +48,7 @@ pub struct FrameProfiler<B: Backend> {
 }
 
 struct InFlight<B: Backend> {
-    run: Arc<Run<B>>,
+    run: Arc<PassRun<B>>,
     frame: u64,
     /// Keeps others off the hardware counters after the request has changed.
     _claim: Option<Arc<Claim>>,
@@ -57,7 +57,7 @@ struct InFlight<B: Backend> {
 fn open<B: Backend>(
     request: SessionBuilder<B>,
     claim: &mut Option<Arc<Claim>>,
-) -> Result<Arc<Program<B>>, Error> {
+) -> Result<Arc<SessionPlan<B>>, Error> {
     let request = request.time_limit(Duration::ZERO);
     let selection = request.options.select(request.context.catalog())?;
     let catalog = selection.extended.as_ref().unwrap_or(request.context.catalog());
@@ -69,7 +69,7 @@ fn open<B: Backend>(
         let counter = catalog.counter(counter).info().name.clone();
         return Err(Error::PassGroupInFrames { counter });
     }
-    Program::open(&request, selection, "a frame profiler", claim)
+    SessionPlan::open(&request, selection, "a frame profiler", claim)
 }
 
 impl<B: Backend> SessionBuilder<B> {
@@ -82,14 +82,14 @@ impl<B: Backend> SessionBuilder<B> {
 impl<B: Backend> FrameProfiler<B> {
     fn new(request: SessionBuilder<B>) -> Result<Self, Error> {
         let mut claim = None;
-        let program = open(request, &mut claim)?;
+        let session_plan = open(request, &mut claim)?;
         Ok(Self {
             in_flight: VecDeque::new(),
-            idle: Arc::new(Run::new(&program, 0, Purpose::Off, None)),
-            runs_alone: vec![None; program.passes.len()],
-            rotation: Rotation::new(program.passes.len()),
-            history: History::new(&program),
-            program,
+            idle: Arc::new(PassRun::new(&session_plan, 0, Purpose::Off, None)),
+            runs_alone: vec![None; session_plan.passes.len()],
+            rotation: Rotation::new(session_plan.passes.len()),
+            history: History::new(&session_plan),
+            session_plan,
             claim,
             enabled: true,
             frames: 0,
@@ -98,7 +98,7 @@ impl<B: Backend> FrameProfiler<B> {
         })
     }
 
-    /// Takes in the frames that have finished, and gives the pass to record the next one with.
+    /// Reads the frames that have finished, and gives the pass to record the next one with.
     ///
     /// A frame is read once the GPU has finished it and its pass and lists have been dropped. One
     /// that is still held 16 frames later is given up, with an [error](Self::take_error).
@@ -119,7 +119,7 @@ impl<B: Backend> FrameProfiler<B> {
         Pass(run)
     }
 
-    /// Takes in the frames that have finished, as [`begin_frame`](Self::begin_frame) does.
+    /// Reads the frames that have finished, as [`begin_frame`](Self::begin_frame) does.
     pub fn poll(&mut self) {
         self.finished.clear();
         let now = Instant::now();
@@ -145,17 +145,17 @@ impl<B: Backend> FrameProfiler<B> {
     /// Measures other counters from the next frame, keeping the history of those that stay. After
     /// an error nothing has changed. The request must come from this profiler's context.
     pub fn set_counters(&mut self, request: SessionBuilder<B>) -> Result<(), Error> {
-        if !Arc::ptr_eq(&request.context.0, &self.program.context) {
+        if !Arc::ptr_eq(&request.context.0, &self.session_plan.device) {
             return Err(Error::OtherContext);
         }
         let held = self.in_flight.iter().find_map(|frame| frame._claim.clone());
         let mut claim = self.claim.clone().or(held);
-        self.program = open(request, &mut claim)?;
+        self.session_plan = open(request, &mut claim)?;
         self.claim = claim;
-        self.idle = Arc::new(Run::new(&self.program, 0, Purpose::Off, None));
-        self.runs_alone = vec![None; self.program.passes.len()];
-        self.rotation = Rotation::new(self.program.passes.len());
-        self.history.change_counters(&self.program);
+        self.idle = Arc::new(PassRun::new(&self.session_plan, 0, Purpose::Off, None));
+        self.runs_alone = vec![None; self.session_plan.passes.len()];
+        self.rotation = Rotation::new(self.session_plan.passes.len());
+        self.history.change_counters(&self.session_plan);
         Ok(())
     }
 
@@ -172,7 +172,7 @@ impl<B: Backend> FrameProfiler<B> {
 
     /// How many measured frames it takes to see every counter once.
     pub fn pass_count(&self) -> usize {
-        self.program.passes.len()
+        self.session_plan.passes.len()
     }
 
     /// The samples of the latest frame that has finished, parents before their children.
@@ -185,30 +185,36 @@ impl<B: Backend> FrameProfiler<B> {
         self.history.find(path, self.frames)
     }
 
-    /// The frames that the last [`begin_frame`](Self::begin_frame) or [`poll`](Self::poll) took
-    /// in, oldest first, each with the counters of its pass.
+    /// The frames that the last [`begin_frame`](Self::begin_frame) or [`poll`](Self::poll) read,
+    /// oldest first, each with the counters of its pass.
     pub fn finished_frames(&self) -> &[Results] {
         &self.finished
     }
 
-    /// The latest failure or misuse that cost a frame some values, once. After that, each name
-    /// that [`FrameSample::statistics`] was given and that is no counter of this profiler.
+    /// The latest failure or misuse that made some of a frame's values missing, once. After that,
+    /// each name that [`FrameSample::statistics`] was given and that is no counter of this
+    /// profiler.
     pub fn take_error(&mut self) -> Option<Error> {
         self.error.take().or_else(|| self.history.take_error())
     }
 
-    /// The next pass in turn. While that must wait, another that need not stands in for it.
-    fn next_run(&mut self, frame: u64) -> Option<Arc<Run<B>>> {
-        let count = self.program.passes.len();
+    /// The next pass in turn. While that must wait, another pass that need not wait runs instead.
+    fn next_run(&mut self, frame: u64) -> Option<Arc<PassRun<B>>> {
+        let count = self.session_plan.passes.len();
         let due = self.rotation.due();
         for index in (due..count).chain(0..due) {
-            // A stand-in that excludes others would keep the due pass waiting for ever.
+            // A substitute that excludes others would keep the due pass waiting for ever.
             let must_share = index != due || self.is_excluded(index);
             if must_share && self.runs_alone[index] == Some(true) {
                 continue;
             }
-            let run = Run::new(&self.program, index, Purpose::Measure { repeat: 0 }, Some(frame));
-            let alone = run.prepare().map(|setup| setup.rules.runs_alone);
+            let run = PassRun::new(
+                &self.session_plan,
+                index,
+                Purpose::Measure { repeat: 0 },
+                Some(frame),
+            );
+            let alone = run.prepare().map(|opened_pass| opened_pass.rules.runs_alone);
             self.runs_alone[index] = alone.as_ref().ok().copied();
             if must_share && matches!(alone, Ok(true)) {
                 continue;
@@ -226,19 +232,19 @@ impl<B: Backend> FrameProfiler<B> {
 
     fn is_excluded(&self, index: usize) -> bool {
         self.in_flight.iter().any(|InFlight { run, .. }| {
-            let same = run.index == index && Arc::ptr_eq(&run.program, &self.program);
-            !same && run.setup.get().is_some_and(|setup| setup.rules.runs_alone)
+            let same = run.index == index && Arc::ptr_eq(&run.session_plan, &self.session_plan);
+            !same && run.opened_pass.get().is_some_and(|opened_pass| opened_pass.rules.runs_alone)
         })
     }
 
     fn read(&mut self, InFlight { run, frame, .. }: &InFlight<B>) {
-        let flights = run.flights();
+        let submissions = run.submissions();
         // A frame that the engine dropped is no mistake, and has nothing to tell.
-        if flights.is_empty() {
+        if submissions.is_empty() {
             return;
         }
         run.collect();
-        let failure = flights.iter().find_map(|flight| flight.error());
+        let failure = submissions.iter().find_map(|submission| submission.error());
         if let Some(error) = failure.or_else(|| run.check_ended(true).err()) {
             self.error = Some(error);
         }
@@ -247,7 +253,8 @@ impl<B: Backend> FrameProfiler<B> {
             self.error = Some(Error::TooMuchText);
         }
         let results = resolve::single_pass_results(run, &table);
-        let current = Arc::ptr_eq(&run.program, &self.program).then_some((&**run, &table));
+        let current =
+            Arc::ptr_eq(&run.session_plan, &self.session_plan).then_some((&**run, &table));
         self.history.add(*frame, &results, current);
         self.finished.push(results);
     }

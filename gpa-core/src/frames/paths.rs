@@ -5,7 +5,7 @@ use std::{
     hash::{BuildHasher, RandomState},
 };
 
-/// A path's place. It is used again once the path is forgotten.
+/// A path's index. It is used again once the path is forgotten.
 pub(super) type PathId = usize;
 
 pub(super) struct Path<T> {
@@ -13,19 +13,19 @@ pub(super) struct Path<T> {
     pub(super) label: Box<str>,
     /// How many earlier siblings have the same label.
     pub(super) occurrence: u32,
-    /// The namesake whose occurrence is 0.
+    /// The first sibling with this label.
     first: PathId,
-    /// In that namesake, how many the frame `seen` has had so far.
-    namesakes: u32,
+    /// In that first sibling, how many with its label the frame `seen` has had so far.
+    same_label_count: u32,
     /// The path that followed it last time.
     next: PathId,
-    /// The last frame that had it. No path outlasts its parent or its first namesake.
+    /// The last frame that had it. No path outlasts its parent or the first sibling with its label.
     seen: u64,
     pub(super) value: T,
 }
 
 pub(super) struct Paths<T> {
-    places: Vec<Option<Path<T>>>,
+    slots: Vec<Option<Path<T>>>,
     free: Vec<PathId>,
     by_hash: HashMap<u64, PathId>,
     hasher: RandomState,
@@ -35,19 +35,19 @@ pub(super) struct Paths<T> {
 impl<T> Paths<T> {
     pub(super) fn new() -> Self {
         let (by_hash, hasher) = Default::default();
-        Self { places: Vec::new(), free: Vec::new(), by_hash, hasher, previous: 0 }
+        Self { slots: Vec::new(), free: Vec::new(), by_hash, hasher, previous: 0 }
     }
 
     pub(super) fn get(&self, id: PathId) -> Option<&Path<T>> {
-        self.places.get(id)?.as_ref()
+        self.slots.get(id)?.as_ref()
     }
 
     pub(super) fn get_mut(&mut self, id: PathId) -> Option<&mut Path<T>> {
-        self.places.get_mut(id)?.as_mut()
+        self.slots.get_mut(id)?.as_mut()
     }
 
     pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.places.iter_mut().flatten().map(|path| &mut path.value)
+        self.slots.iter_mut().flatten().map(|path| &mut path.value)
     }
 
     /// Of siblings with this label, the first.
@@ -65,21 +65,21 @@ impl<T> Paths<T> {
         fresh: impl Fn() -> T,
     ) -> PathId {
         let guess = self.get(self.previous).map_or(0, |previous| previous.next);
-        let namesake =
+        let same_label =
             self.get(guess).filter(|path| path.parent == parent && *path.label == *label);
-        let namesake = namesake.map(|path| (path.first, path.occurrence));
-        let first = match namesake {
+        let same_label = same_label.map(|path| (path.first, path.occurrence));
+        let first = match same_label {
             Some((first, _)) => first,
             None => self.find_or_add(parent, label, None, &fresh),
         };
         let occurrence = self.get_mut(first).map_or(0, |first| {
-            let earlier = if first.seen == frame { first.namesakes } else { 0 };
-            first.namesakes = earlier + 1;
+            let earlier = if first.seen == frame { first.same_label_count } else { 0 };
+            first.same_label_count = earlier + 1;
             earlier
         });
         let id = match occurrence {
             0 => first,
-            _ if namesake == Some((first, occurrence)) => guess,
+            _ if same_label == Some((first, occurrence)) => guess,
             _ => self.find_or_add(parent, label, Some((first, occurrence)), &fresh),
         };
         self.get_mut(id).into_iter().for_each(|path| path.seen = frame);
@@ -88,7 +88,7 @@ impl<T> Paths<T> {
         id
     }
 
-    /// `later` has the first namesake and the occurrence, unless this is the first.
+    /// `later` has the first sibling with this label and the occurrence, unless this is the first.
     fn find_or_add(
         &mut self,
         parent: Option<PathId>,
@@ -100,15 +100,15 @@ impl<T> Paths<T> {
         *self.by_hash.entry(self.hasher.hash_one((parent, label, occurrence))).or_insert_with(
             || {
                 let id = self.free.pop().unwrap_or_else(|| {
-                    self.places.push(None);
-                    self.places.len() - 1
+                    self.slots.push(None);
+                    self.slots.len() - 1
                 });
-                self.places[id] = Some(Path {
+                self.slots[id] = Some(Path {
                     parent,
                     label: label.into(),
                     occurrence,
                     first: later.map_or(id, |(first, _)| first),
-                    namesakes: 0,
+                    same_label_count: 0,
                     next: 0,
                     seen: 0,
                     value: fresh(),
@@ -120,8 +120,8 @@ impl<T> Paths<T> {
 
     /// Forgets the paths that no frame from `oldest` on has had.
     pub(super) fn forget_before(&mut self, oldest: u64) {
-        for (id, place) in self.places.iter_mut().enumerate() {
-            if let Some(path) = place.take_if(|path| path.seen < oldest) {
+        for (id, slot) in self.slots.iter_mut().enumerate() {
+            if let Some(path) = slot.take_if(|path| path.seen < oldest) {
                 let hash = self.hasher.hash_one((path.parent, &*path.label, path.occurrence));
                 self.by_hash.remove(&hash);
                 self.free.push(id);
@@ -145,12 +145,12 @@ mod tests {
             let mut paths = Paths::new();
             let mut last_seen: HashMap<String, u64> = HashMap::new();
             for (frame, samples) in (1u64..).zip(frames) {
-                let mut namesakes: HashMap<String, u32> = HashMap::new();
+                let mut same_label_count: HashMap<String, u32> = HashMap::new();
                 let mut before: Option<(PathId, String)> = None;
                 for (label, nested) in samples {
                     let (parent, above) = before.filter(|_| nested).unzip();
                     let stem = format!("{}/{label}", above.unwrap_or_default());
-                    let name = format!("{stem}{}", namesakes.entry(stem.clone()).and_modify(|n| *n += 1).or_default());
+                    let name = format!("{stem}{}", same_label_count.entry(stem.clone()).and_modify(|n| *n += 1).or_default());
                     let id = paths.visit(frame, parent, &label, || None);
                     let held = paths.get_mut(id).unwrap().value.replace(name.clone());
                     let kept = last_seen.insert(name.clone(), frame).is_some_and(|seen| seen + 2 >= frame);

@@ -42,7 +42,7 @@ impl<B: Direct> CommandList<B> {
     #[inline(always)]
     fn end_guarded(&mut self, depth: usize, id: u32) -> Result<(), Box<Error>> {
         self.check_guard(depth, id)?;
-        self.check_no_edge()?;
+        self.check_no_open_boundary()?;
         self.end_at(&mut (), depth)
     }
 

@@ -1,6 +1,6 @@
 //! Recording samples on one list.
 
-mod edges;
+mod boundaries;
 mod guards;
 mod samples;
 mod secondaries;
@@ -9,15 +9,15 @@ mod state;
 
 use std::{fmt, sync::Arc};
 
-pub use edges::Edge;
+pub use boundaries::Edge;
 pub use guards::{RenderPassGuard, Sample};
 pub use secondaries::Execution;
-use state::{Mode, Open, Place};
+use state::{Mode, OpenSample, RenderPassScope};
 
 use crate::{
     EndedList, Error, ListName, ListOptions, Missing, MissingKind,
     backend::{Backend, Direct, Placement},
-    pass_run::{OpenSamples, Run},
+    pass_run::{OpenSamples, PassRun},
     recording::{
         IdCursor, Recording,
         log::{NONE, Role},
@@ -28,7 +28,7 @@ use crate::{
 ///
 /// Samples begin and end through guards ([`draw`](Self::draw), [`sample`](Self::sample)) or plain
 /// calls ([`begin_sample`](Self::begin_sample)), and nest. The list must also be told of each
-/// render-pass edge and each execution of secondary lists, because no query may cross them.
+/// render-pass boundary and each execution of secondary lists, because no query may cross them.
 ///
 /// Dropping a list records nothing and forgets its samples. Its commands must not run then.
 #[must_use = "end or discard the list"]
@@ -38,20 +38,21 @@ pub struct CommandList<B: Backend> {
     /// Whether ids are checked and samples can be continued. A layer's lists have no use for either.
     tracked: bool,
     placement: Placement,
-    place: Place,
-    /// These three follow from the place, and are kept because every sample reads them.
+    scope: RenderPassScope,
+    /// These three follow from the scope, and are kept because every sample reads them.
     mode: Mode,
     views: u32,
-    /// Whether samples take turns with one query here.
-    takes_turns: bool,
-    /// Where the list will be once the edge that has begun is finished.
-    next_place: Option<Place>,
-    stack: Vec<Open>,
-    /// How many entries of the stack are not the caller's.
-    floor: usize,
-    /// Segments whose sample ended where no query could be closed.
-    orphans: Vec<u32>,
-    /// The backend's latest mark, which a sample that touches it may share.
+    /// Whether only the innermost sample has a query open here, and its parent pauses meanwhile.
+    innermost_only: bool,
+    /// Where the list will be after the command that `begin_edge` has announced.
+    next_scope: Option<RenderPassScope>,
+    stack: Vec<OpenSample>,
+    /// How many entries at the bottom of the stack are hidden records, and not the caller's
+    /// samples.
+    hidden_depth: usize,
+    /// Segments whose sample ended where no query could be closed. They close as soon as one can.
+    postponed_ends: Vec<u32>,
+    /// The backend's latest mark, which a sample that follows it directly may share.
     last_mark: Option<u32>,
     /// The first call in the current render pass.
     first_call: usize,
@@ -60,16 +61,16 @@ pub struct CommandList<B: Backend> {
     ids: IdCursor,
     published: OpenSamples,
     recording: Recording<B>,
-    membership: Membership<B>,
+    run_entry: RunEntry<B>,
 }
 
 /// A list's entry in its pass, which is marked as dropped unless the list ends or is discarded.
-struct Membership<B: Backend> {
-    run: Arc<Run<B>>,
+struct RunEntry<B: Backend> {
+    run: Arc<PassRun<B>>,
     number: u32,
 }
 
-impl<B: Backend> Drop for Membership<B> {
+impl<B: Backend> Drop for RunEntry<B> {
     fn drop(&mut self) {
         self.run.list_dropped(self.number);
     }
@@ -77,42 +78,42 @@ impl<B: Backend> Drop for Membership<B> {
 
 impl<B: Backend> CommandList<B> {
     pub(crate) fn new(
-        run: &Arc<Run<B>>,
+        run: &Arc<PassRun<B>>,
         recorder: &mut B::Recorder<'_>,
         target: B::Target,
         options: ListOptions,
     ) -> Result<Self, Error> {
         let (recording, published) = run.add_list(target, options)?;
         let options = &recording.options;
-        let place = match options.inside {
-            Some(subpass) => Place::Inherited(subpass),
-            None if options.resuming => Place::Suspended,
-            None => Place::Outside,
+        let scope = match options.inside {
+            Some(subpass) => RenderPassScope::Inherited(subpass),
+            None if options.resuming => RenderPassScope::Suspended,
+            None => RenderPassScope::Outside,
         };
         let mut list = Self {
             off: run.is_off(),
             tracked: run.is_tracked(),
-            placement: recording.setup.rules.placement,
-            place,
-            mode: Mode::Silent,
+            placement: recording.opened_pass.rules.placement,
+            scope,
+            mode: Mode::Idle,
             views: 1,
-            takes_turns: false,
-            next_place: None,
+            innermost_only: false,
+            next_scope: None,
             stack: Vec::new(),
-            floor: usize::from(options.secondary && run.is_tracked()),
-            orphans: Vec::new(),
+            hidden_depth: usize::from(options.secondary && run.is_tracked()),
+            postponed_ends: Vec::new(),
             last_mark: None,
             first_call: 0,
             deferred: None,
             ids: IdCursor::default(),
             published,
-            membership: Membership { run: run.clone(), number: recording.name.number },
+            run_entry: RunEntry { run: run.clone(), number: recording.name.number },
             recording,
         };
-        list.arrive(place, false);
-        if list.floor != 0 {
+        list.set_scope(scope, false);
+        if list.hidden_depth != 0 {
             // Work between its samples belongs to whichever sample executes the list.
-            let part = list.membership.run.root_part(&list.recording.name);
+            let part = list.run_entry.run.root_part(&list.recording.name);
             list.push_part(0, Role::Hidden, part);
             list.reopen(recorder);
         }
@@ -126,42 +127,42 @@ impl<B: Backend> CommandList<B> {
 
     /// The id of the innermost open sample.
     pub fn open_sample(&self) -> Option<u32> {
-        let open = self.stack.get(self.floor..)?.last()?;
+        let open = self.stack.get(self.hidden_depth..)?.last()?;
         Some(open.key.id)
     }
 
     /// Forgets the list and its samples, whose ids are free again. Its commands must not run.
     pub fn discard(self) {
-        self.membership.run.list_discarded(self.membership.number);
+        self.run_entry.run.list_discarded(self.run_entry.number);
     }
 
     /// As [`end`](Self::end), with a recorder. The list is usable even beside an error.
     #[doc(hidden)]
     pub fn finish_on(mut self, recorder: &mut B::Recorder<'_>) -> (EndedList<B>, Option<Error>) {
-        if self.next_place.is_some() {
+        if self.next_scope.is_some() {
             self.defer(Error::EdgeOpen { list: self.name().clone() });
-        } else if matches!(self.place, Place::Inside(_)) {
+        } else if matches!(self.scope, RenderPassScope::Inside(_)) {
             self.defer(Error::InRenderPass { list: self.name().clone() });
         }
         if let (true, Some(id)) = (self.recording.options.secondary, self.open_sample()) {
             self.defer(Error::OpenInSecondary { id, list: self.name().clone() });
             let missing = Missing::new(MissingKind::NotRecorded, "the sample was never ended");
             for depth in 1..self.stack.len() {
-                self.leave_hole(self.stack[depth].record, depth, missing.clone());
+                self.mark_unmeasured(self.stack[depth].record, depth, missing.clone());
             }
         }
         self.close_all(recorder);
-        let backend = self.membership.run.backend();
+        let backend = self.run_entry.run.backend();
         if let Err(error) = backend.end_list(&mut self.recording.queries, recorder) {
             self.defer(error);
         }
-        let Self { mut recording, membership, stack, floor, place, deferred, .. } = self;
-        recording.left_open = stack.iter().skip(floor).map(|open| open.record).collect();
-        recording.ends_suspended = place == Place::Suspended;
-        recording.borrowed_ids = None;
+        let Self { mut recording, run_entry, stack, hidden_depth, scope, deferred, .. } = self;
+        recording.left_open = stack.iter().skip(hidden_depth).map(|open| open.record).collect();
+        recording.ends_suspended = scope == RenderPassScope::Suspended;
+        recording.id_set = None;
         let recording = Arc::new(recording);
-        membership.run.list_ended(&recording);
-        (EndedList { recording, run: membership.run.clone() }, deferred)
+        run_entry.run.list_ended(&recording);
+        (EndedList { recording, run: run_entry.run.clone() }, deferred)
     }
 
     /// The backend's part of the list.
@@ -173,7 +174,7 @@ impl<B: Backend> CommandList<B> {
     /// The backend.
     #[doc(hidden)]
     pub fn backend(&self) -> &B {
-        self.membership.run.backend()
+        self.run_entry.run.backend()
     }
 
     /// Whether it belongs to a frame that is not measured, and so ignores every call.
@@ -208,7 +209,7 @@ impl<B: Direct> CommandList<B> {
     }
 
     /// As [`end`](Self::end), for an engine that must render its frame whatever happens: the list
-    /// can be submitted even beside an error, and what the error spoilt is missing.
+    /// can be submitted even beside an error, and the values that the error affects are missing.
     pub fn end_anyway(self) -> (EndedList<B>, Option<Error>) {
         self.finish_on(&mut ())
     }

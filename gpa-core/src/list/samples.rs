@@ -1,6 +1,6 @@
 //! Beginning, ending and continuing samples with plain calls.
 
-use super::{CommandList, segments::boxed, state::Open};
+use super::{CommandList, segments::boxed, state::OpenSample};
 use crate::{
     Error, ListName, SampleDesc, SampleKind,
     backend::{Backend, Direct, SegmentKey},
@@ -75,7 +75,7 @@ impl<B: Backend> CommandList<B> {
         if self.off {
             return Ok(());
         }
-        self.check_no_edge().map_err(|error| *error)?;
+        self.check_no_open_boundary().map_err(|error| *error)?;
         let list = || self.name().clone();
         if self.recording.options.secondary {
             return Err(Error::ContinuedOnSecondary { id, list: list() });
@@ -86,7 +86,7 @@ impl<B: Backend> CommandList<B> {
         if let Some(open) = self.open_sample() {
             return Err(Error::ContinuedInsideSample { id, open, list: list() });
         }
-        for (id, part) in self.membership.run.continue_sample(id, &self.recording.name)? {
+        for (id, part) in self.run_entry.run.continue_sample(id, &self.recording.name)? {
             self.push_part(id, Role::Continuation, part);
             self.recording.continued.push(id);
         }
@@ -150,8 +150,8 @@ impl<B: Backend> CommandList<B> {
         recorder: &mut B::Recorder<'_>,
         sample: &SampleDesc<'_>,
     ) -> Result<(), Box<Error>> {
-        self.admit(sample, self.stack.len())?;
-        if self.takes_turns {
+        self.check_and_take_id(sample, self.stack.len())?;
+        if self.innermost_only {
             self.pause_top(recorder);
         }
         self.start(recorder, sample, sample.touching)
@@ -170,7 +170,7 @@ impl<B: Backend> CommandList<B> {
         depth: usize,
     ) -> Result<(), Box<Error>> {
         let closed = self.stop(recorder, depth);
-        if self.takes_turns {
+        if self.innermost_only {
             self.reopen(recorder);
         }
         closed
@@ -183,48 +183,52 @@ impl<B: Backend> CommandList<B> {
         sample: &SampleDesc<'_>,
     ) -> Result<(), Box<Error>> {
         let depth = self.innermost()?;
-        self.admit(sample, depth)?;
+        self.check_and_take_id(sample, depth)?;
         let touching = self.stack[depth].segment != NONE;
-        self.stop(recorder, depth).inspect_err(|_| self.withdraw(recorder, sample.id))?;
+        self.stop(recorder, depth).inspect_err(|_| self.cancel_begin(recorder, sample.id))?;
         self.start(recorder, sample, touching)
     }
 
     /// An error that names this list.
     #[cold]
     #[inline(never)]
-    fn mistake(&self, error: fn(ListName) -> Error) -> Box<Error> {
+    fn list_error(&self, error: fn(ListName) -> Error) -> Box<Error> {
         Box::new(error(self.name().clone()))
     }
 
     #[inline(always)]
-    pub(super) fn check_no_edge(&self) -> Result<(), Box<Error>> {
-        match self.next_place {
+    pub(super) fn check_no_open_boundary(&self) -> Result<(), Box<Error>> {
+        match self.next_scope {
             None => Ok(()),
-            Some(_) => Err(self.mistake(|list| Error::EdgeOpen { list })),
+            Some(_) => Err(self.list_error(|list| Error::EdgeOpen { list })),
         }
     }
 
     /// The depth of the sample that may be ended.
     #[inline(always)]
     fn innermost(&self) -> Result<usize, Box<Error>> {
-        self.check_no_edge()?;
-        if self.stack.len() <= self.floor {
-            return Err(self.mistake(|list| Error::NoOpenSample { list }));
+        self.check_no_open_boundary()?;
+        if self.stack.len() <= self.hidden_depth {
+            return Err(self.list_error(|list| Error::NoOpenSample { list }));
         }
         Ok(self.stack.len() - 1)
     }
 
     /// Checks that a sample may begin at `depth`, and takes its id.
     #[inline(always)]
-    fn admit(&mut self, sample: &SampleDesc<'_>, depth: usize) -> Result<(), Box<Error>> {
-        self.check_no_edge()?;
+    fn check_and_take_id(
+        &mut self,
+        sample: &SampleDesc<'_>,
+        depth: usize,
+    ) -> Result<(), Box<Error>> {
+        self.check_no_open_boundary()?;
         if depth >= MAX_DEPTH {
             return Err(boxed(Error::TooDeep { id: sample.id, limit: MAX_DEPTH }));
         }
-        if !self.recording.tape.has_room(sample) {
-            return Err(self.mistake(|list| Error::ListFull { list }));
+        if !self.recording.log.has_room(sample) {
+            return Err(self.list_error(|list| Error::ListFull { list }));
         }
-        if self.tracked && !self.ids.take(self.membership.run.ids(), sample.id) {
+        if self.tracked && !self.ids.take(self.run_entry.run.ids(), sample.id) {
             return Err(boxed(Error::DuplicateSample { pass: self.name().pass, id: sample.id }));
         }
         Ok(())
@@ -232,9 +236,9 @@ impl<B: Backend> CommandList<B> {
 
     /// The stack's entry for the sample that is pushed next.
     #[inline(always)]
-    fn entry(&self, sample: &SampleDesc<'_>, part: u64) -> Open {
-        let record = self.recording.tape.records.len() as u32;
-        Open {
+    fn entry(&self, sample: &SampleDesc<'_>, part: u64) -> OpenSample {
+        let record = self.recording.log.records.len() as u32;
+        OpenSample {
             record,
             segment: NONE,
             key: SegmentKey { id: sample.id, ordinal: 0, part },
@@ -244,11 +248,11 @@ impl<B: Backend> CommandList<B> {
     }
 
     #[inline(always)]
-    fn push(&mut self, sample: &SampleDesc<'_>, role: Role, open: Open) {
+    fn push(&mut self, sample: &SampleDesc<'_>, role: Role, open: OpenSample) {
         let parent = self.top_record();
         self.published.publish(self.stack.len(), sample.id, role == Role::Origin);
         self.stack.push(open);
-        self.recording.tape.push(sample, parent, role);
+        self.recording.log.push(sample, parent, role);
     }
 
     /// Pushes a part of a sample that began elsewhere, for [`Self::reopen`] to measure.
@@ -266,27 +270,27 @@ impl<B: Backend> CommandList<B> {
     ) -> Result<(), Box<Error>> {
         let (mut open, depth) = (self.entry(sample, 0), self.stack.len());
         self.open(recorder, &mut open, depth, (sample.kind, sample.label), touching)
-            .inspect_err(|_| self.withdraw(recorder, sample.id))?;
+            .inspect_err(|_| self.cancel_begin(recorder, sample.id))?;
         self.push(sample, Role::Origin, open);
         Ok(())
     }
 
     /// Gives back the id of a sample that could not begin, and lets its parent measure again.
     #[cold]
-    fn withdraw(&mut self, recorder: &mut B::Recorder<'_>, id: u32) {
-        self.membership.run.ids().give_back(self.tracked.then_some(id));
-        if self.takes_turns {
+    fn cancel_begin(&mut self, recorder: &mut B::Recorder<'_>, id: u32) {
+        self.run_entry.run.ids().give_back(self.tracked.then_some(id));
+        if self.innermost_only {
             self.reopen(recorder);
         }
     }
 
     #[inline(always)]
     fn stop(&mut self, recorder: &mut B::Recorder<'_>, depth: usize) -> Result<(), Box<Error>> {
-        let Open { record, segment, key, .. } = self.stack[depth];
+        let OpenSample { record, segment, key, .. } = self.stack[depth];
         self.stack.truncate(depth);
         self.published.retract(depth);
         if key.part != 0 {
-            self.membership.run.continuation_ended(key.id, self.membership.number);
+            self.run_entry.run.continuation_ended(key.id, self.run_entry.number);
         }
         self.close(recorder, (record, segment), depth, true)
     }

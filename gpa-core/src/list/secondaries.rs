@@ -2,13 +2,13 @@
 
 use std::{collections::HashSet, fmt, sync::Arc};
 
-use super::{CommandList, state::Place};
+use super::{CommandList, state::RenderPassScope};
 use crate::{
     Contents, EndedList, Error,
     backend::{Backend, Placement, unmeasurable},
     recording::{
-        Call, Recording,
-        log::{Hole, NONE},
+        Recording, SecondaryCall,
+        log::{NONE, UnmeasuredWork},
     },
 };
 
@@ -44,7 +44,7 @@ impl<'a, B: Backend> Execution<'a, B> {
 }
 
 impl<B: Backend> CommandList<B> {
-    pub(super) fn call(
+    pub(super) fn record_executions(
         &mut self,
         recorder: &mut B::Recorder<'_>,
         executions: &[Execution<'_, B>],
@@ -52,38 +52,43 @@ impl<B: Backend> CommandList<B> {
         let inherited = executions.iter().all(|execution| execution.inheriting)
             && self.may_span(Contents::InheritingSecondaries);
         let must_close = self.placement != Placement::Overlapping && !inherited;
-        if must_close && !self.takes_turns && self.has_open_segment() {
+        if must_close && !self.innermost_only && self.has_open_segment() {
             return Err(Error::QuerySpansEdge { list: self.name().clone() });
         }
         let sampled = || executions.iter().filter_map(|e| Some((e.list?, e.ids)));
         self.check_calls(sampled())?;
         if self.tracked {
             let uses: Vec<_> = sampled().map(|(list, ids)| (&*list.recording, ids)).collect();
-            self.membership.run.take_executions(self.membership.number, &uses)?;
+            self.run_entry.run.take_executions(self.run_entry.number, &uses)?;
         }
         if must_close {
             self.close_all(recorder);
         }
-        let (parent, cover) = (self.top_record(), self.cover(self.stack.len()));
+        let (parent, measuring_ancestor) =
+            (self.top_record(), self.measuring_ancestor(self.stack.len()));
         if parent != NONE && executions.iter().any(|execution| execution.list.is_none()) {
             let missing = unmeasurable("it executes a secondary list that could not be sampled");
-            self.recording.tape.holes.push(Hole { record: parent, cover, missing });
+            self.recording.log.unmeasured.push(UnmeasuredWork {
+                record: parent,
+                measuring_ancestor,
+                missing,
+            });
         }
         for (list, ids) in sampled() {
             let first = self.recording.calls.len();
-            self.recording.calls.push(Call {
+            self.recording.calls.push(SecondaryCall {
                 secondary: list.recording.clone(),
                 ids: ids.map(Box::from),
-                after_records: self.recording.tape.records.len() as u32,
-                after_segments: self.recording.tape.segments.len() as u32,
+                after_records: self.recording.log.records.len() as u32,
+                after_segments: self.recording.log.segments.len() as u32,
                 parent,
-                cover,
-                area: match self.place {
-                    Place::Inside(render_pass) => render_pass.area(),
+                measuring_ancestor,
+                area: match self.scope {
+                    RenderPassScope::Inside(render_pass) => render_pass.area(),
                     _ => 0,
                 },
             });
-            self.recording.calls.extend(list.recording.calls.iter().map(Call::nested));
+            self.recording.calls.extend(list.recording.calls.iter().map(SecondaryCall::nested));
             // The primary list saves the results of nested secondaries too.
             if !self.recording.options.secondary {
                 self.announce_calls(first);
@@ -95,7 +100,7 @@ impl<B: Backend> CommandList<B> {
     /// Tells the backend of the calls from `first` on.
     fn announce_calls(&mut self, first: usize) {
         let (backend, Recording { queries, calls, .. }) =
-            (self.membership.run.backend(), &mut self.recording);
+            (self.run_entry.run.backend(), &mut self.recording);
         for call in &calls[first..] {
             if let Err(error) = backend.execute(queries, &call.secondary.queries) {
                 self.deferred.get_or_insert(error);
@@ -119,21 +124,21 @@ impl<B: Backend> CommandList<B> {
             if !secondary.options.secondary {
                 return Err(Error::NotSecondary { list: list() });
             }
-            if !Arc::ptr_eq(&ended.run, &self.membership.run) {
-                return Err(self.membership.run.wrong_pass(ended));
+            if !Arc::ptr_eq(&ended.run, &self.run_entry.run) {
+                return Err(self.run_entry.run.wrong_pass(ended));
             }
-            let samples = ids.map_or(0, |_| secondary.tape.ids().count());
+            let samples = ids.map_or(0, |_| secondary.log.ids().count());
             if let Some(ids) = ids.filter(|ids| ids.len() != samples) {
                 return Err(Error::WrongIdCount { list: list(), samples, ids: ids.len() });
             }
-            for run in secondary.calls.iter().map(|call| &call.secondary).chain([secondary]) {
+            for called in secondary.calls.iter().map(|call| &call.secondary).chain([secondary]) {
                 // A layer's list may run twice here if it has no queries to reset.
-                if run.options.repeated
-                    && (self.tracked || !run.tape.segments.is_empty())
-                    && (!awaiting_reset.insert(Arc::as_ptr(run))
-                        || earlier.iter().any(|call| Arc::ptr_eq(&call.secondary, run)))
+                if called.options.repeated
+                    && (self.tracked || !called.log.segments.is_empty())
+                    && (!awaiting_reset.insert(Arc::as_ptr(called))
+                        || earlier.iter().any(|call| Arc::ptr_eq(&call.secondary, called)))
                 {
-                    return Err(Error::TwiceInRenderPass { list: run.name.clone() });
+                    return Err(Error::TwiceInRenderPass { list: called.name.clone() });
                 }
             }
         }

@@ -2,13 +2,13 @@
 
 use super::{
     CommandList,
-    state::{Mode, Open, Place},
+    state::{Mode, OpenSample, RenderPassScope},
 };
 use crate::{
     Error, Missing, SampleKind,
     backend::{Backend, Begin, Begun, End, Placement, Segment, lost_to, unmeasurable},
-    recording::log::{Hole, NONE},
-    sample::Own,
+    recording::log::{NONE, UnmeasuredWork},
+    sample::OwnQueries,
 };
 
 impl<B: Backend> CommandList<B> {
@@ -19,46 +19,47 @@ impl<B: Backend> CommandList<B> {
     }
 
     #[inline]
-    pub(super) fn measures(&self, own: Own) -> bool {
+    pub(super) fn measures(&self, own: OwnQueries) -> bool {
         match own {
-            Own::Everything => true,
-            Own::Span => !self.one_at_a_time(),
-            Own::Nothing => false,
+            OwnQueries::Everything => true,
+            OwnQueries::Span => !self.one_at_a_time(),
+            OwnQueries::Nothing => false,
         }
     }
 
     /// Sets what happens to samples from here on; `spanned` is as for [`Self::mode_at`].
-    pub(super) fn arrive(&mut self, place: Place, spanned: bool) {
-        (self.place, self.views) = (place, place.views());
-        self.mode = self.mode_at(place, spanned);
-        self.takes_turns = self.one_at_a_time() && matches!(self.mode, Mode::Query);
+    pub(super) fn set_scope(&mut self, scope: RenderPassScope, spanned: bool) {
+        (self.scope, self.views) = (scope, scope.views());
+        self.mode = self.mode_at(scope, spanned);
+        self.innermost_only = self.one_at_a_time() && matches!(self.mode, Mode::Query);
     }
 
     /// The innermost record among the first `depth` open samples that has a segment open.
     #[inline(always)]
-    pub(super) fn cover(&self, depth: usize) -> u32 {
+    pub(super) fn measuring_ancestor(&self, depth: usize) -> u32 {
         let covering = self.stack[..depth].iter().rev().find(|open| open.segment != NONE);
         covering.map_or(NONE, |open| open.record)
     }
 
     pub(super) fn has_open_segment(&self) -> bool {
-        !self.orphans.is_empty() || self.cover(self.stack.len()) != NONE
+        !self.postponed_ends.is_empty() || self.measuring_ancestor(self.stack.len()) != NONE
     }
 
     /// Marks the record at `depth` as missing, with every ancestor that relies on it.
     #[cold]
-    pub(super) fn leave_hole(&mut self, record: u32, depth: usize, missing: Missing) {
-        let hole = Hole { record, cover: self.cover(depth), missing };
-        self.recording.tape.holes.push(hole);
+    pub(super) fn mark_unmeasured(&mut self, record: u32, depth: usize, missing: Missing) {
+        let work =
+            UnmeasuredWork { record, measuring_ancestor: self.measuring_ancestor(depth), missing };
+        self.recording.log.unmeasured.push(work);
     }
 
-    /// Starts to measure the sample at `depth`, as far as this place allows. `open` is a copy, so
-    /// that it stays in registers.
+    /// Starts to measure the sample at `depth`, as far as the render-pass scope allows. `open` is a
+    /// copy, so that it stays in registers.
     #[inline(always)]
     pub(super) fn open(
         &mut self,
         recorder: &mut B::Recorder<'_>,
-        open: &mut Open,
+        open: &mut OpenSample,
         depth: usize,
         (kind, label): (SampleKind, &str),
         touching: bool,
@@ -74,33 +75,40 @@ impl<B: Backend> CommandList<B> {
             }
         }
         let touches = self.last_mark.filter(|_| touching);
-        let (views, in_render_pass) = (self.views, !self.place.is_outside());
+        let (views, in_render_pass) = (self.views, !self.scope.is_outside());
         let begin = Begin { key: open.key, kind, label, views, in_render_pass, touches };
-        let backend = self.membership.run.backend();
+        let backend = self.run_entry.run.backend();
         match backend.begin(&mut self.recording.queries, recorder, &begin).map_err(boxed)? {
             Begun::At(begin) => {
-                let cover = if self.takes_turns { NONE } else { self.cover(depth) };
-                let segments = &mut self.recording.tape.segments;
+                let measuring_ancestor =
+                    if self.innermost_only { NONE } else { self.measuring_ancestor(depth) };
+                let segments = &mut self.recording.log.segments;
                 open.segment = segments.len() as u32;
                 open.key.ordinal = open.key.ordinal.wrapping_add(1);
-                segments.push(Segment { begin, end: Segment::OPEN, record: open.record, cover });
+                segments.push(Segment {
+                    begin,
+                    end: Segment::OPEN,
+                    record: open.record,
+                    measuring_ancestor,
+                });
                 self.last_mark = Some(begin);
             }
             Begun::Declined(missing) => {
                 self.last_mark = None;
-                self.leave_hole(open.record, depth, missing);
+                self.mark_unmeasured(open.record, depth, missing);
             }
         }
         Ok(())
     }
 
-    /// Whether a record gets a segment outside [`Mode::Query`]. If not, its work is a hole.
+    /// Whether a record gets a segment outside [`Mode::Query`]. If not, its work is marked as
+    /// unmeasured.
     #[inline(never)]
     fn may_query_anyway(&mut self, record: u32, depth: usize, whole_list: bool) -> bool {
-        let Mode::Blind(missing) = &self.mode else { return false };
+        let Mode::Unmeasurable(missing) = &self.mode else { return false };
         let allowed = whole_list && self.placement == Placement::WholeList;
         if !allowed {
-            self.leave_hole(record, depth, missing.clone());
+            self.mark_unmeasured(record, depth, missing.clone());
         }
         allowed
     }
@@ -118,23 +126,27 @@ impl<B: Backend> CommandList<B> {
             return Ok(());
         }
         if !self.can_close() {
-            self.orphan(record, segment, depth);
+            self.postpone_end(record, segment, depth);
             return Ok(());
         }
         let ended = self.end_segment(recorder, segment, sample_ends);
-        ended.inspect_err(|error| self.leave_hole(record, depth, lost_to(error)))
+        ended.inspect_err(|error| self.mark_unmeasured(record, depth, lost_to(error)))
     }
 
     #[cold]
-    fn orphan(&mut self, record: u32, segment: u32, depth: usize) {
-        self.orphans.push(segment);
-        self.leave_hole(record, depth, unmeasurable("the sample ends where no query may stand"));
+    fn postpone_end(&mut self, record: u32, segment: u32, depth: usize) {
+        self.postponed_ends.push(segment);
+        self.mark_unmeasured(
+            record,
+            depth,
+            unmeasurable("the sample ends where no query can be closed"),
+        );
     }
 
     #[inline]
     fn can_close(&self) -> bool {
         matches!(self.mode, Mode::Query)
-            || (self.placement == Placement::WholeList && self.place.is_outside())
+            || (self.placement == Placement::WholeList && self.scope.is_outside())
     }
 
     #[inline(always)]
@@ -144,8 +156,8 @@ impl<B: Backend> CommandList<B> {
         segment: u32,
         sample_ends: bool,
     ) -> Result<(), Box<Error>> {
-        let segment = &mut self.recording.tape.segments[segment as usize];
-        let backend = self.membership.run.backend();
+        let segment = &mut self.recording.log.segments[segment as usize];
+        let backend = self.run_entry.run.backend();
         let end = End { begin: segment.begin, views: self.views, sample_ends };
         let mark = backend.end(&mut self.recording.queries, recorder, end).map_err(boxed);
         self.last_mark = mark.as_ref().ok().copied();
@@ -173,12 +185,12 @@ impl<B: Backend> CommandList<B> {
     /// Pauses every open sample, innermost first.
     pub(super) fn close_all(&mut self, recorder: &mut B::Recorder<'_>) {
         (0..self.stack.len()).rev().for_each(|depth| self.pause(recorder, depth));
-        self.close_orphans(recorder);
+        self.end_postponed(recorder);
     }
 
-    pub(super) fn close_orphans(&mut self, recorder: &mut B::Recorder<'_>) {
+    pub(super) fn end_postponed(&mut self, recorder: &mut B::Recorder<'_>) {
         if self.can_close() {
-            for segment in std::mem::take(&mut self.orphans) {
+            for segment in std::mem::take(&mut self.postponed_ends) {
                 if let Err(error) = self.end_segment(recorder, segment, true) {
                     self.defer(*error);
                 }
@@ -195,9 +207,9 @@ impl<B: Backend> CommandList<B> {
             if open.segment != NONE {
                 continue;
             }
-            let kind = self.recording.tape.records[open.record as usize].kind;
+            let kind = self.recording.log.records[open.record as usize].kind;
             if let Err(error) = self.open(recorder, &mut open, depth, (kind, ""), false) {
-                self.leave_hole(open.record, depth, lost_to(&error));
+                self.mark_unmeasured(open.record, depth, lost_to(&error));
                 self.defer(*error);
             }
             self.stack[depth] = open;
@@ -211,13 +223,13 @@ impl<B: Backend> CommandList<B> {
         recorder: &mut B::Recorder<'_>,
         change: impl FnOnce(&mut B::List),
     ) -> Result<(), Error> {
-        if self.takes_turns {
+        if self.innermost_only {
             self.pause_top(recorder);
         } else if self.placement == Placement::OneAtATime && self.has_open_segment() {
             return Err(Error::QuerySpansEdge { list: self.name().clone() });
         }
         change(&mut self.recording.queries);
-        if self.takes_turns {
+        if self.innermost_only {
             self.reopen(recorder);
         }
         Ok(())

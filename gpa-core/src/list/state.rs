@@ -2,9 +2,9 @@
 
 use crate::{Missing, RenderPass, Subpass, backend::SegmentKey};
 
-/// Where in its command buffer a list is.
+/// Whether a list is inside a render pass, and in which subpass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum RenderPassScope {
     Outside,
     /// In the `subpass` of a render pass that it began.
     Inside(RenderPass),
@@ -14,7 +14,7 @@ pub(super) enum Place {
     Suspended,
 }
 
-impl Place {
+impl RenderPassScope {
     #[inline]
     pub(super) fn subpass(&self) -> Option<Subpass> {
         match self {
@@ -37,7 +37,7 @@ impl Place {
 
 /// An open sample.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Open {
+pub(super) struct OpenSample {
     pub(super) record: u32,
     /// Its open segment, or [`NONE`](crate::recording::log::NONE).
     pub(super) segment: u32,
@@ -48,13 +48,13 @@ pub(super) struct Open {
     pub(super) whole_list: bool,
 }
 
-/// What happens to a sample at the list's current place.
+/// What happens to a sample in the list's current render-pass scope.
 #[derive(Clone, Debug)]
 pub(super) enum Mode {
     /// It gets a segment.
     Query,
     /// Nothing: the pass measures nothing, or no work can be recorded here.
-    Silent,
+    Idle,
     /// Work can be recorded here, but no query.
-    Blind(Missing),
+    Unmeasurable(Missing),
 }

@@ -55,7 +55,7 @@ impl OpenSamples {
 }
 
 #[derive(Default)]
-struct Spanning {
+struct ContinuedSample {
     parent: Option<u32>,
     /// The list that began it, once that has ended with it open.
     suspended_on: Option<u32>,
@@ -65,7 +65,7 @@ struct Spanning {
 
 /// The samples of a pass that were left open or continued. Lists are known by their numbers.
 #[derive(Default)]
-pub(crate) struct Continuations(HashMap<u32, Spanning>);
+pub(crate) struct Continuations(HashMap<u32, ContinuedSample>);
 
 impl Continuations {
     pub(crate) fn suspend(&mut self, id: u32, parent: Option<u32>, list: u32) {
@@ -81,7 +81,7 @@ impl Continuations {
     pub(crate) fn suspended_chain(&self, id: u32) -> Option<Vec<u32>> {
         self.0.get(&id)?.suspended_on?;
         let ancestors = std::iter::successors(Some(id), |id| self.0.get(id)?.parent);
-        // Ids that were discarded and used again could form a ring.
+        // Ids that were discarded and used again could form a cycle.
         let mut chain: Vec<u32> = ancestors.take(MAX_DEPTH).collect();
         chain.reverse();
         Some(chain)
@@ -112,13 +112,14 @@ impl Continuations {
 
     /// The samples that were left open and that no list has ended.
     pub(crate) fn never_ended(&self) -> impl Iterator<Item = u32> + '_ {
-        let waits = |sample: &Spanning| sample.suspended_on.is_some() && sample.ended_on.is_empty();
+        let waits =
+            |sample: &ContinuedSample| sample.suspended_on.is_some() && sample.ended_on.is_empty();
         self.0.iter().filter(move |(_, sample)| waits(sample)).map(|(&id, _)| id)
     }
 
     /// The samples that continue on a list for which `matches` holds.
     pub(crate) fn continued_on(&self, matches: impl Fn(u32) -> bool) -> Vec<u32> {
-        let on = |sample: &Spanning| sample.continued_on.iter().any(|&list| matches(list));
+        let on = |sample: &ContinuedSample| sample.continued_on.iter().any(|&list| matches(list));
         self.0.iter().filter(|(_, sample)| on(sample)).map(|(&id, _)| id).collect()
     }
 }

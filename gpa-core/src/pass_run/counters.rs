@@ -2,14 +2,14 @@
 
 use gpa_counters::RawId;
 
-use super::Run;
+use super::PassRun;
 use crate::{Missing, PassSummary, backend::Backend};
 
-impl<B: Backend> Run<B> {
+impl<B: Backend> PassRun<B> {
     fn turned_off(&self) -> Vec<RawId> {
-        match self.setup.get() {
+        match self.opened_pass.get() {
             _ if self.is_off() => self.plan().raw.clone(),
-            Some(setup) => setup.turned_off.clone(),
+            Some(opened_pass) => opened_pass.turned_off.clone(),
             None => self.plan().turned_off.lock().clone(),
         }
     }
@@ -20,7 +20,7 @@ impl<B: Backend> Run<B> {
     }
 
     pub(crate) fn summary(&self) -> PassSummary {
-        let name = |raw| self.program.catalog().raw(raw).name().to_owned();
+        let name = |raw| self.session_plan.catalog().raw(raw).name().to_owned();
         PassSummary {
             source: self.plan().source,
             enabled: self.enabled().into_iter().map(name).collect(),
@@ -30,7 +30,7 @@ impl<B: Backend> Run<B> {
     }
 
     pub(crate) fn skipped(&self) -> Vec<(RawId, Missing)> {
-        let off = self.turned_off().into_iter().map(|raw| (raw, self.program.off_reason(raw)));
+        let off = self.turned_off().into_iter().map(|raw| (raw, self.session_plan.off_reason(raw)));
         let queue = self.state.lock().queue_skips.clone();
         self.plan().skipped.iter().cloned().chain(off).chain(queue).collect()
     }

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{Purpose, Run};
+use super::{PassRun, Purpose};
 use crate::{Error, ListName, backend::Backend, recording::Recording};
 
 /// A list that has ended. Hand a primary one to [`Pass::submission`](crate::Pass::submission) and
@@ -10,7 +10,7 @@ use crate::{Error, ListName, backend::Backend, recording::Recording};
 #[must_use = "submit, execute or discard the list"]
 pub struct EndedList<B: Backend> {
     pub(crate) recording: Arc<Recording<B>>,
-    pub(crate) run: Arc<Run<B>>,
+    pub(crate) run: Arc<PassRun<B>>,
 }
 
 impl<B: Backend> EndedList<B> {
@@ -21,7 +21,7 @@ impl<B: Backend> EndedList<B> {
 
     /// The ids of the samples that began on it, in recording order.
     pub fn sample_ids(&self) -> impl Iterator<Item = u32> + '_ {
-        self.recording.tape.ids()
+        self.recording.log.ids()
     }
 
     /// Says that it will never run. Its samples are forgotten, and their ids are free again.
@@ -42,7 +42,7 @@ impl<B: Backend> fmt::Debug for EndedList<B> {
     }
 }
 
-impl<B: Backend> Run<B> {
+impl<B: Backend> PassRun<B> {
     /// The error for using here a list of another run.
     pub(crate) fn wrong_pass(&self, list: &EndedList<B>) -> Error {
         let runs = [&*list.run, self];
@@ -61,7 +61,7 @@ impl<B: Backend> Run<B> {
                 None => round,
             }
         });
-        if !Arc::ptr_eq(&list.run.program, &self.program) {
+        if !Arc::ptr_eq(&list.run.session_plan, &self.session_plan) {
             contrast[1] += " of another request";
         }
         let list = ListName { contrast: Some(contrast.into()), ..list.name().clone() };

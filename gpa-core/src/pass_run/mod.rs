@@ -25,11 +25,11 @@ use crate::{
     Error, ListName, ListOptions, Missing,
     backend::Backend,
     recording::{
-        IdSet, Recording, Setup,
+        IdSet, OpenedPass, Recording,
         log::{NONE, Role},
     },
-    session_plan::{PassPlan, Program},
-    submission::Flight,
+    session_plan::{PassPlan, SessionPlan},
+    submission::PendingSubmission,
     sync::Mutex,
 };
 
@@ -56,43 +56,44 @@ pub(crate) enum Purpose {
     WarmUp,
     /// A frame for which the frame profiler is off.
     Off,
-    /// A layer's: lists come and go for ever, and the run keeps no account of them.
+    /// A layer's: lists begin and end without limit, and the run keeps no account of them.
     Injected,
 }
 
-enum Stage<B: Backend> {
+enum ListStage<B: Backend> {
     Recording,
     Ended(Arc<Recording<B>>),
     /// Dropped before it ended, which has not been reported yet.
     Dropped,
 }
 
-struct Entry<B: Backend> {
+struct ListEntry<B: Backend> {
     name: ListName,
     secondary: bool,
-    stage: Stage<B>,
+    stage: ListStage<B>,
     /// Whether another pass of the group has submitted it.
-    lent: bool,
+    submitted_by_group: bool,
     /// For a secondary list, the primary list of each execution, and whether it kept the ids.
     executions: Vec<(u32, bool)>,
 }
 
-struct State<B: Backend> {
-    lists: BTreeMap<u32, Entry<B>>,
+struct RunState<B: Backend> {
+    lists: BTreeMap<u32, ListEntry<B>>,
     /// The lists that are recording, so that continuing need not search the others.
     recording: Vec<(u32, OpenSamples)>,
     continuations: Continuations,
     /// The lists that this pass has submitted, by the pass that recorded them and their number.
-    sent: HashSet<(usize, u32)>,
+    submitted: HashSet<(usize, u32)>,
     /// In submission order.
-    flights: Vec<Arc<Flight<B>>>,
+    submissions: Vec<Arc<PendingSubmission<B>>>,
     queue_skips: Vec<(RawId, Missing)>,
-    /// How often each key of [`Run::part`] has been asked for.
+    /// How often each key of [`PassRun::part`] has been asked for.
     parts: HashMap<u64, u32>,
     closed: bool,
 }
 
-pub(crate) struct Run<B: Backend> {
+/// One pass of the plan in one warm-up, repeat or frame. A [`Pass`](crate::Pass) is a handle to it.
+pub(crate) struct PassRun<B: Backend> {
     pub(crate) index: usize,
     pub(crate) purpose: Purpose,
     /// The frame of its session or frame profiler, if it serves just one.
@@ -102,29 +103,29 @@ pub(crate) struct Run<B: Backend> {
     /// Taken once, so that reading twice gives the same results.
     calibration: OnceLock<Option<(u64, Instant)>>,
     /// Taken when a list begins, ends, continues or executes; never for a sample.
-    state: Mutex<State<B>>,
+    state: Mutex<RunState<B>>,
     /// Made for the first list, and shared by the passes of a group.
-    pub(crate) setup: Arc<OnceLock<Arc<Setup<B>>>>,
+    pub(crate) opened_pass: Arc<OnceLock<Arc<OpenedPass<B>>>>,
     /// Last, so that the backend outlives the queries above.
-    pub(crate) program: Arc<Program<B>>,
+    pub(crate) session_plan: Arc<SessionPlan<B>>,
 }
 
-impl<B: Backend> Run<B> {
+impl<B: Backend> PassRun<B> {
     /// A run of each pass in the plan.
-    pub(crate) fn all(program: &Arc<Program<B>>, purpose: Purpose) -> Vec<Arc<Self>> {
-        Self::all_in_frame(program, purpose, None)
+    pub(crate) fn all(session_plan: &Arc<SessionPlan<B>>, purpose: Purpose) -> Vec<Arc<Self>> {
+        Self::all_in_frame(session_plan, purpose, None)
     }
 
     pub(crate) fn all_in_frame(
-        program: &Arc<Program<B>>,
+        session_plan: &Arc<SessionPlan<B>>,
         purpose: Purpose,
         frame: Option<u64>,
     ) -> Vec<Arc<Self>> {
         let mut runs: Vec<Arc<Self>> = Vec::new();
-        for (index, plan) in program.passes.iter().enumerate() {
-            let mut run = Self::new(program, index, purpose, frame);
+        for (index, plan) in session_plan.passes.iter().enumerate() {
+            let mut run = Self::new(session_plan, index, purpose, frame);
             if let Some(first) = plan.group.and_then(|group| runs.get(group.first)) {
-                run.setup = first.setup.clone();
+                run.opened_pass = first.opened_pass.clone();
             }
             runs.push(Arc::new(run));
         }
@@ -132,17 +133,17 @@ impl<B: Backend> Run<B> {
     }
 
     pub(crate) fn new(
-        program: &Arc<Program<B>>,
+        session_plan: &Arc<SessionPlan<B>>,
         index: usize,
         purpose: Purpose,
         frame: Option<u64>,
     ) -> Self {
-        let state = State {
+        let state = RunState {
             lists: BTreeMap::new(),
             recording: Vec::new(),
             continuations: Continuations::default(),
-            sent: HashSet::new(),
-            flights: Vec::new(),
+            submitted: HashSet::new(),
+            submissions: Vec::new(),
             queue_skips: Vec::new(),
             parts: HashMap::new(),
             closed: false,
@@ -155,14 +156,14 @@ impl<B: Backend> Run<B> {
             lists_begun: AtomicU32::new(0),
             calibration: OnceLock::new(),
             state: Mutex::new(state),
-            setup: Arc::default(),
-            program: program.clone(),
+            opened_pass: Arc::default(),
+            session_plan: session_plan.clone(),
         }
     }
 
     #[inline]
     pub(crate) fn backend(&self) -> &B {
-        &self.program.context.backend
+        &self.session_plan.device.backend
     }
 
     #[inline]
@@ -171,7 +172,7 @@ impl<B: Backend> Run<B> {
     }
 
     pub(crate) fn plan(&self) -> &PassPlan {
-        &self.program.passes[self.index]
+        &self.session_plan.passes[self.index]
     }
 
     pub(crate) fn group_index(&self) -> u32 {
@@ -186,10 +187,10 @@ impl<B: Backend> Run<B> {
         !matches!(self.purpose, Purpose::Off | Purpose::Injected)
     }
 
-    pub(crate) fn prepare(&self) -> Result<&Arc<Setup<B>>, Error> {
-        match self.setup.get() {
-            Some(setup) => Ok(setup),
-            None => self.program.open_pass(self.index, self.is_off(), &self.setup),
+    pub(crate) fn prepare(&self) -> Result<&Arc<OpenedPass<B>>, Error> {
+        match self.opened_pass.get() {
+            Some(opened_pass) => Ok(opened_pass),
+            None => self.session_plan.open_pass(self.index, self.is_off(), &self.opened_pass),
         }
     }
 
@@ -206,12 +207,12 @@ impl<B: Backend> Run<B> {
     pub(crate) fn lists(&self) -> Vec<(ListName, ListState)> {
         let state = self.state.lock();
         let lists = state.lists.values().map(|entry| {
-            let used = state.was_sent(&entry.name) || !entry.executions.is_empty();
+            let used = state.was_submitted(&entry.name) || !entry.executions.is_empty();
             let state = match entry.stage {
-                Stage::Recording => ListState::Recording,
-                Stage::Ended(_) if used => ListState::Used,
-                Stage::Ended(_) => ListState::Ended,
-                Stage::Dropped => ListState::Dropped,
+                ListStage::Recording => ListState::Recording,
+                ListStage::Ended(_) if used => ListState::Used,
+                ListStage::Ended(_) => ListState::Ended,
+                ListStage::Dropped => ListState::Dropped,
             };
             (entry.name.clone(), state)
         });
@@ -224,9 +225,13 @@ impl<B: Backend> Run<B> {
         target: B::Target,
         options: ListOptions,
     ) -> Result<(Recording<B>, OpenSamples), Error> {
-        let setup = self.prepare()?.clone();
-        let queries =
-            self.backend().begin_list(&setup.backend, target, &options, self.group_index())?;
+        let opened_pass = self.prepare()?.clone();
+        let queries = self.backend().begin_list(
+            &opened_pass.backend,
+            target,
+            &options,
+            self.group_index(),
+        )?;
         let number = self.lists_begun.fetch_add(1, Relaxed);
         let name =
             ListName { pass: self.index, number, name: options.name.clone(), contrast: None };
@@ -238,34 +243,34 @@ impl<B: Backend> Run<B> {
                 return Err(Error::PassClosed { pass: self.index });
             }
             for (position, missing) in skipped {
-                let raw = setup.measured.get(position).copied();
+                let raw = opened_pass.measured.get(position).copied();
                 let new = raw.filter(|raw| state.queue_skips.iter().all(|(seen, _)| seen != raw));
                 state.queue_skips.extend(new.map(|raw| (raw, missing)));
             }
-            let entry = Entry {
+            let entry = ListEntry {
                 name: name.clone(),
                 secondary: options.secondary,
-                stage: Stage::Recording,
-                lent: false,
+                stage: ListStage::Recording,
+                submitted_by_group: false,
                 executions: Vec::new(),
             };
             state.lists.insert(number, entry);
             state.recording.push((number, published.clone()));
         }
-        let spare = self.program.context.spare.clone();
+        let log_pool = self.session_plan.device.log_pool.clone();
         let recording = Recording {
             name,
             options,
-            tape: spare.take(),
+            log: log_pool.take(),
             calls: Vec::new(),
             left_open: Vec::new(),
             continued: Vec::new(),
             ends_suspended: false,
-            borrowed_ids: self.is_tracked().then(|| self.ids.clone()),
+            id_set: self.is_tracked().then(|| self.ids.clone()),
             unread: AtomicU32::new(0),
             queries,
-            setup,
-            spare,
+            opened_pass,
+            log_pool,
         };
         Ok((recording, published))
     }
@@ -279,7 +284,7 @@ impl<B: Backend> Run<B> {
         // other.
         let mut state = self.state.lock();
         state.recording.retain(|(list, _)| *list != number);
-        let records = &recording.tape.records;
+        let records = &recording.log.records;
         for record in recording.left_open.iter().map(|&record| records[record as usize]) {
             if record.role == Role::Origin && !recording.options.secondary {
                 let parent = (record.parent != NONE).then(|| records[record.parent as usize].id);
@@ -287,7 +292,7 @@ impl<B: Backend> Run<B> {
             }
         }
         if let Some(entry) = state.lists.get_mut(&number) {
-            entry.stage = Stage::Ended(recording.clone());
+            entry.stage = ListStage::Ended(recording.clone());
         }
     }
 
@@ -297,8 +302,10 @@ impl<B: Backend> Run<B> {
             return;
         }
         let mut state = self.state.lock();
-        if let Some(Entry { stage: stage @ Stage::Recording, .. }) = state.lists.get_mut(&number) {
-            *stage = Stage::Dropped;
+        if let Some(ListEntry { stage: stage @ ListStage::Recording, .. }) =
+            state.lists.get_mut(&number)
+        {
+            *stage = ListStage::Dropped;
             state.forget(number);
         }
     }
@@ -313,7 +320,10 @@ impl<B: Backend> Run<B> {
         let mut state = self.state.lock();
         let number = recording.name.number;
         let Some(entry) = state.lists.get(&number) else { return Ok(()) };
-        if entry.lent || state.was_sent(&entry.name) || !entry.executions.is_empty() {
+        if entry.submitted_by_group
+            || state.was_submitted(&entry.name)
+            || !entry.executions.is_empty()
+        {
             return Err(Error::AlreadyUsed { list: recording.name.clone() });
         }
         state.lists.remove(&number);
@@ -327,9 +337,9 @@ impl<B: Backend> Run<B> {
     }
 }
 
-impl<B: Backend> State<B> {
-    fn was_sent(&self, list: &ListName) -> bool {
-        self.sent.contains(&(list.pass, list.number))
+impl<B: Backend> RunState<B> {
+    fn was_submitted(&self, list: &ListName) -> bool {
+        self.submitted.contains(&(list.pass, list.number))
     }
 
     fn forget(&mut self, number: u32) {

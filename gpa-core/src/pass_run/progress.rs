@@ -1,18 +1,18 @@
-//! A run after recording: submitting its lists, checking that it is whole, and seeing it finish.
+//! A run after recording: submitting its lists, checking that it is complete, and seeing it finish.
 
 use std::{collections::HashSet, sync::Arc, time::Instant};
 
-use super::{Run, Stage};
+use super::{ListStage, PassRun};
 use crate::{
     Difference, EndedList, Error, ListName, Missing, MissingKind,
     backend::Backend,
     recording::Recording,
-    submission::{Flight, SubmitDesc},
+    submission::{PendingSubmission, SubmitDesc},
 };
 
 /// What a run holds at one moment.
 pub(crate) struct Snapshot<B: Backend> {
-    pub(crate) flights: Vec<Arc<Flight<B>>>,
+    pub(crate) submissions: Vec<Arc<PendingSubmission<B>>>,
     pub(crate) unsubmitted: Vec<Arc<Recording<B>>>,
     /// Samples of which a part is not in any of the lists above.
     pub(crate) unfinished: Vec<(u32, Missing)>,
@@ -21,23 +21,23 @@ pub(crate) struct Snapshot<B: Backend> {
 impl<B: Backend> Snapshot<B> {
     /// The primary lists: those that were submitted, in that order, and then the others.
     pub(crate) fn lists(&self) -> impl Iterator<Item = &Recording<B>> {
-        let submitted = self.flights.iter().flat_map(|flight| &flight.lists);
+        let submitted = self.submissions.iter().flat_map(|submission| &submission.lists);
         submitted.chain(&self.unsubmitted).map(|list| &**list)
     }
 }
 
-impl<B: Backend> Run<B> {
+impl<B: Backend> PassRun<B> {
     /// Checks that the lists are primary, and of this pass or its group.
     pub(crate) fn submittable(
         &self,
         lists: &[&EndedList<B>],
     ) -> Result<Vec<Arc<Recording<B>>>, Error> {
-        let setup = self.prepare()?;
+        let opened_pass = self.prepare()?;
         for list in lists {
             if list.recording.options.secondary {
                 return Err(Error::NotPrimary { list: list.name().clone() });
             }
-            if !Arc::ptr_eq(&list.recording.setup, setup) {
+            if !Arc::ptr_eq(&list.recording.opened_pass, opened_pass) {
                 return Err(self.wrong_pass(list));
             }
         }
@@ -47,22 +47,22 @@ impl<B: Backend> Run<B> {
     pub(crate) fn submit(&self, lists: &[&EndedList<B>]) -> Result<B::Submission, Error> {
         let recordings = self.submittable(lists)?;
         if self.is_off() {
-            return Ok(self.launch(recordings, false)?.0);
+            return Ok(self.submit_checked(recordings, false)?.0);
         }
-        let borrowed_ids = self.reserve(&recordings)?;
-        match self.launch(recordings.clone(), true) {
-            Ok((handle, flight)) => {
-                self.state.lock().flights.push(flight);
+        let taken_ids = self.reserve(&recordings)?;
+        match self.submit_checked(recordings.clone(), true) {
+            Ok((handle, submission)) => {
+                self.state.lock().submissions.push(submission);
                 for list in lists.iter().filter(|list| list.run.index != self.index) {
-                    list.run.lend(list.name().number);
+                    list.run.mark_submitted_by_group(list.name().number);
                 }
                 Ok(handle)
             }
             Err(error) => {
-                self.ids().give_back(borrowed_ids);
+                self.ids().give_back(taken_ids);
                 let mut state = self.state.lock();
                 for name in recordings.iter().map(|recording| &recording.name) {
-                    state.sent.remove(&(name.pass, name.number));
+                    state.submitted.remove(&(name.pass, name.number));
                 }
                 Err(error)
             }
@@ -70,30 +70,30 @@ impl<B: Backend> Run<B> {
     }
 
     /// Submits lists that have been checked. Their values are read if `wanted`.
-    pub(crate) fn launch(
+    pub(crate) fn submit_checked(
         &self,
         lists: Vec<Arc<Recording<B>>>,
         wanted: bool,
-    ) -> Result<(B::Submission, Arc<Flight<B>>), Error> {
+    ) -> Result<(B::Submission, Arc<PendingSubmission<B>>), Error> {
         let desc = SubmitDesc {
-            setup: self.prepare()?,
-            activation: (self.program.identity, self.index),
+            opened_pass: self.prepare()?,
+            activation: (self.session_plan.identity, self.index),
             group: self.plan().group,
             lists,
             wanted,
         };
-        self.program.context.submit(desc, self.program.time_limit)
+        self.session_plan.device.submit(desc, self.session_plan.time_limit)
     }
 
-    /// Marks the lists as submitted in this pass. Lists of another pass of the group bring their
-    /// ids along, which are returned.
+    /// Marks the lists as submitted in this pass. The ids of lists that another pass of the group
+    /// recorded are taken in this pass too, and returned.
     fn reserve(&self, recordings: &[Arc<Recording<B>>]) -> Result<Vec<u32>, Error> {
         let mut state = self.state.lock();
         let mut fresh = HashSet::new();
         let mut ids = Vec::new();
         for recording in recordings {
             let key = (recording.name.pass, recording.name.number);
-            if state.sent.contains(&key) || !fresh.insert(key) {
+            if state.submitted.contains(&key) || !fresh.insert(key) {
                 return Err(Error::AlreadyUsed { list: recording.name.clone() });
             }
             if recording.name.pass != self.index {
@@ -102,31 +102,32 @@ impl<B: Backend> Run<B> {
                 let calls = recording.calls.iter().map(|call| &call.secondary);
                 let distinct = calls.filter(|secondary| secondaries.insert(secondary.name.number));
                 // A repeated secondary may have come with an earlier list.
-                let own_ids = distinct.flat_map(|secondary| secondary.tape.ids());
+                let own_ids = distinct.flat_map(|secondary| secondary.log.ids());
                 ids.extend(own_ids.filter(|&id| !self.ids().contains(id)));
             }
         }
         ids.sort_unstable();
         ids.dedup();
         self.take_ids(&ids)?;
-        state.sent.extend(fresh);
+        state.submitted.extend(fresh);
         Ok(ids)
     }
 
     /// Another pass of the group has submitted this list, so it cannot be discarded.
-    fn lend(&self, number: u32) {
+    fn mark_submitted_by_group(&self, number: u32) {
         if let Some(entry) = self.state.lock().lists.get_mut(&number) {
-            entry.lent = true;
+            entry.submitted_by_group = true;
         }
     }
 
     /// Checks that every list and sample has ended. A dropped list is reported once if `report`.
     pub(crate) fn check_ended(&self, report: bool) -> Result<(), Error> {
         let mut state = self.state.lock();
-        let unended = state.lists.values().find(|entry| !matches!(entry.stage, Stage::Ended(_)));
+        let unended =
+            state.lists.values().find(|entry| !matches!(entry.stage, ListStage::Ended(_)));
         if let Some(entry) = unended {
             let list = entry.name.clone();
-            if matches!(entry.stage, Stage::Recording) {
+            if matches!(entry.stage, ListStage::Recording) {
                 return Err(Error::ListNotEnded { list });
             }
             if report {
@@ -137,7 +138,7 @@ impl<B: Backend> Run<B> {
         if let Some(id) = state.continuations.never_ended().min() {
             return Err(Error::SampleNotEnded { pass: self.index, id });
         }
-        if state.lists.is_empty() && state.flights.is_empty() {
+        if state.lists.is_empty() && state.submissions.is_empty() {
             return Err(Error::PassNotRecorded { pass: self.index });
         }
         Ok(())
@@ -155,21 +156,22 @@ impl<B: Backend> Run<B> {
     /// A primary list that is recording or has yet to be submitted.
     pub(crate) fn outstanding_list(&self) -> Option<ListName> {
         let state = self.state.lock();
-        let mut live = state.lists.values().filter(|entry| !matches!(entry.stage, Stage::Dropped));
-        let entry = live.find(|entry| !entry.secondary && !state.was_sent(&entry.name))?;
+        let mut live =
+            state.lists.values().filter(|entry| !matches!(entry.stage, ListStage::Dropped));
+        let entry = live.find(|entry| !entry.secondary && !state.was_submitted(&entry.name))?;
         Some(entry.name.clone())
     }
 
-    pub(crate) fn flights(&self) -> Vec<Arc<Flight<B>>> {
-        self.state.lock().flights.clone()
+    pub(crate) fn submissions(&self) -> Vec<Arc<PendingSubmission<B>>> {
+        self.state.lock().submissions.clone()
     }
 
     /// Waits for the submissions made so far, and returns a list that has not finished in time.
     pub(crate) fn wait(&self, deadline: Instant) -> Result<Option<ListName>, Error> {
         let mut unfinished = None;
-        for flight in self.flights() {
-            if !flight.wait(self.backend(), deadline)? {
-                unfinished = unfinished.or_else(|| flight.first_list());
+        for submission in self.submissions() {
+            if !submission.wait(self.backend(), deadline)? {
+                unfinished = unfinished.or_else(|| submission.first_list());
             }
         }
         Ok(unfinished)
@@ -177,13 +179,15 @@ impl<B: Backend> Run<B> {
 
     /// Reads the submissions that have finished.
     pub(crate) fn collect(&self) {
-        self.flights().iter().for_each(|flight| flight.collect(self.backend()));
+        self.submissions().iter().for_each(|submission| submission.collect(self.backend()));
     }
 
     pub(crate) fn snapshot(&self) -> Snapshot<B> {
         let state = self.state.lock();
         let unsubmitted = state.lists.values().filter_map(|entry| match &entry.stage {
-            Stage::Ended(recording) if !entry.secondary && !state.was_sent(&entry.name) => {
+            ListStage::Ended(recording)
+                if !entry.secondary && !state.was_submitted(&entry.name) =>
+            {
                 Some(recording.clone())
             }
             _ => None,
@@ -191,14 +195,14 @@ impl<B: Backend> Run<B> {
         let never_ended = Missing::new(MissingKind::NotRecorded, "the sample was never ended");
         let recording = Missing::new(MissingKind::NotReady, "a list of it is still recording");
         let is_recording = |list| {
-            state.lists.get(&list).is_some_and(|entry| matches!(entry.stage, Stage::Recording))
+            state.lists.get(&list).is_some_and(|entry| matches!(entry.stage, ListStage::Recording))
         };
         let elsewhere = state.continuations.continued_on(is_recording).into_iter();
         let unfinished = elsewhere
             .map(|id| (id, recording.clone()))
             .chain(state.continuations.never_ended().map(|id| (id, never_ended.clone())));
         Snapshot {
-            flights: state.flights.clone(),
+            submissions: state.submissions.clone(),
             unsubmitted: unsubmitted.collect(),
             unfinished: unfinished.collect(),
         }

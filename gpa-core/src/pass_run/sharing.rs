@@ -2,10 +2,10 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::{Run, State};
+use super::{PassRun, RunState};
 use crate::{Error, ListName, backend::Backend, recording::Recording};
 
-impl<B: Backend> Run<B> {
+impl<B: Backend> PassRun<B> {
     /// Returns the sample's ancestors and then itself, each with the key of its new part.
     pub(crate) fn continue_sample(
         &self,
@@ -36,7 +36,7 @@ impl<B: Backend> Run<B> {
     }
 
     /// A non-zero key that is the same in each pass of a group for the same sample and list name.
-    fn part(&self, state: &mut State<B>, id: Option<u32>, list: &ListName) -> u64 {
+    fn part(&self, state: &mut RunState<B>, id: Option<u32>, list: &ListName) -> u64 {
         if self.plan().group.is_none() {
             return 1;
         }
@@ -64,7 +64,7 @@ impl<B: Backend> Run<B> {
                 return Err(Error::NotRepeated { list: list() });
             }
             let ids_used = ids.is_none() && entry.executions.iter().any(|&(_, kept)| kept);
-            if let Some(id) = secondary.tape.ids().next().filter(|_| ids_used) {
+            if let Some(id) = secondary.log.ids().next().filter(|_| ids_used) {
                 return Err(Error::DuplicateSample { pass: self.index, id });
             }
             entry.executions.push((primary, ids.is_none()));

@@ -74,7 +74,7 @@ impl IdSet {
     }
 }
 
-/// A list's way into the set. It keeps the last page, so consecutive ids never visit the map.
+/// A list's cursor in the set. It keeps the last page, so consecutive ids never visit the map.
 #[derive(Default)]
 pub(crate) struct IdCursor(Option<(u32, Arc<Page>)>);
 

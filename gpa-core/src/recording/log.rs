@@ -36,16 +36,16 @@ pub(crate) struct Record {
 
 /// Work of a sample that no segment measured.
 #[derive(Clone, Debug)]
-pub(crate) struct Hole {
+pub(crate) struct UnmeasuredWork {
     pub(crate) record: u32,
-    /// As [`Segment::cover`].
-    pub(crate) cover: u32,
+    /// As [`Segment::measuring_ancestor`].
+    pub(crate) measuring_ancestor: u32,
     pub(crate) missing: Missing,
 }
 
 /// A render pass, for the counter of samples in the render area.
 #[derive(Clone, Debug)]
-pub(crate) struct Area {
+pub(crate) struct RenderArea {
     pub(crate) samples: u64,
     /// The innermost record that was open when it began.
     pub(crate) enclosing: u32,
@@ -54,18 +54,19 @@ pub(crate) struct Area {
     pub(crate) resumed: bool,
 }
 
+/// A list's samples, and the segments that measure them.
 #[derive(Debug, Default)]
-pub(crate) struct Tape {
+pub(crate) struct SampleLog {
     pub(crate) records: Vec<Record>,
     pub(crate) segments: Vec<Segment>,
-    pub(crate) holes: Vec<Hole>,
-    pub(crate) areas: Vec<Area>,
+    pub(crate) unmeasured: Vec<UnmeasuredWork>,
+    pub(crate) areas: Vec<RenderArea>,
     pub(crate) labels: String,
     attributes: Vec<Attribute>,
     attribute_text: String,
 }
 
-impl Tape {
+impl SampleLog {
     const LIMIT: usize = 1 << 30;
 
     /// Whether this sample fits, so that every index and offset stays within a `u32`.
@@ -143,7 +144,7 @@ impl Tape {
     fn clear(&mut self) {
         self.records.clear();
         self.segments.clear();
-        self.holes.clear();
+        self.unmeasured.clear();
         self.areas.clear();
         self.labels.clear();
         self.attributes.clear();
@@ -153,22 +154,22 @@ impl Tape {
 
 /// The arrays of finished lists, so that a steady frame loop allocates none.
 #[derive(Clone)]
-pub(crate) struct SpareTapes(Arc<ArrayQueue<Tape>>);
+pub(crate) struct SampleLogPool(Arc<ArrayQueue<SampleLog>>);
 
-impl SpareTapes {
+impl SampleLogPool {
     const KEPT: usize = 128;
 
     pub(crate) fn new() -> Self {
         Self(Arc::new(ArrayQueue::new(Self::KEPT)))
     }
 
-    pub(crate) fn take(&self) -> Tape {
+    pub(crate) fn take(&self) -> SampleLog {
         self.0.pop().unwrap_or_default()
     }
 
-    pub(crate) fn give(&self, mut tape: Tape) {
-        tape.clear();
-        // A full queue hands the tape back, and it is freed.
-        drop(self.0.push(tape));
+    pub(crate) fn give(&self, mut log: SampleLog) {
+        log.clear();
+        // A full queue hands the log back, and it is freed.
+        drop(self.0.push(log));
     }
 }

@@ -10,7 +10,7 @@ use std::sync::{
 
 use gpa_counters::RawId;
 pub(crate) use ids::{IdCursor, IdSet};
-use log::{SpareTapes, Tape};
+use log::{SampleLog, SampleLogPool};
 
 use crate::{
     ListName, ListOptions,
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// A pass as the backend has opened it.
-pub(crate) struct Setup<B: Backend> {
+pub(crate) struct OpenedPass<B: Backend> {
     pub(crate) backend: B::Pass,
     pub(crate) rules: Rules,
     /// The raw counters that the backend reads, in its order.
@@ -27,21 +27,22 @@ pub(crate) struct Setup<B: Backend> {
 }
 
 /// One execution of a secondary list.
-pub(crate) struct Call<B: Backend> {
+pub(crate) struct SecondaryCall<B: Backend> {
     pub(crate) secondary: Arc<Recording<B>>,
     /// The ids that its samples get, if not their own.
     pub(crate) ids: Option<Box<[u32]>>,
     /// How many records and segments the primary list had before it.
     pub(crate) after_records: u32,
     pub(crate) after_segments: u32,
+    /// The record of the innermost sample that was open.
     pub(crate) parent: u32,
-    /// As [`Segment::cover`](crate::backend::Segment::cover).
-    pub(crate) cover: u32,
+    /// As [`Segment::measuring_ancestor`](crate::backend::Segment::measuring_ancestor).
+    pub(crate) measuring_ancestor: u32,
     /// The samples in the render area, or 0 outside a render pass.
     pub(crate) area: u64,
 }
 
-impl<B: Backend> Call<B> {
+impl<B: Backend> SecondaryCall<B> {
     /// The same call, as the list that executes its caller lists it.
     pub(crate) fn nested(&self) -> Self {
         Self { secondary: self.secondary.clone(), ids: None, ..*self }
@@ -52,21 +53,22 @@ impl<B: Backend> Call<B> {
 pub(crate) struct Recording<B: Backend> {
     pub(crate) name: ListName,
     pub(crate) options: ListOptions,
-    pub(crate) tape: Tape,
+    pub(crate) log: SampleLog,
     /// In execution order, each followed by the calls of its own secondary.
-    pub(crate) calls: Vec<Call<B>>,
+    pub(crate) calls: Vec<SecondaryCall<B>>,
     /// The records that were open when it ended, outermost first.
     pub(crate) left_open: Vec<u32>,
     /// The samples of other lists that it continues.
     pub(crate) continued: Vec<u32>,
     pub(crate) ends_suspended: bool,
-    /// Where its ids go back to if it is dropped before it ends.
-    pub(crate) borrowed_ids: Option<Arc<IdSet>>,
+    /// The set to which it returns its ids if it is dropped before it ends.
+    pub(crate) id_set: Option<Arc<IdSet>>,
     /// How many submissions have yet to read its queries in place.
     pub(crate) unread: AtomicU32,
+    /// The backend's part of the list.
     pub(crate) queries: B::List,
-    pub(crate) setup: Arc<Setup<B>>,
-    pub(crate) spare: SpareTapes,
+    pub(crate) opened_pass: Arc<OpenedPass<B>>,
+    pub(crate) log_pool: SampleLogPool,
 }
 
 impl<B: Backend> Recording<B> {
@@ -76,7 +78,8 @@ impl<B: Backend> Recording<B> {
         [self].into_iter().chain(secondaries.filter(|secondary| !secondary.options.repeated))
     }
 
-    /// Whether resetting its queries now would spoil a submission that has not been read.
+    /// Whether resetting its queries now would destroy the values of a submission that has not been
+    /// read.
     pub(crate) fn awaits_reading(&self) -> bool {
         self.with_own_secondaries().any(|list| list.unread.load(Acquire) != 0)
     }
@@ -84,15 +87,15 @@ impl<B: Backend> Recording<B> {
     /// The ids that it took in its pass, those of copies included.
     pub(crate) fn ids(&self) -> impl Iterator<Item = u32> + '_ {
         let copies = self.calls.iter().filter_map(|call| call.ids.as_deref());
-        self.tape.ids().chain(copies.flatten().copied())
+        self.log.ids().chain(copies.flatten().copied())
     }
 }
 
 impl<B: Backend> Drop for Recording<B> {
     fn drop(&mut self) {
-        if let Some(ids) = self.borrowed_ids.take() {
+        if let Some(ids) = self.id_set.take() {
             ids.give_back(self.ids());
         }
-        self.spare.give(std::mem::take(&mut self.tape));
+        self.log_pool.give(std::mem::take(&mut self.log));
     }
 }

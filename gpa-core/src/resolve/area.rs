@@ -1,6 +1,6 @@
 //! The raw counter that `Overdraw` divides by, which comes from render passes and not the GPU.
 
-use super::layout::{Layout, Reach};
+use super::layout::{Layout, RowChain};
 use crate::{
     Column, Missing, MissingKind, ValueType, backend::unmeasurable, list_options::UNKNOWN_AREA,
     recording::log::NONE,
@@ -9,11 +9,11 @@ use crate::{
 /// The samples in the render areas that each row lies in or encloses.
 pub(super) fn render_areas(layout: &Layout<'_>) -> Column {
     let mut areas = vec![0u64; layout.rows.len()];
-    for placed in &layout.placed {
+    for execution in &layout.executions {
         let mut lies_in = |records: std::ops::Range<usize>, samples| {
-            for &row in placed.rows.get(records).unwrap_or_default() {
+            for &row in execution.rows.get(records).unwrap_or_default() {
                 // A layer's label has a row and no record. Ancestors outside enclose the area.
-                for row in layout.reached(Reach { row, cover: NONE }) {
+                for row in layout.rows_in(RowChain { row, measuring_ancestor: NONE }) {
                     if areas[row] != 0 {
                         break;
                     }
@@ -21,20 +21,21 @@ pub(super) fn render_areas(layout: &Layout<'_>) -> Column {
                 }
             }
         };
-        if placed.outer_area != 0 {
-            lies_in(0..placed.rows.len(), placed.outer_area);
+        if execution.outer_area != 0 {
+            lies_in(0..execution.rows.len(), execution.outer_area);
         }
-        for area in &placed.tape.areas {
-            let end = placed.rows.len().min(area.inside.end as usize);
+        for area in &execution.log.areas {
+            let end = execution.rows.len().min(area.inside.end as usize);
             lies_in(area.inside.start as usize..end, area.samples);
         }
     }
     let mut enclosed = vec![0u64; layout.rows.len()];
-    for placed in &layout.placed {
-        for area in &placed.tape.areas {
-            for row in
-                layout.reached(Reach { row: placed.reach(area.enclosing, NONE).row, cover: NONE })
-            {
+    for execution in &layout.executions {
+        for area in &execution.log.areas {
+            for row in layout.rows_in(RowChain {
+                row: execution.row_chain(area.enclosing, NONE).row,
+                measuring_ancestor: NONE,
+            }) {
                 if !area.resumed || enclosed[row] == 0 {
                     enclosed[row] = enclosed[row].saturating_add(area.samples);
                 }

@@ -6,7 +6,7 @@ use gpa_counters::{
 };
 
 use super::{
-    layout::{Layout, Piece, Reach, no_data},
+    layout::{Layout, RowChain, SegmentRange, no_data},
     sums::Sums,
 };
 use crate::{Column, Missing, MissingKind, ValueType};
@@ -19,11 +19,11 @@ pub(super) enum Values<'a> {
 }
 
 impl<'a> Values<'a> {
-    /// The numbers of a piece's segments, or as many of them as there are.
-    fn of(self, piece: &Piece<'_>) -> &'a [u64] {
+    /// The numbers of a range's segments, or as many of them as there are.
+    fn of(self, range: &SegmentRange<'_>) -> &'a [u64] {
         let Self::Read { column, .. } = self else { return &[] };
-        let bits = column.bits().get(piece.first..).unwrap_or_default();
-        &bits[..bits.len().min(piece.segments.len())]
+        let bits = column.bits().get(range.first..).unwrap_or_default();
+        &bits[..bits.len().min(range.segments.len())]
     }
 }
 
@@ -36,7 +36,7 @@ pub(super) fn combine(
 ) -> Column {
     let mut column = match (raw.combine(), raw.value_type(), sums) {
         (Combine::Sum, ValueType::U64, Some(sums)) => {
-            let counts = layout.pieces.iter().map(|piece| values[piece.placed].of(piece));
+            let counts = layout.ranges.iter().map(|range| values[range.execution].of(range));
             Column::from_bits(ValueType::U64, sums.add(counts))
         }
         _ => fold(layout, raw, values),
@@ -45,19 +45,19 @@ pub(super) fn combine(
     column
 }
 
-/// Calls `each` in execution order with a segment's reach, value and duration.
+/// Calls `each` in execution order with a segment's rows, value and duration.
 #[inline]
 fn visit(
     layout: &Layout<'_>,
     values: &[Values<'_>],
-    mut each: impl FnMut(Reach, u64, Option<u64>),
+    mut each: impl FnMut(RowChain, u64, Option<u64>),
 ) {
-    for piece in &layout.pieces {
-        let (placed, values) = (&layout.placed[piece.placed], values[piece.placed]);
+    for range in &layout.ranges {
+        let (execution, values) = (&layout.executions[range.execution], values[range.execution]);
         let Values::Read { durations, .. } = values else { continue };
-        for (index, (segment, &bits)) in piece.segments.iter().zip(values.of(piece)).enumerate() {
-            let duration = durations.get(piece.first + index).copied();
-            each(placed.reach(segment.record, segment.cover), bits, duration);
+        for (index, (segment, &bits)) in range.segments.iter().zip(values.of(range)).enumerate() {
+            let duration = durations.get(range.first + index).copied();
+            each(execution.row_chain(segment.record, segment.measuring_ancestor), bits, duration);
         }
     }
 }
@@ -65,8 +65,8 @@ fn visit(
 fn fold(layout: &Layout<'_>, raw: &RawCounter, values: &[Values<'_>]) -> Column {
     let (rule, value_type) = (raw.combine(), raw.value_type());
     let mut rows = vec![Accumulator::default(); layout.rows.len()];
-    visit(layout, values, |reach, bits, duration| {
-        for row in layout.reached(reach) {
+    visit(layout, values, |row_chain, bits, duration| {
+        for row in layout.rows_in(row_chain) {
             rows[row].add(rule, value_type, bits, duration);
         }
     });
@@ -88,33 +88,37 @@ fn fold(layout: &Layout<'_>, raw: &RawCounter, values: &[Values<'_>]) -> Column 
 /// A row is missing where any work that it should count is.
 fn mark_missing(layout: &Layout<'_>, values: &[Values<'_>], column: &mut Column) {
     let mut marked = Vec::new();
-    let mut mark = |reach, missing: &Missing| {
+    let mut mark = |row_chain, missing: &Missing| {
         marked.resize(layout.rows.len(), false);
-        for row in layout.reached(reach) {
+        for row in layout.rows_in(row_chain) {
             // The first cause is kept.
             if !std::mem::replace(&mut marked[row], true) {
                 column.set_missing(row, missing);
             }
         }
     };
-    layout.holes.iter().for_each(|(reach, missing)| mark(*reach, missing));
+    layout.unmeasured.iter().for_each(|(row_chain, missing)| mark(*row_chain, missing));
     let no_data = no_data();
-    let whole = values.iter().zip(&layout.placed).map(|(values, placed)| match values {
+    let whole = values.iter().zip(&layout.executions).map(|(values, execution)| match values {
         Values::Read { column, .. } => {
-            column.len() >= placed.tape.segments.len() && !column.has_missing()
+            column.len() >= execution.log.segments.len() && !column.has_missing()
         }
         Values::Missing(_) => false,
     });
     let whole: Vec<bool> = whole.collect();
-    for piece in layout.pieces.iter().filter(|piece| !whole[piece.placed]) {
-        for (index, segment) in (piece.first..).zip(piece.segments) {
-            let missing = match values[piece.placed] {
+    for range in layout.ranges.iter().filter(|range| !whole[range.execution]) {
+        for (index, segment) in (range.first..).zip(range.segments) {
+            let missing = match values[range.execution] {
                 Values::Missing(missing) => Some(missing),
                 Values::Read { column, .. } if index >= column.len() => Some(&no_data),
                 Values::Read { column, .. } => column.missing(index),
             };
             if let Some(missing) = missing {
-                mark(layout.placed[piece.placed].reach(segment.record, segment.cover), missing);
+                mark(
+                    layout.executions[range.execution]
+                        .row_chain(segment.record, segment.measuring_ancestor),
+                    missing,
+                );
             }
         }
     }

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Column, Missing, MissingKind, Value,
     backend::Backend,
-    pass_run::Run,
+    pass_run::PassRun,
     results::rows::{NO_PARENT, Rows},
 };
 
@@ -29,12 +29,12 @@ struct Unaligned {
     misplaced: HashSet<u32>,
 }
 
-pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<Run<B>>>], frame: u32) -> Joined {
+pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<PassRun<B>>>], frame: u32) -> Joined {
     let mut rows: Option<Arc<Rows>> = None;
     let mut check = LabelCheck::new(rounds, frame);
     let mut tables: Vec<Vec<_>> = Vec::new();
     for round in rounds {
-        let of_run = |run: &Arc<Run<B>>| {
+        let of_run = |run: &Arc<PassRun<B>>| {
             let earlier = match run.plan().group {
                 Some(group) if group.index + 1 < group.count => return None,
                 Some(group) => &round[group.first..run.index],
@@ -69,12 +69,12 @@ pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<Run<B>>>], frame: u32) -> Joine
 /// Appends the rows of `other` whose ids `rows` lacks.
 fn add_rows(rows: &mut Rows, other: &Rows) {
     let known: Vec<_> = other.ids().map(|id| rows.find(id)).collect();
-    let mut placed: Vec<u32> = Vec::with_capacity(other.len());
+    let mut new_rows: Vec<u32> = Vec::with_capacity(other.len());
     for (index, (link, details)) in other.links().iter().zip(&other.details).enumerate() {
         let row = known[index].unwrap_or(rows.len());
-        placed.push(row as u32);
+        new_rows.push(row as u32);
         if known[index].is_none() {
-            let parent = placed.get(link.parent as usize).copied().unwrap_or(NO_PARENT);
+            let parent = new_rows.get(link.parent as usize).copied().unwrap_or(NO_PARENT);
             rows.push(details.frame, link.id, parent, details.kind, other.label(index));
             other.attributes(index).for_each(|(key, value)| rows.attach(row, key, value));
         }

@@ -10,38 +10,36 @@ use std::{
 use super::table::rows_of;
 use crate::{
     backend::Backend,
-    pass_run::{Purpose, Run, Snapshot},
-    recording::log::Tape,
+    pass_run::{PassRun, Purpose, Snapshot},
+    recording::log::SampleLog,
     results::rows::Rows,
 };
 
 /// Compares the labels of each run with those of the first that has any.
 pub(super) struct LabelCheck<'a, B: Backend> {
-    reference: Option<(&'a Arc<Run<B>>, Snapshot<B>)>,
+    reference: Option<(&'a Arc<PassRun<B>>, Snapshot<B>)>,
     /// Laid out only once a run differs.
     rows: Option<Rows>,
     frame: u32,
-    /// The first difference in words, and whether it cost values.
+    /// The first difference in words, and whether it made values missing.
     finding: Option<(String, bool)>,
 }
 
 impl<'a, B: Backend> LabelCheck<'a, B> {
-    pub(super) fn new(rounds: &'a [Vec<Arc<Run<B>>>], frame: u32) -> Self {
+    pub(super) fn new(rounds: &'a [Vec<Arc<PassRun<B>>>], frame: u32) -> Self {
         // The table's rows come from a pass that has values, so the reference must be one.
-        let has_values = |run: &&Arc<Run<B>>| {
+        let has_values = |run: &&Arc<PassRun<B>>| {
             run.plan().group.is_none_or(|group| group.index + 1 == group.count)
         };
         let reference =
             rounds.iter().flatten().filter(has_values).map(|run| (run, run.snapshot())).find(
-                |(_, snapshot)| {
-                    B::IDS_BY_ORDER || tapes(snapshot).any(|tape| !tape.labels.is_empty())
-                },
+                |(_, snapshot)| B::IDS_BY_ORDER || logs(snapshot).any(|log| !log.labels.is_empty()),
             );
         Self { reference, rows: None, frame, finding: None }
     }
 
     /// The ids that stand for other work in this run.
-    pub(super) fn misplaced(&mut self, run: &Arc<Run<B>>) -> HashSet<u32> {
+    pub(super) fn misplaced(&mut self, run: &Arc<PassRun<B>>) -> HashSet<u32> {
         let Some((reference, ours)) = &self.reference else { return HashSet::new() };
         if Arc::ptr_eq(reference, run) || have_same_labels(ours, &run.snapshot()) {
             return HashSet::new();
@@ -86,15 +84,15 @@ fn have_same_labels<B: Backend>(ours: &Snapshot<B>, theirs: &Snapshot<B>) -> boo
     let [our_calls, their_calls] = [ours, theirs].map(|snapshot| {
         snapshot.lists().flat_map(|list| &list.calls).map(|call| (call.parent, &call.ids))
     });
-    let mut theirs = tapes(theirs);
-    tapes(ours).all(|tape| theirs.next().is_some_and(|other| tape.has_labels_of(other)))
+    let mut theirs = logs(theirs);
+    logs(ours).all(|log| theirs.next().is_some_and(|other| log.has_labels_of(other)))
         && theirs.next().is_none()
         && our_calls.eq(their_calls)
 }
 
-fn tapes<B: Backend>(snapshot: &Snapshot<B>) -> impl Iterator<Item = &Tape> {
+fn logs<B: Backend>(snapshot: &Snapshot<B>) -> impl Iterator<Item = &SampleLog> {
     snapshot.lists().flat_map(|list| {
-        [&list.tape].into_iter().chain(list.calls.iter().map(|call| &call.secondary.tape))
+        [&list.log].into_iter().chain(list.calls.iter().map(|call| &call.secondary.log))
     })
 }
 

@@ -14,21 +14,21 @@ pub(crate) mod table;
 use std::{borrow::Cow, collections::HashMap, sync::Arc};
 
 use gpa_counters::{CounterId, RawId, Read};
-pub(crate) use groups::{spoil_differences, spoil_shared_queries};
+pub(crate) use groups::{mark_group_differences, mark_shared_queries};
 use table::Table;
 
 use crate::{
     Column, CounterInfo, Error, Missing, MissingKind, Results, Spread, backend::Backend,
-    pass_run::Run, results::rows::Rows, session_plan::Program,
+    pass_run::PassRun, results::rows::Rows, session_plan::SessionPlan,
 };
 
 /// The samples of one run, with a column per enabled raw counter.
-pub(crate) fn raw_results<B: Backend>(run: &Run<B>) -> Results {
+pub(crate) fn raw_results<B: Backend>(run: &PassRun<B>) -> Results {
     let table = Table::of_run(run, &[], 0, true);
-    let mut results = empty_results(&run.program, table.rows.clone(), [run]);
+    let mut results = empty_results(&run.session_plan, table.rows.clone(), [run]);
     results.time_origin = table.time_origin;
     for raw in run.enabled() {
-        let counter = run.program.catalog().raw(raw);
+        let counter = run.session_plan.catalog().raw(raw);
         if let Some(column) = table.column(raw) {
             results.add(
                 CounterInfo::new(counter.name(), counter.value_type()),
@@ -42,38 +42,38 @@ pub(crate) fn raw_results<B: Backend>(run: &Run<B>) -> Results {
 
 /// The requested counters. `rounds` has a run of every pass for each repeat.
 pub(crate) fn session_results<B: Backend>(
-    program: &Program<B>,
-    rounds: &[Vec<Arc<Run<B>>>],
+    session_plan: &SessionPlan<B>,
+    rounds: &[Vec<Arc<PassRun<B>>>],
     frame: u32,
 ) -> Results {
     let join::Joined { rows, mut tables, warning } = join::join(rounds, frame);
     let first_round = rounds.iter().take(1).flatten().map(|run| &**run);
-    let mut results = empty_results(program, rows, first_round);
+    let mut results = empty_results(session_plan, rows, first_round);
     results.warnings.extend(warning);
     results.repeats = rounds.len().max(1) as u32;
     if let [round] = &tables[..] {
         results.time_origin = round.iter().flatten().find_map(|table| table.time_origin);
     }
     // The last counter to need a raw column takes it, and most counters are just that column.
-    let reads = |counter| program.plan.reads(counter).unwrap_or_default();
+    let reads = |counter| session_plan.plan.reads(counter).unwrap_or_default();
     let mut last_reader = HashMap::new();
-    for &counter in &program.counters {
+    for &counter in &session_plan.counters {
         last_reader.extend(reads(counter).iter().map(|read| (read.raw, counter)));
     }
-    for &counter in &program.counters {
+    for &counter in &session_plan.counters {
         let copied = match reads(counter) {
-            [read] if program.catalog().counter(counter).is_its_input() => Some(read),
+            [read] if session_plan.catalog().counter(counter).is_its_input() => Some(read),
             _ => None,
         };
         let copied = copied.filter(|read| last_reader.get(&read.raw) == Some(&counter));
         let of_round = |round: &mut Vec<Option<Table>>| {
             copied.and_then(|read| round[read.pass].as_mut()?.take(read.raw)).unwrap_or_else(|| {
                 let raw = |read: Read| round[read.pass].as_ref()?.column(read.raw);
-                program.evaluate(counter, results.len(), |read| raw(read).map(Cow::Borrowed))
+                session_plan.evaluate(counter, results.len(), |read| raw(read).map(Cow::Borrowed))
             })
         };
         let mut columns: Vec<Column> = tables.iter_mut().map(of_round).collect();
-        let info = program.catalog().counter(counter).info().clone();
+        let info = session_plan.catalog().counter(counter).info().clone();
         match (columns.len() > 1).then(|| Spread::over(&columns)).flatten() {
             Some((median, spread)) => results.add(info, median, Some(spread)),
             None => {
@@ -86,32 +86,33 @@ pub(crate) fn session_results<B: Backend>(
 }
 
 /// The requested counters that one run completes.
-pub(crate) fn single_pass_results<B: Backend>(run: &Run<B>, table: &Table) -> Results {
-    let program = &run.program;
-    let mut results = empty_results(program, table.rows.clone(), [run]);
+pub(crate) fn single_pass_results<B: Backend>(run: &PassRun<B>, table: &Table) -> Results {
+    let session_plan = &run.session_plan;
+    let mut results = empty_results(session_plan, table.rows.clone(), [run]);
     results.time_origin = table.time_origin;
-    for &counter in program.counters.iter().filter(|&&c| program.completes(run.index, c)) {
+    for &counter in session_plan.counters.iter().filter(|&&c| session_plan.completes(run.index, c))
+    {
         let measured = |read: Read| table.column(read.raw).map(Cow::Borrowed);
-        let column = program.evaluate(counter, results.len(), measured);
-        results.add(program.catalog().counter(counter).info().clone(), column, None);
+        let column = session_plan.evaluate(counter, results.len(), measured);
+        results.add(session_plan.catalog().counter(counter).info().clone(), column, None);
     }
     results
 }
 
 fn empty_results<'a, B: Backend>(
-    program: &Program<B>,
+    session_plan: &SessionPlan<B>,
     rows: Arc<Rows>,
-    runs: impl IntoIterator<Item = &'a Run<B>>,
+    runs: impl IntoIterator<Item = &'a PassRun<B>>,
 ) -> Results {
-    let mut results = Results::new(program.context.backend.device().clone());
-    results.device.clocks = program.clocks;
+    let mut results = Results::new(session_plan.device.backend.device().clone());
+    results.device.clocks = session_plan.clocks;
     results.warnings.extend(rows.lacks_text.then(|| Error::TooMuchText.to_string()));
     results.rows = rows;
-    results.passes.extend(runs.into_iter().map(Run::summary));
+    results.passes.extend(runs.into_iter().map(PassRun::summary));
     results
 }
 
-impl<B: Backend> Program<B> {
+impl<B: Backend> SessionPlan<B> {
     /// Whether `pass` gives all that a counter needs. Pass 0 does for one that the device lacks.
     pub(crate) fn completes(&self, pass: usize, counter: CounterId) -> bool {
         match self.plan.reads(counter) {

@@ -80,9 +80,9 @@ impl Timeline {
     pub(super) fn new(layout: &Layout<'_>) -> Self {
         let mut timeline = Self::unrelated();
         let mut previous: Option<(Clock, u64, i64)> = None;
-        for placed in &layout.placed {
+        for execution in &layout.executions {
             let mut first_at = 0;
-            if let &Reading::Spans { clock, ref spans } = &*placed.reading
+            if let &Reading::Spans { clock, ref spans } = &*execution.reading
                 && let Some(first) = spans.iter().find_map(|&span| clock.valid(span))
             {
                 first_at = previous.map_or(0, |(other, raw, at)| {
@@ -104,12 +104,12 @@ impl Timeline {
     /// A timing counter for each segment of an execution, unless `name` is not one.
     pub(super) fn column(
         &self,
-        placed: usize,
+        execution: usize,
         clock: Clock,
         spans: &[Option<Span>],
         name: &str,
     ) -> Option<Column> {
-        let first_at = self.firsts.get(placed).map_or(0, |at| at.saturating_sub(self.earliest));
+        let first_at = self.firsts.get(execution).map_or(0, |at| at.saturating_sub(self.earliest));
         // Both ends are rounded before they are subtracted, so that touching samples add up.
         Some(match name {
             standard::GPU_TIME | standard::ISOLATED_TIME | standard::EXECUTION_DURATION => {

@@ -3,10 +3,10 @@
 
 use std::ops::Range;
 
-use super::layout::{Layout, Reach};
+use super::layout::{Layout, RowChain};
 use crate::recording::log::NONE;
 
-/// The rows that a piece's segments belong to.
+/// The rows that a range's segments belong to.
 enum Owners {
     /// One each, from this row on.
     Consecutive(usize),
@@ -16,7 +16,7 @@ enum Owners {
 /// How the segments of a layout add up to its rows.
 pub(super) struct Sums {
     rows: usize,
-    /// By piece.
+    /// By segment range.
     owners: Vec<Owners>,
     /// Runs of siblings whose total counts in their parent, the last rows first.
     carried: Vec<(usize, Range<usize>)>,
@@ -24,30 +24,34 @@ pub(super) struct Sums {
 
 impl Sums {
     /// `None` unless each segment counts in its own row alone, as timestamps usually do, or each
-    /// counts in all of its ancestors, as queries that take turns do.
+    /// counts in all of its ancestors, as with one query open at a time.
     pub(super) fn new(layout: &Layout<'_>) -> Option<Self> {
         let links = layout.rows.links();
         let (mut own_row_only, mut all_ancestors) = (true, true);
-        let mut owners = Vec::with_capacity(layout.pieces.len());
-        for piece in &layout.pieces {
-            let placed = &layout.placed[piece.placed];
-            let reaches = || piece.segments.iter().map(|s| placed.reach(s.record, s.cover));
+        let mut owners = Vec::with_capacity(layout.ranges.len());
+        for range in &layout.ranges {
+            let execution = &layout.executions[range.execution];
+            let row_chains = || {
+                range.segments.iter().map(|s| execution.row_chain(s.record, s.measuring_ancestor))
+            };
             // A row that measured the work itself takes nothing from a hidden record.
-            let owner = |reach: Reach| if reach.row == reach.cover { NONE } else { reach.row };
-            let first = reaches().next().map_or(0, owner);
+            let owner = |row_chain: RowChain| {
+                if row_chain.row == row_chain.measuring_ancestor { NONE } else { row_chain.row }
+            };
+            let first = row_chains().next().map_or(0, owner);
             let mut consecutive = true;
-            for (index, reach) in (0..).zip(reaches()) {
-                let Some(row) = links.get(owner(reach) as usize) else {
+            for (index, row_chain) in (0..).zip(row_chains()) {
+                let Some(row) = links.get(owner(row_chain) as usize) else {
                     consecutive = false;
                     continue;
                 };
-                consecutive &= reach.row == first.wrapping_add(index);
-                own_row_only &= reach.cover == row.parent;
-                all_ancestors &= reach.cover == NONE;
+                consecutive &= row_chain.row == first.wrapping_add(index);
+                own_row_only &= row_chain.measuring_ancestor == row.parent;
+                all_ancestors &= row_chain.measuring_ancestor == NONE;
             }
             owners.push(match consecutive {
                 true => Owners::Consecutive(first as usize),
-                false => Owners::Scattered(reaches().map(owner).collect()),
+                false => Owners::Scattered(row_chains().map(owner).collect()),
             });
         }
         let mut carried = Vec::new();
@@ -62,10 +66,10 @@ impl Sums {
         (own_row_only || all_ancestors).then_some(Self { rows: links.len(), owners, carried })
     }
 
-    /// Each row's total, given each piece's counts.
-    pub(super) fn add<'a>(&self, pieces: impl Iterator<Item = &'a [u64]>) -> Vec<u64> {
+    /// Each row's total, given each range's counts.
+    pub(super) fn add<'a>(&self, ranges: impl Iterator<Item = &'a [u64]>) -> Vec<u64> {
         let mut sums: Vec<u64> = Vec::with_capacity(self.rows);
-        for (owners, counts) in self.owners.iter().zip(pieces) {
+        for (owners, counts) in self.owners.iter().zip(ranges) {
             match owners {
                 // Rows that nothing has reached yet need no adding.
                 &Owners::Consecutive(first) if first >= sums.len() => {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{
     area,
     combine::{Values, combine},
-    groups::spoil_differences,
+    groups::mark_group_differences,
     layout::{Layout, Numbering, no_data},
     spans::Timeline,
     sums::Sums,
@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Column, ValueType,
     backend::{Backend, Reading},
-    pass_run::{Run, Snapshot},
+    pass_run::{PassRun, Snapshot},
     results::rows::Rows,
 };
 
@@ -32,23 +32,23 @@ pub(crate) struct Table {
 
 fn lay_out<B: Backend>(snapshot: &Snapshot<B>, frame: u32, with_text: bool) -> Layout<'_> {
     let mut layout = Layout::new(Numbering::Given, frame, with_text);
-    layout.expect(&Vec::from_iter(snapshot.lists()));
-    snapshot.flights.iter().for_each(|flight| layout.add_flight(flight));
+    layout.reserve_for(&Vec::from_iter(snapshot.lists()));
+    snapshot.submissions.iter().for_each(|submission| layout.add_submission(submission));
     snapshot.unsubmitted.iter().for_each(|list| layout.add_unsubmitted(list));
-    layout.spoil(snapshot.unfinished.iter().cloned());
+    layout.mark_missing(snapshot.unfinished.iter().cloned());
     layout
 }
 
 /// The samples of a run with their labels, and without values.
-pub(super) fn rows_of<B: Backend>(run: &Run<B>, frame: u32) -> Rows {
+pub(super) fn rows_of<B: Backend>(run: &PassRun<B>, frame: u32) -> Rows {
     lay_out(&run.snapshot(), frame, true).rows
 }
 
 impl Table {
     /// The table of `run`. If that is the last pass of a group, `earlier` are the others.
     pub(crate) fn of_run<B: Backend>(
-        run: &Run<B>,
-        earlier: &[Arc<Run<B>>],
+        run: &PassRun<B>,
+        earlier: &[Arc<PassRun<B>>],
         frame: u32,
         with_text: bool,
     ) -> Self {
@@ -56,32 +56,33 @@ impl Table {
         let mut layout = lay_out(&snapshot, frame, with_text);
         for other in earlier {
             let snapshot = other.snapshot();
-            let failure = snapshot.flights.iter().find_map(|flight| flight.error());
+            let failure = snapshot.submissions.iter().find_map(|submission| submission.error());
             let theirs = lay_out(&snapshot, frame, false);
-            spoil_differences(&mut layout, &theirs, failure.map(|error| error.to_string()));
-            layout.spoil(snapshot.unfinished);
+            mark_group_differences(&mut layout, &theirs, failure.map(|error| error.to_string()));
+            layout.mark_missing(snapshot.unfinished);
         }
         Self::of_layout(run, layout)
     }
 
-    pub(crate) fn of_layout<B: Backend>(run: &Run<B>, layout: Layout<'_>) -> Self {
-        let program = &run.program;
-        let setup = run.setup.get();
+    pub(crate) fn of_layout<B: Backend>(run: &PassRun<B>, layout: Layout<'_>) -> Self {
+        let session_plan = &run.session_plan;
+        let opened_pass = run.opened_pass.get();
         let mut enabled = run.enabled();
         enabled.sort_unstable();
-        let start = program.catalog().find_raw(standard::EXECUTION_START);
-        let end = program.catalog().find_raw(standard::EXECUTION_END);
+        let start = session_plan.catalog().find_raw(standard::EXECUTION_START);
+        let end = session_plan.catalog().find_raw(standard::EXECUTION_END);
         let absolute = enabled.iter().any(|&raw| Some(raw) == start || Some(raw) == end);
         let timeline = if absolute { Timeline::new(&layout) } else { Timeline::unrelated() };
         let (sums, no_data) = (Sums::new(&layout), no_data());
         let column_of = |raw: RawId| {
-            if Some(raw) == program.render_area {
+            if Some(raw) == session_plan.render_area {
                 return (raw, area::render_areas(&layout));
             }
-            let counter = program.catalog().raw(raw);
-            let position = setup.and_then(|setup| setup.measured.iter().position(|&m| m == raw));
-            let read = layout.placed.iter().enumerate().map(|(index, placed)| {
-                let (column, durations) = match &*placed.reading {
+            let counter = session_plan.catalog().raw(raw);
+            let position = opened_pass
+                .and_then(|opened_pass| opened_pass.measured.iter().position(|&m| m == raw));
+            let read = layout.executions.iter().enumerate().map(|(index, execution)| {
+                let (column, durations) = match &*execution.reading {
                     Reading::Missing(missing) => return Err(missing),
                     Reading::Values { columns, durations } => {
                         (position.and_then(|at| columns.get(at)).map(Cow::Borrowed), &durations[..])

@@ -27,7 +27,7 @@ pub struct Stream {
     plan: StreamPlan,
     granted: Granted,
     /// A series without reports, which every read starts from.
-    blank: Series,
+    empty_series: Series,
     losses: Losses,
     /// The device's time at the first report.
     origin: Option<u64>,
@@ -46,9 +46,9 @@ impl Stream {
         source: Box<dyn ReportSource>,
         claim: Claim,
     ) -> Self {
-        let blank = Series::new(device, granted.period, plan.infos());
+        let empty_series = Series::new(device, granted.period, plan.infos());
         let (losses, last_read) = (Losses::new(granted), Instant::now());
-        Self { source, plan, granted, blank, losses, origin: None, last_read, _claim: claim }
+        Self { source, plan, granted, empty_series, losses, origin: None, last_read, _claim: claim }
     }
 
     /// The period that the driver granted.
@@ -63,7 +63,7 @@ impl Stream {
 
     /// Its counters, in request order.
     pub fn counters(&self) -> impl ExactSizeIterator<Item = &CounterInfo> {
-        self.blank.columns.iter().map(|(info, _)| info)
+        self.empty_series.columns.iter().map(|(info, _)| info)
     }
 
     /// Waits up to `limit` for the notify count of reports, and says whether they have gathered.
@@ -81,7 +81,7 @@ impl Stream {
     /// The oldest reports, at most `limit` of them, and none if none is there. This does not wait.
     /// The series counts the reports that the device dropped since the last read.
     pub fn read(&mut self, limit: usize) -> Result<Series, Error> {
-        let mut series = self.blank.clone();
+        let mut series = self.empty_series.clone();
         if limit == 0 {
             return Ok(series);
         }
@@ -112,6 +112,6 @@ impl Stream {
 
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Stream({:?}, every {:?})", self.blank.device.name, self.period())
+        write!(f, "Stream({:?}, every {:?})", self.empty_series.device.name, self.period())
     }
 }

@@ -35,19 +35,19 @@ struct Shared {
 pub struct StreamReader {
     batches: Receiver<Series>,
     shared: Arc<Shared>,
-    blank: Series,
+    empty_series: Series,
 }
 
 impl StreamReader {
     pub(super) fn spawn(stream: Stream, batches: usize) -> Result<Self, Error> {
         let (sender, batches) = bounded(batches.clamp(1, MOST_BATCHES));
-        let (shared, blank) = (Arc::<Shared>::default(), stream.blank.clone());
-        let pump = Pump { sender, shared: shared.clone(), lost: 0, marker: None };
+        let (shared, empty_series) = (Arc::<Shared>::default(), stream.empty_series.clone());
+        let reader = ReaderThread { sender, shared: shared.clone(), lost: 0, marker: None };
         let thread = std::thread::Builder::new().name("gpa-stream".into());
-        thread.spawn(move || pump.run(stream)).map_err(|error| {
+        thread.spawn(move || reader.run(stream)).map_err(|error| {
             Error::Unavailable(format!("cannot start the stream's thread: {error}"))
         })?;
-        Ok(Self { batches, shared, blank })
+        Ok(Self { batches, shared, empty_series })
     }
 
     /// The next batch, or `None` if none comes within `limit`. It counts the reports that were
@@ -59,12 +59,16 @@ impl StreamReader {
             Err(RecvTimeoutError::Timeout) => Ok(None),
             Err(RecvTimeoutError::Disconnected) => {
                 let ending = self.shared.ending.lock();
-                Err(ending.as_ref().and_then(|(_, error)| error.clone()).unwrap_or_else(vanished))
+                Err(ending
+                    .as_ref()
+                    .and_then(|(_, error)| error.clone())
+                    .unwrap_or_else(thread_not_answering))
             }
         }
     }
 
-    /// How many reports have been dropped so far, by the device or for want of room here.
+    /// How many reports have been dropped so far, by the device or because the queue of batches was
+    /// full.
     pub fn dropped(&self) -> u64 {
         self.shared.dropped.load(Relaxed)
     }
@@ -72,10 +76,10 @@ impl StreamReader {
     /// Closes the stream. Returns every report that has not been received, and beside them the
     /// error that ended the stream, if one did.
     pub fn finish(self) -> (Series, Option<Error>) {
-        let mut rest = self.blank.clone();
+        let mut rest = self.empty_series.clone();
         self.stop(|batch| rest.append(batch));
         let Some((last, error)) = self.shared.ending.lock().take() else {
-            return (rest, Some(vanished()));
+            return (rest, Some(thread_not_answering()));
         };
         rest.append(last);
         (rest, error)
@@ -91,7 +95,7 @@ impl StreamReader {
     }
 }
 
-fn vanished() -> Error {
+fn thread_not_answering() -> Error {
     Error::Driver { call: "reading the stream", reason: "its thread does not answer".into() }
 }
 
@@ -103,26 +107,26 @@ impl Drop for StreamReader {
 
 impl fmt::Debug for StreamReader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "StreamReader({:?}, {} dropped)", self.blank.device.name, self.dropped())
+        write!(f, "StreamReader({:?}, {} dropped)", self.empty_series.device.name, self.dropped())
     }
 }
 
-/// The thread's side.
-struct Pump {
+/// The thread that reads the stream and sends its batches.
+struct ReaderThread {
     sender: Sender<Series>,
     shared: Arc<Shared>,
-    /// Dropped reports that no delivered batch has told of.
+    /// Dropped reports that no delivered batch has counted yet.
     lost: u64,
     /// The last marker among them, which still holds for the reports that follow.
     marker: Option<u32>,
 }
 
-impl Pump {
+impl ReaderThread {
     fn run(mut self, mut stream: Stream) {
-        let blank = stream.blank.clone();
+        let empty_series = stream.empty_series.clone();
         let last = self.relay(&mut stream).and_then(|()| stream.finish());
         let error = last.as_ref().err().cloned();
-        let last = self.with_losses(last.unwrap_or(blank));
+        let last = self.with_losses(last.unwrap_or(empty_series));
         *self.shared.ending.lock() = Some((last, error));
     }
 

@@ -17,7 +17,7 @@ pub trait ReportSource: Send {
     fn flush(&mut self) {}
 }
 
-/// What a driver made of a [`StreamDesc`](crate::StreamDesc).
+/// What a driver granted for a [`StreamDesc`](crate::StreamDesc).
 #[derive(Clone, Copy, Debug)]
 pub struct Granted {
     /// The time between reports.

@@ -80,7 +80,7 @@ impl Simulator {
         self
     }
 
-    /// Sets where hardware queries may stand.
+    /// Sets where hardware queries may be recorded.
     #[doc(hidden)]
     pub fn hardware_placement(mut self, placement: Placement) -> Self {
         self.hardware_placement = placement;

@@ -133,13 +133,13 @@ proptest! {
             Err(error) => prop_assert!(matches!(error, Error::SampleNotEnded { id, .. } if id == unended[0]), "{}", error),
         }
         let lineage = |&id: &u32| std::iter::successors(Some(id), |id| model.samples[id].parent);
-        let spoilt: Vec<u32> = unended.iter().flat_map(lineage).collect();
+        let affected: Vec<u32> = unended.iter().flat_map(lineage).collect();
         let results = session.partial(NOW);
         prop_assert_eq!(results.len(), model.samples.len());
         for row in results.rows() {
             let sample = &model.samples[&row.id()];
             prop_assert_eq!(row.parent().map(|parent| parent.id()), sample.parent);
-            let expected = (!spoilt.contains(&row.id())).then_some(sample.work);
+            let expected = (!affected.contains(&row.id())).then_some(sample.work);
             prop_assert_eq!(row.values().map(|value| value.as_u64()).collect::<Vec<_>>(), [expected; 2]);
         }
     }

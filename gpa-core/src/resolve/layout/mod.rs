@@ -9,53 +9,61 @@ use crate::{
     backend::{Backend, Reading, Segment},
     recording::{
         Recording,
-        log::{NONE, Tape},
+        log::{NONE, SampleLog},
     },
     results::rows::{Rows, Text},
-    submission::{Flight, Outcome},
+    submission::{Outcome, PendingSubmission},
 };
 
-/// Where work counts: in `row` and its ancestors, up to but without `cover`.
+/// The rows that some work counts in: `row` and its ancestors, up to but not including
+/// `measuring_ancestor`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Reach {
+pub(super) struct RowChain {
     pub(super) row: u32,
-    pub(super) cover: u32,
+    pub(super) measuring_ancestor: u32,
 }
 
 /// One execution of a list.
-pub(super) struct Placed<'a> {
-    pub(super) tape: &'a Tape,
+pub(super) struct ListExecution<'a> {
+    pub(super) log: &'a SampleLog,
     pub(super) reading: Cow<'a, Reading>,
     /// For each record its row, or for a hidden one its parent's.
     pub(super) rows: Vec<u32>,
     /// All of its labels, among those of the rows; none if they are not wanted.
     labels: Text,
     /// The row that measured the whole execution itself.
-    outer_cover: u32,
+    outer_measuring_ancestor: u32,
     /// The samples in the render area that it was executed in.
     pub(super) outer_area: u64,
 }
 
-impl Placed<'_> {
+impl ListExecution<'_> {
     #[inline]
-    pub(super) fn reach(&self, record: u32, cover: u32) -> Reach {
-        let cover = self.rows.get(cover as usize).copied().unwrap_or(self.outer_cover);
-        Reach { row: self.rows.get(record as usize).copied().unwrap_or(NONE), cover }
+    pub(super) fn row_chain(&self, record: u32, measuring_ancestor: u32) -> RowChain {
+        let measuring_ancestor = self
+            .rows
+            .get(measuring_ancestor as usize)
+            .copied()
+            .unwrap_or(self.outer_measuring_ancestor);
+        RowChain {
+            row: self.rows.get(record as usize).copied().unwrap_or(NONE),
+            measuring_ancestor,
+        }
     }
 }
 
-/// Segments of one execution that ran one after the other.
-pub(super) struct Piece<'a> {
-    pub(super) placed: usize,
+/// Segments of one execution, with no secondary list between them.
+pub(super) struct SegmentRange<'a> {
+    pub(super) execution: usize,
     pub(super) first: usize,
     pub(super) segments: &'a [Segment],
 }
 
 /// A sample that lies on several lists.
-struct Spanning<'a> {
+struct ContinuedSample<'a> {
     id: u32,
     /// Its first record, which has the label, though that list may run last.
-    origin: Option<(&'a Tape, usize)>,
+    origin: Option<(&'a SampleLog, usize)>,
     row: u32,
 }
 
@@ -68,14 +76,15 @@ pub(crate) enum Numbering {
     InOrder,
 }
 
+/// The rows of one run, and where each list's segments and unmeasured work count among them.
 pub(crate) struct Layout<'a> {
     pub(crate) rows: Rows,
-    pub(super) placed: Vec<Placed<'a>>,
+    pub(super) executions: Vec<ListExecution<'a>>,
     /// In execution order.
-    pub(super) pieces: Vec<Piece<'a>>,
-    pub(super) holes: Vec<(Reach, Missing)>,
+    pub(super) ranges: Vec<SegmentRange<'a>>,
+    pub(super) unmeasured: Vec<(RowChain, Missing)>,
     /// Sorted by id.
-    spanning: Vec<Spanning<'a>>,
+    continued: Vec<ContinuedSample<'a>>,
     numbering: Numbering,
     frame: u32,
     with_text: bool,
@@ -85,10 +94,10 @@ impl<'a> Layout<'a> {
     pub(crate) fn new(numbering: Numbering, frame: u32, with_text: bool) -> Self {
         Self {
             rows: Rows::default(),
-            placed: Vec::new(),
-            pieces: Vec::new(),
-            holes: Vec::new(),
-            spanning: Vec::new(),
+            executions: Vec::new(),
+            ranges: Vec::new(),
+            unmeasured: Vec::new(),
+            continued: Vec::new(),
             numbering,
             frame,
             with_text,
@@ -96,9 +105,9 @@ impl<'a> Layout<'a> {
     }
 
     /// Adds the lists of a submission.
-    pub(crate) fn add_flight<B: Backend>(&mut self, flight: &'a Flight<B>) {
+    pub(crate) fn add_submission<B: Backend>(&mut self, submission: &'a PendingSubmission<B>) {
         let absent = |kind, reason| Err(Missing::new(kind, reason));
-        let mut readings = match flight.outcome() {
+        let mut readings = match submission.outcome() {
             Some(Outcome::Read(readings, _)) => Ok(readings.iter()),
             Some(Outcome::Lost) => absent(MissingKind::DriverError, "the device was lost"),
             Some(Outcome::Cancelled) => absent(MissingKind::NotReady, "its list never ran"),
@@ -110,7 +119,7 @@ impl<'a> Layout<'a> {
             }
             None => absent(MissingKind::NotReady, "the GPU has not finished its list"),
         };
-        for list in &flight.lists {
+        for list in &submission.lists {
             self.add_list(list, &mut || match &mut readings {
                 Ok(readings) => match readings.next() {
                     Some(reading) => Cow::Borrowed(reading),
@@ -130,30 +139,36 @@ impl<'a> Layout<'a> {
     pub(crate) fn regroup(&mut self, rows: Rows, row_of: &[Option<u32>]) {
         let moved =
             |row: &mut u32| *row = row_of.get(*row as usize).copied().flatten().unwrap_or(NONE);
-        for placed in &mut self.placed {
-            placed.rows.iter_mut().chain([&mut placed.outer_cover]).for_each(moved);
+        for execution in &mut self.executions {
+            execution
+                .rows
+                .iter_mut()
+                .chain([&mut execution.outer_measuring_ancestor])
+                .for_each(moved);
         }
-        for (Reach { row, cover }, _) in &mut self.holes {
-            [row, cover].into_iter().for_each(moved);
+        for (RowChain { row, measuring_ancestor }, _) in &mut self.unmeasured {
+            [row, measuring_ancestor].into_iter().for_each(moved);
         }
         self.rows = rows;
     }
 
     /// Makes these samples and their ancestors missing.
-    pub(crate) fn spoil(&mut self, samples: impl IntoIterator<Item = (u32, Missing)>) {
+    pub(crate) fn mark_missing(&mut self, samples: impl IntoIterator<Item = (u32, Missing)>) {
         for (id, missing) in samples {
             if let Some(row) = self.rows.find(id) {
-                self.holes.push((Reach { row: row as u32, cover: NONE }, missing));
+                self.unmeasured
+                    .push((RowChain { row: row as u32, measuring_ancestor: NONE }, missing));
             }
         }
     }
 
-    /// The rows that `reach` covers, innermost first.
+    /// The rows of a chain, innermost first.
     #[inline]
-    pub(super) fn reached(&self, reach: Reach) -> impl Iterator<Item = usize> + '_ {
+    pub(super) fn rows_in(&self, row_chain: RowChain) -> impl Iterator<Item = usize> + '_ {
         let parent = |&row: &u32| self.rows.links().get(row as usize).map(|link| link.parent);
-        let rows = std::iter::successors(Some(reach.row), parent);
-        rows.take_while(move |&row| row != reach.cover && row != NONE).map(|row| row as usize)
+        let rows = std::iter::successors(Some(row_chain.row), parent);
+        rows.take_while(move |&row| row != row_chain.measuring_ancestor && row != NONE)
+            .map(|row| row as usize)
     }
 
     fn add_list<B: Backend>(
@@ -161,63 +176,75 @@ impl<'a> Layout<'a> {
         list: &'a Recording<B>,
         next_reading: &mut dyn FnMut() -> Cow<'a, Reading>,
     ) {
-        let placed = self.place(&list.tape, next_reading(), NONE, 0);
-        self.add_execution(list, placed, None, &[], next_reading);
+        let execution = self.push_execution(&list.log, next_reading(), NONE, 0);
+        self.add_execution(list, execution, None, &[], next_reading);
     }
 
-    /// Adds a placed list and the secondaries that it executes. A secondary lies under `caller`.
+    /// Adds the rows of an execution, and the secondaries that it executes. A secondary lies under
+    /// `caller`.
     fn add_execution<B: Backend>(
         &mut self,
         list: &'a Recording<B>,
-        placed: usize,
+        execution: usize,
         caller: Option<u32>,
         new_ids: &[u32],
         next_reading: &mut dyn FnMut() -> Cow<'a, Reading>,
     ) {
         let (mut new_ids, mut calls, mut done) = (new_ids.iter(), &list.calls[..], 0);
         while let [call, later @ ..] = calls {
-            self.add_records(placed, call.after_records as usize, caller, &mut new_ids);
-            self.add_piece(placed, done, call.after_segments as usize);
+            self.add_records(execution, call.after_records as usize, caller, &mut new_ids);
+            self.add_segment_range(execution, done, call.after_segments as usize);
             done = call.after_segments as usize;
 
-            let Reach { row, cover } = self.placed[placed].reach(call.parent, call.cover);
+            let RowChain { row, measuring_ancestor } =
+                self.executions[execution].row_chain(call.parent, call.measuring_ancestor);
             let parent = caller.filter(|_| call.parent == NONE).unwrap_or(row);
-            let area = call.area.max(self.placed[placed].outer_area);
-            let secondary = self.place(&call.secondary.tape, next_reading(), cover, area);
+            let area = call.area.max(self.executions[execution].outer_area);
+            let secondary =
+                self.push_execution(&call.secondary.log, next_reading(), measuring_ancestor, area);
             let ids = call.ids.as_deref().unwrap_or_default();
             self.add_execution(&call.secondary, secondary, Some(parent), ids, next_reading);
             calls = &later[call.secondary.calls.len()..];
         }
-        self.add_records(placed, list.tape.records.len(), caller, &mut new_ids);
-        self.add_piece(placed, done, list.tape.segments.len());
-        self.add_holes(placed);
+        self.add_records(execution, list.log.records.len(), caller, &mut new_ids);
+        self.add_segment_range(execution, done, list.log.segments.len());
+        self.add_unmeasured(execution);
     }
 
-    fn place(&mut self, tape: &'a Tape, reading: Cow<'a, Reading>, cover: u32, area: u64) -> usize {
-        let rows = Vec::with_capacity(tape.records.len());
-        let labels = self.rows.store(if self.with_text { &tape.labels } else { "" });
-        self.placed.push(Placed {
-            tape,
+    fn push_execution(
+        &mut self,
+        log: &'a SampleLog,
+        reading: Cow<'a, Reading>,
+        measuring_ancestor: u32,
+        area: u64,
+    ) -> usize {
+        let rows = Vec::with_capacity(log.records.len());
+        let labels = self.rows.store(if self.with_text { &log.labels } else { "" });
+        self.executions.push(ListExecution {
+            log,
             reading,
             rows,
             labels,
-            outer_cover: cover,
+            outer_measuring_ancestor: measuring_ancestor,
             outer_area: area,
         });
-        self.placed.len() - 1
+        self.executions.len() - 1
     }
 
-    fn add_piece(&mut self, placed: usize, first: usize, end: usize) {
-        let segments = &self.placed[placed].tape.segments[first..end];
+    fn add_segment_range(&mut self, execution: usize, first: usize, end: usize) {
+        let segments = &self.executions[execution].log.segments[first..end];
         if !segments.is_empty() {
-            self.pieces.push(Piece { placed, first, segments });
+            self.ranges.push(SegmentRange { execution, first, segments });
         }
     }
 
-    fn add_holes(&mut self, placed: usize) {
-        let placed = &self.placed[placed];
-        let holes = placed.tape.holes.iter();
-        self.holes.extend(holes.map(|h| (placed.reach(h.record, h.cover), h.missing.clone())));
+    fn add_unmeasured(&mut self, execution: usize) {
+        let execution = &self.executions[execution];
+        let unmeasured = execution.log.unmeasured.iter();
+        self.unmeasured.extend(
+            unmeasured
+                .map(|h| (execution.row_chain(h.record, h.measuring_ancestor), h.missing.clone())),
+        );
     }
 }
 

@@ -1,19 +1,20 @@
-//! The places in a list that a query may not cross.
+//! Render-pass boundaries and executions of secondary lists, which a query may not cross.
 
 use std::fmt;
 
 use super::{
     CommandList, Execution,
-    state::{Mode, Place},
+    state::{Mode, RenderPassScope},
 };
 use crate::{
     Contents, Error, RenderPass, Subpass,
     backend::{Backend, Direct, Placement, unmeasurable},
     list_options::UNKNOWN_AREA,
-    recording::log::{Area, NONE},
+    recording::log::{NONE, RenderArea},
 };
 
-/// A command that a list must be told of. See [`CommandList::begin_edge`].
+/// A render-pass boundary or an execution of secondary lists, which a list must be told of. See
+/// [`CommandList::begin_edge`].
 #[non_exhaustive]
 pub enum Edge<'a, B: Backend> {
     /// A render pass begins or resumes.
@@ -27,14 +28,14 @@ pub enum Edge<'a, B: Backend> {
 }
 
 impl<B: Direct> CommandList<B> {
-    /// Begins a render pass with the commands that `record` makes. If the edge is refused,
+    /// Begins a render pass with the commands that `record` makes. If the list refuses that,
     /// `record` is not called.
     pub fn begin_render_pass<T>(
         &mut self,
         render_pass: RenderPass,
         record: impl FnOnce() -> T,
     ) -> Result<T, Error> {
-        self.cross(Edge::BeginRenderPass(render_pass), record)
+        self.around_boundary(Edge::BeginRenderPass(render_pass), record)
     }
 
     /// Moves to the next subpass with the command that `record` makes.
@@ -43,12 +44,12 @@ impl<B: Direct> CommandList<B> {
         subpass: Subpass,
         record: impl FnOnce() -> T,
     ) -> Result<T, Error> {
-        self.cross(Edge::NextSubpass(subpass), record)
+        self.around_boundary(Edge::NextSubpass(subpass), record)
     }
 
     /// Ends the render pass with the command that `record` makes.
     pub fn end_render_pass<T>(&mut self, record: impl FnOnce() -> T) -> Result<T, Error> {
-        self.cross(Edge::EndRenderPass, record)
+        self.around_boundary(Edge::EndRenderPass, record)
     }
 
     /// Executes secondary lists with the command that `record` makes. Their samples become
@@ -58,21 +59,25 @@ impl<B: Direct> CommandList<B> {
         executions: &[Execution<'_, B>],
         record: impl FnOnce() -> T,
     ) -> Result<T, Error> {
-        self.cross(Edge::Execute(executions), record)
+        self.around_boundary(Edge::Execute(executions), record)
     }
 
-    /// For engines where a closure does not fit: call this, record the edge's command and nothing
-    /// else, then call [`finish_edge`](Self::finish_edge).
+    /// For engines where a closure does not fit: call this, record the command that `edge`
+    /// describes and nothing else, then call [`finish_edge`](Self::finish_edge).
     pub fn begin_edge(&mut self, edge: Edge<'_, B>) -> Result<(), Error> {
         self.begin_edge_on(&mut (), edge)
     }
 
-    /// Follows [`begin_edge`](Self::begin_edge) and the edge's command.
+    /// Follows [`begin_edge`](Self::begin_edge) and the command that it announced.
     pub fn finish_edge(&mut self) -> Result<(), Error> {
         self.finish_edge_on(&mut ())
     }
 
-    fn cross<T>(&mut self, edge: Edge<'_, B>, record: impl FnOnce() -> T) -> Result<T, Error> {
+    fn around_boundary<T>(
+        &mut self,
+        edge: Edge<'_, B>,
+        record: impl FnOnce() -> T,
+    ) -> Result<T, Error> {
         self.begin_edge(edge)?;
         let recorded = record();
         self.finish_edge().map(|()| recorded)
@@ -90,17 +95,17 @@ impl<B: Backend> CommandList<B> {
         if self.off {
             return Ok(());
         }
-        self.check_no_edge().map_err(|error| *error)?;
+        self.check_no_open_boundary().map_err(|error| *error)?;
         let next = match edge {
-            Edge::BeginRenderPass(render_pass) => self.enter(recorder, render_pass)?,
-            Edge::NextSubpass(subpass) => self.advance(recorder, subpass)?,
-            Edge::EndRenderPass => self.leave(recorder)?,
+            Edge::BeginRenderPass(render_pass) => self.enter_render_pass(recorder, render_pass)?,
+            Edge::NextSubpass(subpass) => self.advance_subpass(recorder, subpass)?,
+            Edge::EndRenderPass => self.leave_render_pass(recorder)?,
             Edge::Execute(executions) => {
-                self.call(recorder, executions)?;
-                self.place
+                self.record_executions(recorder, executions)?;
+                self.scope
             }
         };
-        self.next_place = Some(next);
+        self.next_scope = Some(next);
         Ok(())
     }
 
@@ -110,15 +115,15 @@ impl<B: Backend> CommandList<B> {
         if self.off {
             return Ok(());
         }
-        let next = self.next_place.take();
-        let place = next.ok_or_else(|| Error::NoEdge { list: self.name().clone() })?;
+        let next = self.next_scope.take();
+        let scope = next.ok_or_else(|| Error::NoEdge { list: self.name().clone() })?;
         let spanned = self.one_at_a_time() && self.has_open_segment();
-        self.arrive(place, spanned);
+        self.set_scope(scope, spanned);
         self.last_mark = None;
-        self.close_orphans(recorder);
-        if self.place.is_outside() {
+        self.end_postponed(recorder);
+        if self.scope.is_outside() {
             self.first_call = self.recording.calls.len();
-            let backend = self.membership.run.backend();
+            let backend = self.run_entry.run.backend();
             if let Err(error) = backend.left_render_pass(&mut self.recording.queries, recorder) {
                 self.defer(error);
             }
@@ -133,24 +138,24 @@ impl<B: Backend> CommandList<B> {
         self.placement == Placement::OutsideRenderPasses
     }
 
-    /// What happens to samples at `place`; `spanned` says that a query from outside is open.
-    pub(super) fn mode_at(&self, place: Place, spanned: bool) -> Mode {
-        let blind = |reason| Mode::Blind(unmeasurable(reason));
-        if self.recording.setup.measured.is_empty() {
-            return Mode::Silent;
+    /// What happens to samples at `scope`; `spanned` says that a query from outside is open.
+    pub(super) fn mode_at(&self, scope: RenderPassScope, spanned: bool) -> Mode {
+        let no_query = |reason| Mode::Unmeasurable(unmeasurable(reason));
+        if self.recording.opened_pass.measured.is_empty() {
+            return Mode::Idle;
         }
         if self.placement == Placement::WholeList {
-            return blind("the counter measures only a sample that holds a whole command list");
+            return no_query("the counter measures only a sample that holds a whole command list");
         }
-        match place.subpass() {
-            None if place.is_outside() => Mode::Query,
-            None => Mode::Silent,
+        match scope.subpass() {
+            None if scope.is_outside() => Mode::Query,
+            None => Mode::Idle,
             Some(_) if self.placement == Placement::OutsideRenderPasses => {
-                blind("the counter measures only whole render passes with inline contents")
+                no_query("the counter measures only whole render passes with inline contents")
             }
-            Some(_) if spanned => blind("its render pass is counted as a whole"),
+            Some(_) if spanned => no_query("its render pass is counted as a whole"),
             Some(subpass) if subpass.contents == Contents::Inline => Mode::Query,
-            Some(_) => Mode::Silent,
+            Some(_) => Mode::Idle,
         }
     }
 
@@ -159,27 +164,29 @@ impl<B: Backend> CommandList<B> {
         match contents {
             Contents::Inline => true,
             Contents::Secondaries => false,
-            Contents::InheritingSecondaries => self.recording.setup.rules.inheritable,
+            Contents::InheritingSecondaries => self.recording.opened_pass.rules.inheritable,
         }
     }
 
-    fn enter(
+    fn enter_render_pass(
         &mut self,
         recorder: &mut B::Recorder<'_>,
         render_pass: RenderPass,
-    ) -> Result<Place, Error> {
+    ) -> Result<RenderPassScope, Error> {
         let list = || self.name().clone();
         let RenderPass { suspending, resuming, subpass, .. } = render_pass;
-        match self.place {
-            Place::Inside(_) | Place::Inherited(_) => {
+        match self.scope {
+            RenderPassScope::Inside(_) | RenderPassScope::Inherited(_) => {
                 return Err(Error::InRenderPass { list: list() });
             }
-            Place::Suspended if !resuming => return Err(Error::Suspended { list: list() }),
+            RenderPassScope::Suspended if !resuming => {
+                return Err(Error::Suspended { list: list() });
+            }
             // A list that has recorded no query may resume unannounced.
-            Place::Outside if resuming && !self.recording.tape.segments.is_empty() => {
+            RenderPassScope::Outside if resuming && !self.recording.log.segments.is_empty() => {
                 return Err(Error::NotSuspended { list: list() });
             }
-            Place::Outside | Place::Suspended => {}
+            RenderPassScope::Outside | RenderPassScope::Suspended => {}
         }
         let spannable = !suspending && !resuming && !render_pass.later_secondaries;
         let spannable = spannable && self.may_span(subpass.contents);
@@ -196,17 +203,21 @@ impl<B: Backend> CommandList<B> {
         if !stays_open {
             self.close_all(recorder);
         }
-        let first = self.recording.tape.records.len() as u32;
+        let first = self.recording.log.records.len() as u32;
         let enclosing = self.top_record();
         let samples = render_pass.area();
-        let area = Area { samples, enclosing, inside: first..NONE, resumed: resuming };
-        self.recording.tape.areas.push(area);
-        Ok(Place::Inside(render_pass))
+        let area = RenderArea { samples, enclosing, inside: first..NONE, resumed: resuming };
+        self.recording.log.areas.push(area);
+        Ok(RenderPassScope::Inside(render_pass))
     }
 
-    fn advance(&mut self, recorder: &mut B::Recorder<'_>, next: Subpass) -> Result<Place, Error> {
+    fn advance_subpass(
+        &mut self,
+        recorder: &mut B::Recorder<'_>,
+        next: Subpass,
+    ) -> Result<RenderPassScope, Error> {
         let mut render_pass = self.current_render_pass()?;
-        if self.takes_turns {
+        if self.innermost_only {
             self.close_all(recorder);
         } else if self.placement != Placement::Overlapping
             && self.has_open_segment()
@@ -214,29 +225,36 @@ impl<B: Backend> CommandList<B> {
         {
             return Err(Error::QuerySpansEdge { list: self.name().clone() });
         }
-        let area = self.recording.tape.areas.last_mut();
+        let area = self.recording.log.areas.last_mut();
         if let Some(area) = area.filter(|_| next.views() != render_pass.subpass.views()) {
             area.samples = UNKNOWN_AREA;
         }
         render_pass.subpass = next;
-        Ok(Place::Inside(render_pass))
+        Ok(RenderPassScope::Inside(render_pass))
     }
 
-    fn leave(&mut self, recorder: &mut B::Recorder<'_>) -> Result<Place, Error> {
+    fn leave_render_pass(
+        &mut self,
+        recorder: &mut B::Recorder<'_>,
+    ) -> Result<RenderPassScope, Error> {
         let render_pass = self.current_render_pass()?;
-        if self.takes_turns || render_pass.suspending {
+        if self.innermost_only || render_pass.suspending {
             self.close_all(recorder);
         }
-        let tape = &mut self.recording.tape;
-        if let Some(area) = tape.areas.last_mut() {
-            area.inside.end = tape.records.len() as u32;
+        let log = &mut self.recording.log;
+        if let Some(area) = log.areas.last_mut() {
+            area.inside.end = log.records.len() as u32;
         }
-        Ok(if render_pass.suspending { Place::Suspended } else { Place::Outside })
+        Ok(if render_pass.suspending {
+            RenderPassScope::Suspended
+        } else {
+            RenderPassScope::Outside
+        })
     }
 
     fn current_render_pass(&self) -> Result<RenderPass, Error> {
-        match self.place {
-            Place::Inside(render_pass) => Ok(render_pass),
+        match self.scope {
+            RenderPassScope::Inside(render_pass) => Ok(render_pass),
             _ => Err(Error::NotInRenderPass { list: self.name().clone() }),
         }
     }
