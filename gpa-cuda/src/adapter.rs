@@ -10,7 +10,7 @@ use gpa_core::{Catalog, DeviceInfo, DeviceKind, Error};
 
 use crate::{
     Context,
-    gpu::{Gpu, Primary},
+    gpu::{Gpu, PrimaryContext},
     metrics::{self, Chip},
     sys::{self, Cupti, Driver, calls::*, text},
 };
@@ -29,7 +29,7 @@ pub fn adapters() -> Result<Vec<Result<Adapter, Error>>, Error> {
         let mut device = 0;
         // SAFETY: the pointer is to a local.
         unsafe { driver.cuDeviceGet(&mut device, ordinal) }?;
-        let primary = Primary::retain(driver, device)?;
+        let primary = PrimaryContext::retain(driver, device)?;
         // SAFETY: `primary` keeps the context.
         unsafe { Adapter::of(driver, primary.context.0) }
     };
@@ -109,7 +109,7 @@ impl Adapter {
 
     /// Profiles its primary context, which is the one that CUDA's runtime API uses.
     pub fn open(&self) -> Result<Context, Error> {
-        let primary = Primary::retain(self.driver, self.device)?;
+        let primary = PrimaryContext::retain(self.driver, self.device)?;
         Ok(Context::over(Gpu::new(self.clone(), primary.context, Some(primary))))
     }
 

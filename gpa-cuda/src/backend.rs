@@ -18,7 +18,7 @@ use crate::{
     StreamHandle,
     gpu::{Event, Gpu, poll},
     ranges::{Limits, Ranges, Replay},
-    timing::{Marks, Origin},
+    timing::{Origin, TimingEvents},
 };
 
 /// The CUDA backend. It appears only as a type parameter.
@@ -51,7 +51,7 @@ pub struct List {
 
 enum Queries {
     None,
-    Marks(Marks),
+    TimingEvents(TimingEvents),
     Ranges(Ranges),
 }
 
@@ -76,13 +76,14 @@ impl Cuda {
             Measures::Nothing => Ok(Queries::None),
             Measures::Times(origin) => {
                 held.map_or(Ok(()), |held| held.close())?;
-                Marks::new(&self.gpu, stream, origin, self.timing_lists.clone()).map(Queries::Marks)
+                TimingEvents::new(&self.gpu, stream, origin, self.timing_lists.clone())
+                    .map(Queries::TimingEvents)
             }
             Measures::Counters(_) if Arc::strong_count(&self.timing_lists) > 1 => unsupported(
                 "a timing list is still recording, and CUPTI would distort it; end that list first",
             ),
             Measures::Counters(replay) => {
-                replay.check_turn(index)?;
+                replay.check_order(index)?;
                 let other = held.filter(|held| !Arc::ptr_eq(held, replay));
                 other.map_or(Ok(()), |other| other.close())?;
                 *holder = Arc::downgrade(replay);
@@ -120,7 +121,7 @@ impl Backend for Cuda {
             _ if desc.raw.is_empty() => Measures::Nothing,
             Source::Timing => Measures::Times(Origin::new()),
             _ => {
-                if limits.take_turns {
+                if limits.innermost_only {
                     rules.placement = Placement::OneAtATime;
                 }
                 Measures::Counters(Arc::new(Replay::new(self.gpu.clone(), *limits, desc)?))
@@ -151,8 +152,10 @@ impl Backend for Cuda {
     fn begin(&self, list: &mut List, (): &mut (), segment: &Begin<'_>) -> Result<Begun, Error> {
         match (&mut list.queries, segment.touches) {
             (Queries::None, _) => Ok(Begun::At(0)),
-            (Queries::Marks(_), Some(shared)) => Ok(Begun::At(shared)),
-            (Queries::Marks(marks), None) => marks.mark(&self.gpu, list.stream).map(Begun::At),
+            (Queries::TimingEvents(_), Some(shared)) => Ok(Begun::At(shared)),
+            (Queries::TimingEvents(timing), None) => {
+                timing.mark(&self.gpu, list.stream).map(Begun::At)
+            }
             (Queries::Ranges(ranges), _) => ranges.begin(segment.key),
         }
     }
@@ -160,7 +163,7 @@ impl Backend for Cuda {
     fn end(&self, list: &mut List, (): &mut (), segment: End) -> Result<u32, Error> {
         match &mut list.queries {
             Queries::None => Ok(0),
-            Queries::Marks(marks) => marks.mark(&self.gpu, list.stream),
+            Queries::TimingEvents(timing) => timing.mark(&self.gpu, list.stream),
             Queries::Ranges(ranges) => ranges.end().map(|()| segment.begin),
         }
     }
@@ -172,7 +175,7 @@ impl Backend for Cuda {
         let end = self.gpu.end_list(list.stream);
         match &mut list.queries {
             Queries::None => {}
-            Queries::Marks(marks) => marks.recording = None,
+            Queries::TimingEvents(timing) => timing.recording = None,
             Queries::Ranges(ranges) => ranges.finish(),
         }
         list.end = Some(end?);
@@ -194,8 +197,8 @@ impl Backend for Cuda {
                 );
             }
             events.extend(list.end.clone());
-            if let Queries::Marks(marks) = &list.queries {
-                events.push(marks.origin());
+            if let Queries::TimingEvents(timing) = &list.queries {
+                events.push(timing.origin());
             }
         }
         Ok((Submission, events))
@@ -214,12 +217,12 @@ impl Backend for Cuda {
     fn read(
         &self,
         _pass: &Measures,
-        _ticket: &mut Self::Completion,
+        _completion: &mut Self::Completion,
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error> {
         match &execution.list.queries {
             Queries::None => Ok(Reading::Values { columns: Vec::new(), durations: Vec::new() }),
-            Queries::Marks(marks) => marks.read(execution.segments),
+            Queries::TimingEvents(timing) => timing.read(execution.segments),
             Queries::Ranges(ranges) => ranges.read(execution.segments),
         }
     }

@@ -20,13 +20,13 @@ use crate::{
 const POLL_INTERVAL: Duration = Duration::from_micros(100);
 
 /// A reference to a device's primary context.
-pub(crate) struct Primary {
+pub(crate) struct PrimaryContext {
     driver: &'static Driver,
     device: CUdevice,
     pub(crate) context: Raw<CUctx_st>,
 }
 
-impl Primary {
+impl PrimaryContext {
     pub(crate) fn retain(driver: &'static Driver, device: CUdevice) -> Result<Self, Error> {
         let mut context = ptr::null_mut();
         // SAFETY: the pointer is to a local.
@@ -35,7 +35,7 @@ impl Primary {
     }
 }
 
-impl Drop for Primary {
+impl Drop for PrimaryContext {
     fn drop(&mut self) {
         // SAFETY: this value owns one reference.
         sys::warn(unsafe { self.driver.cuDevicePrimaryCtxRelease_v2(self.device) });
@@ -49,11 +49,15 @@ pub(crate) struct Gpu {
     spare_events: Mutex<Vec<Raw<CUevent_st>>>,
     /// The ends of lists that may not have finished, oldest first.
     list_ends: Mutex<VecDeque<Weak<Event>>>,
-    _primary: Option<Primary>,
+    _primary: Option<PrimaryContext>,
 }
 
 impl Gpu {
-    pub(crate) fn new(adapter: Adapter, context: Raw<CUctx_st>, primary: Option<Primary>) -> Self {
+    pub(crate) fn new(
+        adapter: Adapter,
+        context: Raw<CUctx_st>,
+        primary: Option<PrimaryContext>,
+    ) -> Self {
         let (spare_events, list_ends) = Default::default();
         Self { adapter, context, spare_events, list_ends, _primary: primary }
     }
@@ -106,7 +110,7 @@ impl Gpu {
         })
     }
 
-    /// Records the end of a list, which [`wait_for_lists`](Self::wait_for_lists) then covers.
+    /// Records the end of a list, which [`wait_for_lists`](Self::wait_for_lists) then waits for.
     pub(crate) fn end_list(self: &Arc<Self>, stream: StreamHandle) -> Result<Arc<Event>, Error> {
         let end = Arc::new(self.record(stream)?);
         // This keeps the queue short.

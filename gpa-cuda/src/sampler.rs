@@ -32,7 +32,7 @@ type Report = (u64, Vec<f64>);
 
 pub(crate) struct Sampler {
     /// None once the stream has lost its sampler to a failure.
-    run: Option<Run>,
+    enabled: Option<EnabledSampler>,
     config: Config,
     types: Vec<ValueType>,
     period: Duration,
@@ -49,12 +49,12 @@ impl Sampler {
         let config = Config::new(gpu.adapter.counting()?, Mode::Sampling, raw().map(|r| r.name()))?;
         let types = raw().map(|raw| raw.value_type()).collect();
         let period = plan.period.min(LONGEST_PERIOD);
-        let run = Some(Run::start(&gpu, &config, period)?);
+        let enabled = Some(EnabledSampler::start(&gpu, &config, period)?);
         // An overflow loses the whole buffer, so none of its reports count as kept.
         let granted =
             Granted { period, notify_count: plan.notify_count, capacity: 0, notifies: false };
         Ok((
-            Self { run, config, types, period, ready: VecDeque::new(), last_time: None, gpu },
+            Self { enabled, config, types, period, ready: VecDeque::new(), last_time: None, gpu },
             granted,
         ))
     }
@@ -62,11 +62,11 @@ impl Sampler {
     /// Takes what the GPU has written, and says whether reports were lost.
     fn gather(&mut self) -> Result<bool, Error> {
         let gone = || Error::Unavailable("the stream has failed; open another".into());
-        let run = self.run.as_mut().ok_or_else(gone)?;
-        let Some(reports) = run.decode(&mut self.config, self.period)? else {
+        let enabled = self.enabled.as_mut().ok_or_else(gone)?;
+        let Some(reports) = enabled.decode(&mut self.config, self.period)? else {
             // After an overflow CUPTI fails every decode, until it is enabled anew.
-            if self.run.take().is_some_and(|run| run.running) {
-                self.run = Some(Run::start(&self.gpu, &self.config, self.period)?);
+            if self.enabled.take().is_some_and(|enabled| enabled.running) {
+                self.enabled = Some(EnabledSampler::start(&self.gpu, &self.config, self.period)?);
             }
             return Ok(true);
         };
@@ -95,26 +95,26 @@ impl ReportSource for Sampler {
     }
 
     fn flush(&mut self) {
-        self.run.iter_mut().for_each(Run::stop);
+        self.enabled.iter_mut().for_each(EnabledSampler::stop);
     }
 }
 
 /// CUPTI's sampler, from when it is enabled until it is disabled.
-struct Run {
+struct EnabledSampler {
     cupti: &'static Cupti,
     object: Raw<CUpti_PmSampling_Object>,
     running: bool,
     last_decode: Instant,
 }
 
-impl Run {
+impl EnabledSampler {
     fn start(gpu: &Gpu, config: &Config, period: Duration) -> Result<Self, Error> {
         let cupti = gpu.adapter.counting()?.cupti;
         // SAFETY: the object is live once enabled, and the sampler keeps `config` for longer.
         unsafe {
             let enable = SamplerEnable { deviceIndex: gpu.adapter.device as usize, ..blank() };
             let object = cupti.call(enable)?.pPmSamplingObject;
-            let mut run =
+            let mut enabled =
                 Self { cupti, object: Raw(object), running: false, last_decode: Instant::now() };
             cupti.call(SamplerConfigure {
                 pPmSamplingObject: object,
@@ -125,10 +125,10 @@ impl Run {
                 triggerMode: CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL,
                 ..blank()
             })?;
-            run.last_decode = Instant::now();
+            enabled.last_decode = Instant::now();
             cupti.call(SamplerStart { pPmSamplingObject: object, ..blank() })?;
-            run.running = true;
-            Ok(run)
+            enabled.running = true;
+            Ok(enabled)
         }
     }
 
@@ -202,7 +202,7 @@ impl Run {
     }
 }
 
-impl Drop for Run {
+impl Drop for EnabledSampler {
     fn drop(&mut self) {
         self.stop();
         let disable = SamplerDisable { pPmSamplingObject: self.object.0, ..blank() };

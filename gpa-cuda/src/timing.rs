@@ -12,21 +12,22 @@ use crate::{
     gpu::{Event, Gpu},
 };
 
-/// Where a pass's origin lies on the made-up clock. Other streams' events may come before it.
+/// Where a pass's origin lies on the clock that this module builds from time differences. Other
+/// streams' events may come before it.
 const ORIGIN: u64 = 1 << 62;
 
 /// CUDA tells only the time between two events, so a pass counts from its first.
 pub(crate) type Origin = OnceLock<Arc<Event>>;
 
 /// The events of one list.
-pub(crate) struct Marks {
+pub(crate) struct TimingEvents {
     origin: Arc<Event>,
     events: Vec<Event>,
     /// Counts this list among those that are recording.
     pub(crate) recording: Option<Arc<()>>,
 }
 
-impl Marks {
+impl TimingEvents {
     pub(crate) fn new(
         gpu: &Arc<Gpu>,
         stream: StreamHandle,

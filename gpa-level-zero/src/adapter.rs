@@ -104,13 +104,13 @@ impl Adapter {
 
     /// The counters that streams can report, or why it cannot stream.
     pub fn stream_catalog(&self) -> Result<&Catalog, Error> {
-        let offer = self.metrics.of(Sampling::Streams);
-        if offer.groups.is_empty() {
+        let metric_catalog = self.metrics.of(Sampling::Streams);
+        if metric_catalog.groups.is_empty() {
             let why =
                 self.why_no_hardware_counters().unwrap_or("it has no time-based metric group");
             return Err(Error::Unavailable(format!("{} cannot stream: {why}", self.info.name)));
         }
-        Ok(&offer.catalog)
+        Ok(&metric_catalog.catalog)
     }
 
     /// The counters of one of the driver's metric groups, such as `ComputeBasic`, which a session

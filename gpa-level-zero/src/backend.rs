@@ -19,14 +19,14 @@ use crate::{
     ListHandle, Submission,
     list::List,
     metrics::Sampling,
-    queries::{Harvest, Measures, Record, Shelf, Store},
+    queries::{ContextState, ListQueries, ListValues, Measures, QueryAllocator},
     stream::Streamer,
     submit::Completion,
 };
 
 /// The Level Zero backend. It appears only as a type parameter.
 pub struct LevelZero {
-    pub(crate) store: Arc<Store>,
+    pub(crate) shared: Arc<ContextState>,
     /// The open stream, which markers go to.
     pub(crate) streamer: Mutex<Weak<Streamer>>,
 }
@@ -35,52 +35,52 @@ pub struct LevelZero {
 pub struct PassState {
     pub(crate) index: usize,
     pub(crate) measures: Arc<Measures>,
-    shelf: Weak<Shelf>,
+    allocator: Weak<QueryAllocator>,
 }
 
 impl PassState {
-    fn shelf(&self) -> Result<Arc<Shelf>, Error> {
-        self.shelf.upgrade().ok_or(Error::PassClosed { pass: self.index })
+    fn allocator(&self) -> Result<Arc<QueryAllocator>, Error> {
+        self.allocator.upgrade().ok_or(Error::PassClosed { pass: self.index })
     }
 
     /// Activates its groups for lists that are about to run.
-    fn activate(&self, lists: &[Arc<Record>]) -> Result<(), Error> {
-        let shelf = self.shelf()?;
-        let (Measures::Metrics(located), Some(activation), [_, ..]) =
-            (&*self.measures, &shelf.activation, lists)
+    fn activate(&self, lists: &[Arc<ListQueries>]) -> Result<(), Error> {
+        let allocator = self.allocator()?;
+        let (Measures::Metrics(selected), Some(activation), [_, ..]) =
+            (&*self.measures, &allocator.activation, lists)
         else {
             return Ok(());
         };
-        let groups: Vec<_> = located.groups.iter().map(|group| group.handle).collect();
-        activation.enter(self.index, &groups, lists, shelf.time_limit)
+        let groups: Vec<_> = selected.groups.iter().map(|group| group.handle).collect();
+        activation.enter(self.index, &groups, lists, allocator.time_limit)
     }
 }
 
 impl Backend for LevelZero {
     type Target = ListHandle;
     type Recorder<'a> = ();
-    type Session = Arc<Shelf>;
+    type Session = Arc<QueryAllocator>;
     type Pass = PassState;
     type List = List;
     type Submission = Submission;
     type Completion = Completion;
 
     fn device(&self) -> &DeviceInfo {
-        self.store.gpu.info()
+        self.shared.gpu.info()
     }
 
     fn catalog(&self) -> &Catalog {
-        self.store.gpu.catalog()
+        self.shared.gpu.catalog()
     }
 
-    fn open_session(&self, desc: &SessionDesc<'_>) -> Result<Arc<Shelf>, Error> {
-        self.store.orphans.reap(Duration::ZERO);
-        Shelf::new(&self.store, desc.hardware, desc.time_limit).map(Arc::new)
+    fn open_session(&self, desc: &SessionDesc<'_>) -> Result<Arc<QueryAllocator>, Error> {
+        self.shared.dropped_lists.release_finished(Duration::ZERO);
+        QueryAllocator::new(&self.shared, desc.hardware, desc.time_limit).map(Arc::new)
     }
 
     fn open_pass(
         &self,
-        shelf: &Arc<Shelf>,
+        allocator: &Arc<QueryAllocator>,
         desc: &PassDesc<'_>,
     ) -> Result<(PassState, Rules), Error> {
         let mut rules = Rules::default();
@@ -91,15 +91,15 @@ impl Backend for LevelZero {
             },
             _ => {
                 rules.placement = Placement::OneAtATime;
-                // The activation enforces this too, but only the rule lets a frame profiler sit out
-                // a frame where it would stall.
+                // The activation enforces this too, but only the rule lets a frame profiler skip a
+                // frame where it would stall.
                 rules.runs_alone = true;
-                let offer = self.store.gpu.metrics.of(Sampling::Queries);
-                Measures::Metrics(offer.locate(desc.sets, desc.raw)?)
+                let metric_catalog = self.shared.gpu.metrics.of(Sampling::Queries);
+                Measures::Metrics(metric_catalog.locate(desc.sets, desc.raw)?)
             }
         };
-        let (measures, shelf) = (Arc::new(measures), Arc::downgrade(shelf));
-        Ok((PassState { index: desc.index, measures, shelf }, rules))
+        let (measures, allocator) = (Arc::new(measures), Arc::downgrade(allocator));
+        Ok((PassState { index: desc.index, measures, allocator }, rules))
     }
 
     fn begin_list(
@@ -113,15 +113,15 @@ impl Backend for LevelZero {
             let reason = "a Level Zero list must be primary, and its handle not null";
             return Err(Error::Unsupported(reason.into()));
         }
-        let list = List::new(pass, &pass.shelf()?, target);
-        if list.target.immediate && list.inability().is_none() {
-            pass.activate(std::slice::from_ref(&list.record))?;
+        let list = List::new(pass, &pass.allocator()?, target);
+        if list.target.immediate && list.why_no_counters().is_none() {
+            pass.activate(std::slice::from_ref(&list.list_queries))?;
         }
         Ok(list)
     }
 
     fn skipped(&self, list: &List) -> Vec<(usize, Missing)> {
-        let Some(missing) = list.inability() else { return Vec::new() };
+        let Some(missing) = list.why_no_counters() else { return Vec::new() };
         (0..list.counter_count()).map(|position| (position, missing.clone())).collect()
     }
 
@@ -147,16 +147,16 @@ impl Backend for LevelZero {
         lists: &[Submitted<'_, Self>],
     ) -> Result<(Submission, Completion), Error> {
         let regular = || lists.iter().map(|one| one.list).filter(|list| !list.target.immediate);
-        pass.activate(&regular().map(|list| list.record.clone()).collect::<Vec<_>>())?;
+        pass.activate(&regular().map(|list| list.list_queries.clone()).collect::<Vec<_>>())?;
         regular().for_each(|list| list.may_run.store(true, Relaxed));
         let submission = Submission {
-            api: self.store.gpu.api,
-            lists: regular().map(|list| (list.target.handle, list.record.clone())).collect(),
+            api: self.shared.gpu.api,
+            lists: regular().map(|list| (list.target.handle, list.list_queries.clone())).collect(),
             cancelled: Arc::default(),
         };
-        let records = lists.iter().map(|one| one.list.record.clone()).collect();
+        let lists = lists.iter().map(|one| one.list.list_queries.clone()).collect();
         let cancelled = submission.cancelled.clone();
-        Ok((submission, Completion { records, harvests: Vec::new(), cancelled }))
+        Ok((submission, Completion { lists, finished: Vec::new(), cancelled }))
     }
 
     fn wait(&self, completion: &mut Completion, limit: Duration) -> Result<Progress, Error> {
@@ -171,21 +171,22 @@ impl Backend for LevelZero {
     ) -> Result<Reading, Error> {
         let Executed { list, segments, position, .. } = *execution;
         let failed = |reason: &str| Missing::new(MissingKind::DriverError, reason);
-        let is_spoilt = |segment: &Segment| list.spoilt.contains(&segment.begin);
-        match (completion.harvests.get_mut(position).and_then(Option::take), self.store.gpu.clock) {
-            (Some(Harvest::Failed(error)), _) => Err(error),
-            (Some(Harvest::Timestamps(ticks)), Some(clock)) => {
+        let is_invalid = |segment: &Segment| list.invalid_segments.contains(&segment.begin);
+        match (completion.finished.get_mut(position).and_then(Option::take), self.shared.gpu.clock)
+        {
+            (Some(ListValues::Failed(error)), _) => Err(error),
+            (Some(ListValues::Timestamps(ticks)), Some(clock)) => {
                 let at = |mark: u32| ticks.get(mark as usize).copied().flatten();
                 let span = |segment: &Segment| {
                     let span = Span { begin: at(segment.begin)?, end: at(segment.end)? };
-                    (!is_spoilt(segment)).then_some(span)
+                    (!is_invalid(segment)).then_some(span)
                 };
                 Ok(Reading::Spans { clock, spans: segments.iter().map(span).collect() })
             }
             // Segments are numbered as they begin, so the rows are theirs already.
-            (Some(Harvest::Values { mut columns, durations }), _) => {
+            (Some(ListValues::Values { mut columns, durations }), _) => {
                 let missing = failed("the wait for its events could not be appended");
-                for &row in &list.spoilt {
+                for &row in &list.invalid_segments {
                     columns
                         .iter_mut()
                         .for_each(|column| column.set_missing(row as usize, &missing));
@@ -197,7 +198,7 @@ impl Backend for LevelZero {
     }
 
     fn calibrate(&self) -> Option<(u64, Instant)> {
-        let (gpu, mut host, mut ticks) = (&self.store.gpu, 0, 0);
+        let (gpu, mut host, mut ticks) = (&self.shared.gpu, 0, 0);
         // SAFETY: the device is alive, and the call writes two numbers.
         let status =
             unsafe { gpu.api.zeDeviceGetGlobalTimestamps(gpu.device, &mut host, &mut ticks) };

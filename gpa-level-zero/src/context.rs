@@ -1,4 +1,4 @@
-//! The way in: a context over the caller's own.
+//! The entry point: a context that wraps the caller's own.
 
 use std::{ops::Deref, sync::Arc, time::Duration};
 
@@ -9,8 +9,8 @@ use crate::{
     Adapter, Handle, LevelZero,
     gpu::Gpu,
     metrics::Sampling,
-    queries::Store,
-    stream::Source,
+    queries::ContextState,
+    stream::StreamSource,
     sys::{Api, Raw},
 };
 
@@ -36,27 +36,30 @@ impl Context {
     }
 
     pub(crate) fn over(gpu: Gpu) -> Self {
-        let backend = LevelZero { store: Arc::new(Store::new(gpu)), streamer: Mutex::default() };
+        let backend =
+            LevelZero { shared: Arc::new(ContextState::new(gpu)), streamer: Mutex::default() };
         Self(gpa_core::Context::from_backend(backend))
     }
 
     /// The device: its metric groups, its tiles, and why it has no metrics if it has none.
     pub fn adapter(&self) -> &Adapter {
-        &self.0.backend().store.gpu
+        &self.0.backend().shared.gpu
     }
 
     /// Opens a stream of counters from [`Adapter::stream_catalog`] that lie in one metric group. A
     /// group's name stands for all of its counters.
     pub fn stream(&self, desc: &StreamDesc) -> Result<Stream, Error> {
         let backend = self.0.backend();
-        let gpu = &backend.store.gpu;
-        let offer = gpu.metrics.of(Sampling::Streams);
-        let plan = StreamPlan::new(gpu.stream_catalog()?, desc, |name| offer.members(name))?;
+        let gpu = &backend.shared.gpu;
+        let metric_catalog = gpu.metrics.of(Sampling::Streams);
+        let plan =
+            StreamPlan::new(gpu.stream_catalog()?, desc, |name| metric_catalog.members(name))?;
         let claim = self.0.claim("a stream")?;
         // Finished lists of dropped sessions still hold query pools.
         self.0.wait_idle(Duration::ZERO);
-        backend.store.orphans.reap(Duration::ZERO);
-        let (source, granted) = Source::open(gpu, offer.locate(&plan.sets, &plan.raw)?, &plan)?;
+        backend.shared.dropped_lists.release_finished(Duration::ZERO);
+        let (source, granted) =
+            StreamSource::open(gpu, metric_catalog.locate(&plan.sets, &plan.raw)?, &plan)?;
         *backend.streamer.lock() = Arc::downgrade(&source.streamer);
         Ok(Stream::new(gpu.info().clone(), plan, granted, Box::new(source), claim))
     }
@@ -84,7 +87,7 @@ impl Context {
     /// The commands of every list that has been dropped have finished, or will never run.
     pub unsafe fn release_dropped_lists(&self) {
         self.0.wait_idle(Duration::ZERO);
-        self.0.backend().store.orphans.release();
+        self.0.backend().shared.dropped_lists.release();
     }
 }
 

@@ -37,13 +37,13 @@ impl<'a> Events<'a> {
     /// Appends the waits, and returns the call that appends the signal. A query's end takes no
     /// waits, and a pass may have no query here at all, so both are commands of their own.
     fn open(self, list: &mut List) -> Result<impl FnOnce() -> Result<(), Error> + use<>, Error> {
-        let (api, handle, signal) = (list.store.gpu.api, list.target.handle, Raw(self.signal));
+        let (api, handle, signal) = (list.shared.gpu.api, list.target.handle, Raw(self.signal));
         if !self.waits.is_empty() {
             let (count, waits) = (self.waits.len() as u32, self.waits.as_ptr().cast());
             // SAFETY: the list is open, and `wait_for`'s caller vouches for the events.
             unsafe { api.zeCommandListAppendWaitOnEvents(handle, count, waits) }
                 .check()
-                .inspect_err(|_| list.spoil_open_segments())?;
+                .inspect_err(|_| list.invalidate_open_segments())?;
         }
         Ok(move || match signal {
             Raw::NULL => Ok(()),

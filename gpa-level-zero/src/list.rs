@@ -14,7 +14,7 @@ use crate::{
     Handle,
     backend::PassState,
     metrics::Sampling,
-    queries::{Measures, QueryKind, Record, Resources, Shelf, Store},
+    queries::{ContextState, ListQueries, Measures, QueryAllocator, QueryKind, Resources},
     sys::*,
 };
 
@@ -62,13 +62,13 @@ impl ListHandle {
 /// The backend's part of a list.
 pub struct List {
     pub(crate) target: ListHandle,
-    pub(crate) record: Arc<Record>,
+    pub(crate) list_queries: Arc<ListQueries>,
     /// Whether the device may have been given its commands.
     pub(crate) may_run: AtomicBool,
     /// The begin marks of the open segments.
     open: Vec<u32>,
     /// The begin marks of segments that ended without waiting for their events.
-    pub(crate) spoilt: Vec<u32>,
+    pub(crate) invalid_segments: Vec<u32>,
     /// Queries that have begun, and whose end could not be appended yet.
     unended: Vec<Raw>,
     /// The execution query inside which work is skipped.
@@ -76,45 +76,49 @@ pub struct List {
     /// `None` once the list has ended.
     resources: Option<Resources>,
     measures: Arc<Measures>,
-    shelf: Weak<Shelf>,
-    pub(crate) store: Arc<Store>,
+    allocator: Weak<QueryAllocator>,
+    pub(crate) shared: Arc<ContextState>,
 }
 
-/// A list records only while its session's program is alive, so this is never seen.
+/// A list records only while its session's allocator is alive, so this is never seen.
 fn closed() -> Error {
     Error::Unsupported("the list has ended".into())
 }
 
 impl List {
-    pub(crate) fn new(pass: &PassState, shelf: &Arc<Shelf>, target: ListHandle) -> Self {
+    pub(crate) fn new(
+        pass: &PassState,
+        allocator: &Arc<QueryAllocator>,
+        target: ListHandle,
+    ) -> Self {
         Self {
-            record: Arc::new(Record::new(pass.index, pass.measures.clone(), shelf)),
+            list_queries: Arc::new(ListQueries::new(pass.index, pass.measures.clone(), allocator)),
             may_run: AtomicBool::new(target.immediate),
             target,
             open: Vec::new(),
-            spoilt: Vec::new(),
+            invalid_segments: Vec::new(),
             unended: Vec::new(),
             skipping: None,
             resources: Some(Resources::default()),
             measures: pass.measures.clone(),
-            shelf: Arc::downgrade(shelf),
-            store: shelf.store.clone(),
+            allocator: Arc::downgrade(allocator),
+            shared: allocator.shared.clone(),
         }
     }
 
     /// Why this list has none of its pass's counters, if it has none.
-    pub(crate) fn inability(&self) -> Option<Missing> {
+    pub(crate) fn why_no_counters(&self) -> Option<Missing> {
         (self.target.copy_only && matches!(*self.measures, Measures::Metrics(_)))
             .then(|| Missing::new(MissingKind::QueueCannot, "a copy engine has no metric queries"))
     }
 
     /// How many metrics its pass measures.
     pub(crate) fn counter_count(&self) -> usize {
-        if let Measures::Metrics(located) = &*self.measures { located.wanted.len() } else { 0 }
+        if let Measures::Metrics(selected) = &*self.measures { selected.wanted.len() } else { 0 }
     }
 
     pub(crate) fn begin(&mut self) -> Result<Begun, Error> {
-        if let Some(missing) = self.inability() {
+        if let Some(missing) = self.why_no_counters() {
             return Ok(Begun::Declined(missing));
         }
         let mark = match &*self.measures {
@@ -137,7 +141,7 @@ impl List {
         let groups = match &*self.measures {
             Measures::Nothing => return Ok(0),
             Measures::Time { .. } => return self.timestamp(true),
-            Measures::Metrics(located) => located.groups.len(),
+            Measures::Metrics(selected) => selected.groups.len(),
         };
         let segment = mark as usize * groups..(mark as usize + 1) * groups;
         self.unended.extend(&self.resources.as_ref().ok_or_else(closed)?.queries[segment.clone()]);
@@ -153,17 +157,18 @@ impl List {
     }
 
     /// The open segments no longer span what the caller meant them to.
-    pub(crate) fn spoil_open_segments(&mut self) {
-        self.spoilt.extend(&self.open);
+    pub(crate) fn invalidate_open_segments(&mut self) {
+        self.invalid_segments.extend(&self.open);
     }
 
     fn timestamp(&mut self, after_earlier_work: bool) -> Result<u32, Error> {
-        let shelf = self.shelf.upgrade().ok_or_else(closed)?;
-        let (mark, slot) = self.resources.as_mut().ok_or_else(closed)?.slots.timestamp(&shelf)?;
+        let allocator = self.allocator.upgrade().ok_or_else(closed)?;
+        let (mark, slot) =
+            self.resources.as_mut().ok_or_else(closed)?.slots.timestamp(&allocator)?;
         if after_earlier_work {
             self.barrier(Raw::NULL)?;
         }
-        let (api, list) = (self.store.gpu.api, self.target.handle);
+        let (api, list) = (self.shared.gpu.api, self.target.handle);
         // SAFETY: the list is open, and the slot is kept until the list has finished.
         unsafe { api.zeCommandListAppendWriteGlobalTimestamp(list, slot, Raw::NULL, 0, null()) }
             .check()
@@ -172,28 +177,28 @@ impl List {
 
     fn begin_queries(&mut self) -> Result<u32, Error> {
         let measures = self.measures.clone();
-        let Measures::Metrics(located) = &*measures else { return Ok(0) };
+        let Measures::Metrics(selected) = &*measures else { return Ok(0) };
         self.end_queries()?;
         // A query's begin holds back later commands, but does not wait for earlier ones.
         self.barrier(Raw::NULL)?;
-        for group in &located.groups {
+        for group in &selected.groups {
             let query = self.begin_query(group.handle, ZET_METRIC_QUERY_POOL_TYPE_PERFORMANCE);
             let query = query.inspect_err(|_| drop(self.end_queries()))?;
             self.unended.push(query);
         }
         let queries = &mut self.resources.as_mut().ok_or_else(closed)?.queries;
-        let mark = queries.len() / located.groups.len();
+        let mark = queries.len() / selected.groups.len();
         queries.append(&mut self.unended);
         Ok(mark as u32)
     }
 
     fn begin_query(&mut self, group: Raw, pool_type: u32) -> Result<Raw, Error> {
-        let shelf = self.shelf.upgrade().ok_or_else(closed)?;
+        let allocator = self.allocator.upgrade().ok_or_else(closed)?;
         let slots = &mut self.resources.as_mut().ok_or_else(closed)?.slots;
-        let query = slots.query(&shelf, QueryKind { group, pool_type })?;
+        let query = slots.query(&allocator, QueryKind { group, pool_type })?;
         // SAFETY: the list is open, and the query is fresh and kept until the list has finished.
         let status = unsafe {
-            self.store.gpu.api.zetCommandListAppendMetricQueryBegin(self.target.handle, query)
+            self.shared.gpu.api.zetCommandListAppendMetricQueryBegin(self.target.handle, query)
         };
         match (pool_type, status.code) {
             (
@@ -214,7 +219,7 @@ impl List {
     }
 
     fn end_query(&self, query: Raw) -> Result<(), Error> {
-        let (api, list) = (self.store.gpu.api, self.target.handle);
+        let (api, list) = (self.shared.gpu.api, self.target.handle);
         // Older validation layers reject a null wait list, even with a count of 0.
         let no_waits = &Raw::NULL;
         // SAFETY: the list is open, and the query has begun on it.
@@ -224,14 +229,14 @@ impl List {
 
     /// Waits for all earlier commands, and then signals `event` unless it is null.
     fn barrier(&self, event: Raw) -> Result<(), Error> {
-        let (api, list) = (self.store.gpu.api, self.target.handle);
+        let (api, list) = (self.shared.gpu.api, self.target.handle);
         // SAFETY: the list is open, and the event is null or kept until the list has finished.
         unsafe { api.zeCommandListAppendBarrier(list, event, 0, null()) }.check()
     }
 
     pub(crate) fn metric_barrier(&self) -> Result<(), Error> {
         // SAFETY: the list is open.
-        unsafe { self.store.gpu.api.zetCommandListAppendMetricMemoryBarrier(self.target.handle) }
+        unsafe { self.shared.gpu.api.zetCommandListAppendMetricMemoryBarrier(self.target.handle) }
             .check()
     }
 
@@ -241,7 +246,7 @@ impl List {
             return Err(Error::Unsupported(reason.into()));
         }
         // An execution pool measures nothing, but validation wants a real group for it.
-        let gpu = &self.store.gpu;
+        let gpu = &self.shared.gpu;
         let Some(group) = gpu.metrics.of(Sampling::Queries).groups.first() else {
             let why = gpu.why_no_hardware_counters().unwrap_or("the device has no queries");
             return Err(Error::Unavailable(format!("work cannot be skipped: {why}")));
@@ -262,7 +267,7 @@ impl List {
         Ok(())
     }
 
-    /// Closes what is open and appends the marker. Each step is tried, whatever came of the others.
+    /// Closes what is open and appends the marker. Each step is tried, even if others failed.
     pub(crate) fn finish(&mut self) -> Result<(), Error> {
         let left_skipping = self.skipping.map_or(Ok(()), |_| {
             let reason = "the list ends inside a skipped scope; call end_skipping first";
@@ -276,12 +281,12 @@ impl List {
         }
         let marked = if resources.slots.is_empty() { Ok(None) } else { self.mark().map(Some) };
         let marked = marked.map(|marker| resources.marker = marker);
-        self.record.end(resources);
+        self.list_queries.end(resources);
         left_skipping.and(ended).and(flushed).and(marked)
     }
 
     fn mark(&self) -> Result<crate::gpu::Event, Error> {
-        let event = self.shelf.upgrade().ok_or_else(closed)?.event()?;
+        let event = self.allocator.upgrade().ok_or_else(closed)?.event()?;
         self.barrier(event.handle).map(|()| event)
     }
 }
@@ -289,11 +294,11 @@ impl List {
 impl Drop for List {
     fn drop(&mut self) {
         if let Some(resources) = self.resources.take() {
-            self.record.end(resources);
+            self.list_queries.end(resources);
         }
         match self.may_run.load(Relaxed) {
-            true => self.store.orphans.adopt(self.record.clone()),
-            false => self.record.release(),
+            true => self.shared.dropped_lists.add(self.list_queries.clone()),
+            false => self.list_queries.release(),
         }
     }
 }

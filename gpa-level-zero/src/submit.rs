@@ -13,7 +13,7 @@ use gpa_core::{Error, backend::Progress};
 
 use crate::{
     Handle,
-    queries::{Harvest, Record},
+    queries::{ListQueries, ListValues},
     sys::{Api, Raw},
 };
 
@@ -25,7 +25,7 @@ use crate::{
 pub struct Submission {
     pub(crate) api: &'static Api,
     /// The regular lists.
-    pub(crate) lists: Vec<(Raw, Arc<Record>)>,
+    pub(crate) lists: Vec<(Raw, Arc<ListQueries>)>,
     pub(crate) cancelled: Arc<AtomicBool>,
 }
 
@@ -67,7 +67,7 @@ impl Submission {
     /// None of [`command_lists`](Self::command_lists) is running, or will be executed.
     pub unsafe fn cancel(self) {
         self.cancelled.store(!self.lists.is_empty(), Relaxed);
-        self.lists.iter().for_each(|(_, record)| record.release());
+        self.lists.iter().for_each(|(_, list_queries)| list_queries.release());
     }
 }
 
@@ -79,25 +79,28 @@ impl fmt::Debug for Submission {
 
 /// The lists of a submission. Each carries its own marker.
 pub struct Completion {
-    pub(crate) records: Vec<Arc<Record>>,
-    /// What the first of them held, as far as they have finished.
-    pub(crate) harvests: Vec<Option<Harvest>>,
+    pub(crate) lists: Vec<Arc<ListQueries>>,
+    /// The values of the first of them, as far as they have finished.
+    pub(crate) finished: Vec<Option<ListValues>>,
     pub(crate) cancelled: Arc<AtomicBool>,
 }
 
 impl Completion {
     pub(crate) fn wait(&mut self, limit: Duration) -> Result<Progress, Error> {
         let start = Instant::now();
-        while let Some(record) = self.records.get(self.harvests.len()) {
-            // A list without a marker has no values, and becomes an orphan when it is dropped.
-            if !record.is_unmarked() && !record.settle(limit.saturating_sub(start.elapsed()))? {
+        while let Some(list_queries) = self.lists.get(self.finished.len()) {
+            // A list without a marker has no values, and joins the dropped lists when it is
+            // dropped.
+            if !list_queries.is_unmarked()
+                && !list_queries.wait_and_read(limit.saturating_sub(start.elapsed()))?
+            {
                 return Ok(Progress::Pending);
             }
-            self.harvests.push(record.take_harvest());
+            self.finished.push(list_queries.take_values());
         }
-        let lost = |harvest: &Harvest| matches!(harvest, Harvest::Failed(Error::DeviceLost));
+        let lost = |values: &ListValues| matches!(values, ListValues::Failed(Error::DeviceLost));
         match self.cancelled.load(Relaxed) {
-            _ if self.harvests.iter().flatten().any(lost) => Err(Error::DeviceLost),
+            _ if self.finished.iter().flatten().any(lost) => Err(Error::DeviceLost),
             true => Ok(Progress::Cancelled),
             false => Ok(Progress::Finished),
         }

@@ -30,7 +30,7 @@ const ALWAYS_LISTED: [(&str, &str, &str); 3] = [
 pub(crate) type CreateQueue =
     unsafe extern "system" fn(Handle, Handle, u64, u32, *mut i32) -> Handle;
 
-/// Both halves of Intel's counters.
+/// What Intel's counters need: the driver's function that makes a queue, and the metric set.
 #[derive(Clone)]
 pub(crate) struct Counters {
     pub(crate) create_queue: CreateQueue,

@@ -163,7 +163,7 @@ impl Backend for OpenCl {
     fn read(
         &self,
         pass: &Measures,
-        _ticket: &mut Completion,
+        _completion: &mut Completion,
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error> {
         let Executed { list, segments, .. } = *execution;

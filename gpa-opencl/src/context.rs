@@ -1,4 +1,4 @@
-//! The way in: a context over the caller's own.
+//! The entry point: a context that wraps the caller's own.
 
 use std::ops::Deref;
 

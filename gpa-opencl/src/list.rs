@@ -1,4 +1,4 @@
-//! A list is the events of a stretch of one queue, and a segment is a range of them.
+//! A list is the events of consecutive commands on one queue, and a segment is a range of them.
 
 use std::sync::Arc;
 

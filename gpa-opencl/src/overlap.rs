@@ -2,8 +2,8 @@
 
 use gpa_core::backend::Span;
 
-/// For each span, how much of it no span that ended earlier covers. Together they make the time in
-/// which any was running.
+/// For each span, how much of it overlaps no span that ended earlier. Together they make the time
+/// in which any was running.
 pub(crate) fn own_times(spans: &[Span]) -> Vec<u64> {
     let mut by_end: Vec<_> = spans.iter().enumerate().collect();
     by_end.sort_by_key(|(_, span)| span.end);

@@ -34,7 +34,7 @@ fn column(
 /// left out, and time in which commands overlap counts once, for the one that ended first.
 pub(crate) fn busy_time(events: &[Event], segments: &[Segment]) -> Reading {
     let spans: Vec<_> = events.iter().map(Event::span).collect();
-    // One that cannot be read covers nothing.
+    // One that cannot be read takes no time from the others.
     let known = |span: &Result<_, _>| span.clone().unwrap_or(Span { begin: 0, end: 0 });
     let times = overlap::own_times(&spans.iter().map(known).collect::<Vec<_>>());
     let value = |(span, time): (Result<_, _>, u64)| {
@@ -48,10 +48,10 @@ pub(crate) fn busy_time(events: &[Event], segments: &[Segment]) -> Reading {
 /// From the start of a segment's first command to the end of its last.
 pub(crate) fn spans(events: &[Event], segments: &[Segment]) -> Reading {
     let spans: Vec<_> = events.iter().map(|event| event.span().ok()).collect();
-    let hull = |a: Option<Span>, b: Option<Span>| {
+    let union = |a: Option<Span>, b: Option<Span>| {
         a.zip(b).map(|(a, b)| Span { begin: a.begin.min(b.begin), end: a.end.max(b.end) })
     };
-    let span = |segment| within(&spans, segment).iter().copied().reduce(hull).flatten();
+    let span = |segment| within(&spans, segment).iter().copied().reduce(union).flatten();
     let clock = Clock { period: 1.0, bits: 64 };
     Reading::Spans { clock, spans: segments.iter().map(span).collect() }
 }

@@ -19,8 +19,8 @@ use crate::{
     ContextOptions, Submission,
     catalog::{self, Field},
     ids::{PassIds, SessionIds},
-    list::{List, ListDesc, Refusals},
-    queries::Shelves,
+    list::{List, ListDesc, MissingFeatures},
+    queries::QueryAllocator,
     read,
     recorder::Commands,
     submit::{self, Completion},
@@ -32,8 +32,8 @@ pub struct Wgpu {
     pub(crate) queue: wgpu::Queue,
     pub(crate) features: wgpu::Features,
     pub(crate) options: ContextOptions,
-    pub(crate) refusals: Refusals,
-    pub(crate) shelves: Arc<Shelves>,
+    pub(crate) missing_features: MissingFeatures,
+    pub(crate) allocator: Arc<QueryAllocator>,
     pub(crate) calibration: Mutex<Option<(u64, Instant)>>,
     info: DeviceInfo,
     catalog: Catalog,
@@ -61,8 +61,8 @@ impl Wgpu {
             queue: queue.clone(),
             features,
             options,
-            refusals: Refusals::new(features),
-            shelves: Arc::new(Shelves::new(device, queue)?),
+            missing_features: MissingFeatures::new(features),
+            allocator: Arc::new(QueryAllocator::new(device, queue)?),
             calibration: Mutex::default(),
             catalog: catalog::build(&info.name, features, clock.period)?,
             info,
@@ -76,15 +76,15 @@ impl Wgpu {
         limit: Duration,
         progress: impl Fn() -> Result<Progress, Error>,
     ) -> Result<Progress, Error> {
-        const NAP: Duration = Duration::from_micros(200);
+        const POLL_INTERVAL: Duration = Duration::from_micros(200);
         if progress()? == Progress::Pending {
             let polled = self.device.poll(match limit {
                 Duration::ZERO => wgpu::PollType::Poll,
                 _ => wgpu::PollType::Wait { submission_index: None, timeout: Some(limit) },
             });
-            // The queue has run dry, so the work has yet to be submitted: do not spin.
+            // The queue is idle, so the work has yet to be submitted: do not spin.
             if polled.is_ok() && progress()? == Progress::Pending {
-                thread::sleep(limit.min(NAP));
+                thread::sleep(limit.min(POLL_INTERVAL));
             }
         }
         progress()
@@ -141,7 +141,7 @@ impl Backend for Wgpu {
         commands: &mut (dyn Commands + '_),
         segment: &Begin<'_>,
     ) -> Result<Begun, Error> {
-        list.begin(&self.refusals, commands, segment.kind)
+        list.begin(&self.missing_features, commands, segment.kind)
     }
 
     #[inline]
@@ -179,7 +179,7 @@ impl Backend for Wgpu {
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error> {
         let Executed { list, segments, position, .. } = execution;
-        Ok(match completion.take(*position).read(&self.shelves) {
+        Ok(match completion.take(*position).read(&self.allocator) {
             Err(missing) => Reading::Missing(missing),
             Ok(words) if list.counts() => read::counts(&words, &pass.fields, list, segments),
             Ok(words) => read::spans(&words, self.clock, segments),

@@ -1,4 +1,4 @@
-//! The way in: a context over the program's own device.
+//! The entry point: a context that wraps the program's own device.
 
 use std::ops::Deref;
 

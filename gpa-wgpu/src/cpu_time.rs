@@ -7,7 +7,7 @@ use wgpu::Features;
 
 use crate::{
     Context, Wgpu, catalog,
-    queries::{Kind, Lane},
+    queries::{Kind, QueryBlocks},
     read::Readback,
 };
 
@@ -39,9 +39,9 @@ impl Context {
 /// How long a timestamp took to come back, when it was submitted, and its value.
 fn read_clock(backend: &Wgpu, limit: Duration) -> Result<(Duration, Instant, u64), Error> {
     let mut encoder = backend.device.create_command_encoder(&Default::default());
-    let mut lane = Lane::new(Kind::Timestamp);
-    let slot = lane.take(&backend.shelves, 1)?;
-    let (query_set, index) = lane.query(slot);
+    let mut query_blocks = QueryBlocks::new(Kind::Timestamp);
+    let slot = query_blocks.take(&backend.allocator, 1)?;
+    let (query_set, index) = query_blocks.query(slot);
     drop(encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
         label: Some("gpa calibration"),
         timestamp_writes: Some(wgpu::ComputePassTimestampWrites {
@@ -50,7 +50,7 @@ fn read_clock(backend: &Wgpu, limit: Duration) -> Result<(Duration, Instant, u64
             end_of_pass_write_index: None,
         }),
     }));
-    let readback = Readback::record(&backend.shelves, &mut encoder, [&mut lane]);
+    let readback = Readback::record(&backend.allocator, &mut encoder, [&mut query_blocks]);
     let commands = encoder.finish();
     let before = Instant::now();
     backend.queue.submit([commands]);
@@ -62,7 +62,7 @@ fn read_clock(backend: &Wgpu, limit: Duration) -> Result<(Duration, Instant, u64
         }
     }
     let took = before.elapsed();
-    let words = readback.read(&backend.shelves).ok();
+    let words = readback.read(&backend.allocator).ok();
     let ticks = words.and_then(|words| words.timestamp(slot));
     let ticks = ticks.ok_or_else(|| Error::Unavailable("the device wrote no timestamp".into()))?;
     Ok((took, before, ticks))

@@ -40,7 +40,8 @@ impl<'a> ScopeDesc<'a> {
         Self::new(SampleKind::Dispatch, label)
     }
 
-    /// A scope around copies and clears. It promises that no pass begins on the bare encoder.
+    /// A scope around copies and clears. It promises that no pass begins directly on wgpu's
+    /// encoder.
     #[inline]
     pub fn transfer(label: &'a str) -> Self {
         Self::new(SampleKind::Transfer, label)

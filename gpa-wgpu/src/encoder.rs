@@ -38,7 +38,7 @@ impl Encoder {
     }
 
     /// Begins a render pass, and a scope around it that has the descriptor's label. The scope is
-    /// what borrows the encoder, so the pass can be lent to code that wants it `'static`.
+    /// what borrows the encoder, so the pass can be passed to code that wants it `'static`.
     pub fn begin_render_pass<'s, 'pass: 's>(
         &'s mut self,
         desc: &wgpu::RenderPassDescriptor<'_>,

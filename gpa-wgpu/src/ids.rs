@@ -18,11 +18,11 @@ const BLOCK: u32 = 1024;
 const STALE_BLOCKS: usize = 1024;
 
 /// A hash of what takes a block, and how many such the pass held already.
-type Claim = (u64, usize);
+type BlockKey = (u64, usize);
 
 #[derive(Default)]
 struct Table {
-    blocks: HashMap<Claim, u32>,
+    blocks: HashMap<BlockKey, u32>,
     /// The most blocks that one pass has held.
     busiest: usize,
 }
@@ -59,7 +59,7 @@ pub(crate) struct ListIds {
     pass: Arc<PassIds>,
     /// Stands for the encoder's name and the blocks so far.
     key: u64,
-    claims: Vec<Claim>,
+    blocks: Vec<BlockKey>,
     free: Range<u32>,
 }
 
@@ -69,7 +69,7 @@ pub(crate) fn hash(value: impl std::hash::Hash) -> u64 {
 
 impl ListIds {
     pub(crate) fn new(pass: &Arc<PassIds>, name: u64) -> Self {
-        Self { pass: pass.clone(), key: name, claims: Vec::new(), free: 0..0 }
+        Self { pass: pass.clone(), key: name, blocks: Vec::new(), free: 0..0 }
     }
 
     #[inline]
@@ -81,29 +81,29 @@ impl ListIds {
     fn take_block(&mut self, label: &str) -> u32 {
         let key = hash((self.key, label));
         let mut held = self.pass.held.lock();
-        let namesakes = held.by_key.entry(key).or_default();
-        let place = namesakes.iter().position(|&held| !held).unwrap_or(namesakes.len());
-        namesakes.resize(namesakes.len().max(place + 1), false);
-        namesakes[place] = true;
+        let in_use = held.by_key.entry(key).or_default();
+        let occurrence = in_use.iter().position(|&held| !held).unwrap_or(in_use.len());
+        in_use.resize(in_use.len().max(occurrence + 1), false);
+        in_use[occurrence] = true;
         held.count += 1;
 
         let mut table = self.pass.table.lock();
         table.busiest = table.busiest.max(held.count);
         let unused = table.blocks.len() as u32;
         // Past 2^32 ids they repeat, which the pass refuses as duplicates.
-        let first = table.blocks.entry((key, place)).or_insert(unused).wrapping_mul(BLOCK);
-        self.claims.push((key, place));
-        (self.key, self.free) = (hash((key, place)), first + 1..first.saturating_add(BLOCK));
+        let first = table.blocks.entry((key, occurrence)).or_insert(unused).wrapping_mul(BLOCK);
+        self.blocks.push((key, occurrence));
+        (self.key, self.free) = (hash((key, occurrence)), first + 1..first.saturating_add(BLOCK));
         first
     }
 }
 
 impl Drop for ListIds {
     fn drop(&mut self) {
-        for (key, place) in self.claims.drain(..) {
+        for (key, occurrence) in self.blocks.drain(..) {
             let mut held = self.pass.held.lock();
             held.count -= 1;
-            held.by_key.entry(key).and_modify(|namesakes| namesakes[place] = false);
+            held.by_key.entry(key).and_modify(|in_use| in_use[occurrence] = false);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Recording queries into one encoder.
 //!
-//! A counting query opens only when the program reaches for the encoder or pass. So the gaps
+//! A counting query opens only when the program borrows the encoder or pass mutably. So the gaps
 //! between a scope's children cost nothing, and are known to hold no work.
 
 use std::sync::Arc;
@@ -17,9 +17,9 @@ use crate::{
     backend::Pass,
     catalog::{Field, lacking},
     ids::ListIds,
-    queries::{Kind, Lane, Shelves, Slot},
+    queries::{Kind, QueryAllocator, QueryBlocks, Slot},
     read::Readback,
-    recorder::{Commands, Place},
+    recorder::{Commands, Location},
 };
 
 /// A render pass has one occlusion set. Passes share a set while it has this many queries left.
@@ -31,13 +31,13 @@ pub struct ListDesc {
     pub(crate) name: u64,
 }
 
-/// Why a segment goes unmeasured.
-pub(crate) struct Refusals {
+/// Why no timestamp can be written in an encoder or in a pass, if none can.
+pub(crate) struct MissingFeatures {
     inside_encoders: Option<Missing>,
     inside_passes: Option<Missing>,
 }
 
-impl Refusals {
+impl MissingFeatures {
     pub(crate) fn new(features: Features) -> Self {
         Self {
             inside_encoders: lacking(features, Features::TIMESTAMP_QUERY_INSIDE_ENCODERS),
@@ -48,15 +48,18 @@ impl Refusals {
 
 /// What in a render or compute pass rules queries out.
 #[derive(Default)]
-pub(crate) struct Limits {
-    edges: Option<Missing>,
+pub(crate) struct PassRestrictions {
+    boundary: Option<Missing>,
     inside: Option<Missing>,
     occlusion: Option<Missing>,
 }
 
-impl Limits {
+impl PassRestrictions {
     pub(crate) fn of_compute_pass(desc: &wgpu::ComputePassDescriptor<'_>) -> Self {
-        Self { edges: desc.timestamp_writes.as_ref().map(|_| own_timestamps()), ..Self::default() }
+        Self {
+            boundary: desc.timestamp_writes.as_ref().map(|_| own_timestamps()),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn of_render_pass(desc: &wgpu::RenderPassDescriptor<'_>) -> Self {
@@ -64,7 +67,7 @@ impl Limits {
         let multiview = |_| unmeasurable("wgpu has no queries inside a multiview pass");
         let own_set = |_| unmeasurable("its render pass has an occlusion_query_set of its own");
         Self {
-            edges: desc.timestamp_writes.as_ref().map(|_| own_timestamps()),
+            boundary: desc.timestamp_writes.as_ref().map(|_| own_timestamps()),
             inside: desc.multiview_mask.filter(|mask| mask.count_ones().get() > 1).map(multiview),
             occlusion: desc.occlusion_query_set.map(own_set),
         }
@@ -101,14 +104,14 @@ pub(crate) struct Finished {
 /// A list's queries.
 pub struct List {
     pub(crate) ids: ListIds,
-    shelves: Arc<Shelves>,
-    timestamps: Lane,
-    statistics: Option<Lane>,
-    occlusion: Option<Lane>,
+    allocator: Arc<QueryAllocator>,
+    timestamps: QueryBlocks,
+    statistics: Option<QueryBlocks>,
+    occlusion: Option<QueryBlocks>,
     /// Those of the current pass.
-    limits: Limits,
+    restrictions: PassRestrictions,
     /// The first of the two timestamps that the next pass must write.
-    edges: Option<Slot>,
+    boundary: Option<Slot>,
     /// The kind of the sample whose counting segment is open and has seen no command yet.
     waiting: Option<SampleKind>,
     /// By end mark.
@@ -124,12 +127,12 @@ impl List {
         let no_work = Counted { statistics: Count::Zero, occlusion: Count::Zero };
         Self {
             ids: ListIds::new(&pass.ids, desc.name),
-            shelves: wgpu.shelves.clone(),
-            timestamps: Lane::new(Kind::Timestamp),
-            statistics: statistics.then(|| Lane::new(Kind::Statistics)),
-            occlusion: occlusion.then(|| Lane::new(Kind::Occlusion)),
-            limits: Limits::default(),
-            edges: None,
+            allocator: wgpu.allocator.clone(),
+            timestamps: QueryBlocks::new(Kind::Timestamp),
+            statistics: statistics.then(|| QueryBlocks::new(Kind::Statistics)),
+            occlusion: occlusion.then(|| QueryBlocks::new(Kind::Occlusion)),
+            restrictions: PassRestrictions::default(),
+            boundary: None,
             waiting: None,
             counted: Vec::from_iter((statistics || occlusion).then_some(no_work)),
             finished: Mutex::default(),
@@ -145,7 +148,7 @@ impl List {
     #[inline]
     pub(crate) fn begin(
         &mut self,
-        refusals: &Refusals,
+        missing_features: &MissingFeatures,
         commands: &mut dyn Commands,
         kind: SampleKind,
     ) -> Result<Begun, Error> {
@@ -153,17 +156,17 @@ impl List {
             self.waiting = Some(kind);
             return Ok(Begun::At(0));
         }
-        let place = commands.place();
-        let refusal = match place {
-            Place::Encoder => refusals.inside_encoders.as_ref(),
-            Place::PassEdges => self.limits.edges.as_ref(),
-            _ => refusals.inside_passes.as_ref().or(self.limits.inside.as_ref()),
+        let location = commands.location();
+        let missing = match location {
+            Location::Encoder => missing_features.inside_encoders.as_ref(),
+            Location::PassBoundary => self.restrictions.boundary.as_ref(),
+            _ => missing_features.inside_passes.as_ref().or(self.restrictions.inside.as_ref()),
         };
-        if let Some(refusal) = refusal {
-            return Ok(Begun::Declined(refusal.clone()));
+        if let Some(missing) = missing {
+            return Ok(Begun::Declined(missing.clone()));
         }
-        if place == Place::PassEdges {
-            return Ok(Begun::At(*self.edges.insert(self.timestamps.take(&self.shelves, 2)?)));
+        if location == Location::PassBoundary {
+            return Ok(Begun::At(*self.boundary.insert(self.timestamps.take(&self.allocator, 2)?)));
         }
         self.timestamp(commands).map(Begun::At)
     }
@@ -171,8 +174,8 @@ impl List {
     #[inline]
     pub(crate) fn end(&mut self, commands: &mut dyn Commands, begin: u32) -> Result<u32, Error> {
         let Some(counted) = self.counted.last() else {
-            return match commands.place() {
-                Place::PassEdges => Ok(begin + 1),
+            return match commands.location() {
+                Location::PassBoundary => Ok(begin + 1),
                 _ => self.timestamp(commands),
             };
         };
@@ -190,7 +193,7 @@ impl List {
 
     #[inline]
     fn timestamp(&mut self, commands: &mut dyn Commands) -> Result<Slot, Error> {
-        let slot = self.timestamps.take(&self.shelves, 1)?;
+        let slot = self.timestamps.take(&self.allocator, 1)?;
         let (set, index) = self.timestamps.query(slot);
         commands.timestamp(set, index);
         Ok(slot)
@@ -207,12 +210,12 @@ impl List {
 
     fn begin_queries(&mut self, commands: &mut dyn Commands, kind: SampleKind) -> Counted {
         let all = |count: Count| Counted { statistics: count.clone(), occlusion: count };
-        let place = commands.place();
-        match (place, &self.limits.inside) {
-            (Place::Encoder, _) if kind == SampleKind::Transfer => return all(Count::Zero),
-            (Place::Encoder, _) => {
+        let location = commands.location();
+        match (location, &self.restrictions.inside) {
+            (Location::Encoder, _) if kind == SampleKind::Transfer => return all(Count::Zero),
+            (Location::Encoder, _) => {
                 return all(Count::Missing(unmeasurable(
-                    "it lends out the bare encoder, on which passes cannot be counted; \
+                    "it records on the bare encoder, where passes cannot be counted; \
                      put copies in a transfer scope",
                 )));
             }
@@ -220,50 +223,58 @@ impl List {
             (_, None) => {}
         }
         let mut counted = all(Count::Zero);
-        if let Some(lane) = &mut self.statistics {
-            counted.statistics = match lane.take(&self.shelves, 1) {
+        if let Some(query_blocks) = &mut self.statistics {
+            counted.statistics = match query_blocks.take(&self.allocator, 1) {
                 Ok(slot) => {
-                    let (set, index) = lane.query(slot);
+                    let (set, index) = query_blocks.query(slot);
                     commands.begin_statistics(set, index);
                     Count::In(slot)
                 }
                 Err(error) => Count::Missing(lost_to(&error)),
             };
         }
-        if let Some(lane) = self.occlusion.as_mut().filter(|_| place == Place::RenderPass) {
-            let slot = self.limits.occlusion.is_none().then(|| lane.take_from_last(1)).flatten();
+        if let Some(query_blocks) =
+            self.occlusion.as_mut().filter(|_| location == Location::RenderPass)
+        {
+            let slot = self
+                .restrictions
+                .occlusion
+                .is_none()
+                .then(|| query_blocks.take_from_last(1))
+                .flatten();
             counted.occlusion = match slot {
                 Some(slot) => {
-                    commands.begin_occlusion(lane.query(slot).1);
+                    commands.begin_occlusion(query_blocks.query(slot).1);
                     Count::In(slot)
                 }
                 None => {
                     let full = || unmeasurable("its render pass has used up its one occlusion set");
-                    Count::Missing(self.limits.occlusion.get_or_insert_with(full).clone())
+                    Count::Missing(self.restrictions.occlusion.get_or_insert_with(full).clone())
                 }
             };
         }
         counted
     }
 
-    /// A pass with these limits is about to begin.
-    pub(crate) fn expect_pass(&mut self, limits: Limits) {
-        (self.limits, self.edges) = (limits, None);
+    /// A pass with these restrictions is about to begin.
+    pub(crate) fn expect_pass(&mut self, restrictions: PassRestrictions) {
+        (self.restrictions, self.boundary) = (restrictions, None);
     }
 
     /// The set, and the first of two queries in it, that the pass's descriptor must write.
-    pub(crate) fn edge_timestamps(&self) -> Option<(wgpu::QuerySet, u32)> {
-        let (set, first) = self.timestamps.query(self.edges?);
+    pub(crate) fn boundary_timestamps(&self) -> Option<(wgpu::QuerySet, u32)> {
+        let (set, first) = self.timestamps.query(self.boundary?);
         Some((set.clone(), first))
     }
 
     /// The set that the render pass's descriptor must name.
     pub(crate) fn occlusion_set(&mut self) -> Option<wgpu::QuerySet> {
-        let lane = self.occlusion.as_mut().filter(|_| self.limits.occlusion.is_none())?;
-        match lane.reserve(&self.shelves, OCCLUSION_ROOM) {
-            Ok(()) => lane.blocks.last().map(|block| block.set.clone()),
+        let query_blocks =
+            self.occlusion.as_mut().filter(|_| self.restrictions.occlusion.is_none())?;
+        match query_blocks.reserve(&self.allocator, OCCLUSION_ROOM) {
+            Ok(()) => query_blocks.blocks.last().map(|block| block.set.clone()),
             Err(error) => {
-                self.limits.occlusion = Some(lost_to(&error));
+                self.restrictions.occlusion = Some(lost_to(&error));
                 None
             }
         }
@@ -271,8 +282,9 @@ impl List {
 
     /// Records what brings every query's value to the CPU. No query may follow.
     pub(crate) fn read_back(&mut self, encoder: &mut wgpu::CommandEncoder) {
-        let lanes = [Some(&mut self.timestamps), self.statistics.as_mut(), self.occlusion.as_mut()];
-        let readback = Readback::record(&self.shelves, encoder, lanes.into_iter().flatten());
+        let all_blocks =
+            [Some(&mut self.timestamps), self.statistics.as_mut(), self.occlusion.as_mut()];
+        let readback = Readback::record(&self.allocator, encoder, all_blocks.into_iter().flatten());
         self.finished.get_mut().readback = readback;
     }
 }

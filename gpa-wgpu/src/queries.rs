@@ -50,33 +50,33 @@ pub(crate) struct Block {
     pub(crate) kind: Kind,
     pub(crate) set: wgpu::QuerySet,
     pub(crate) resolved: wgpu::Buffer,
-    /// The stamp, and then a copy of `resolved`.
+    /// The generation, and then a copy of `resolved`.
     pub(crate) mapped: wgpu::Buffer,
     pub(crate) used: u32,
     /// 1 or 2, whichever `mapped` does not hold now. wgpu maps a buffer even when it has refused
-    /// the commands that were to fill it, and only the stamp tells old values from new.
-    pub(crate) stamp: u64,
+    /// the commands that were to fill it, and only the generation tells old values from new.
+    pub(crate) generation: u64,
     /// An index into [`CAPACITIES`].
     size: usize,
 }
 
 /// The blocks of a device that no list is using.
-pub(crate) struct Shelves {
+pub(crate) struct QueryAllocator {
     device: wgpu::Device,
-    /// The words 0, 1 and 2, to copy stamps from.
-    pub(crate) stamps: wgpu::Buffer,
+    /// The words 0, 1 and 2, to copy generations from.
+    pub(crate) generations: wgpu::Buffer,
     spare: [[ArrayQueue<Block>; CAPACITIES.len()]; Kind::COUNT],
 }
 
-impl Shelves {
+impl QueryAllocator {
     pub(crate) fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self, Error> {
-        let stamps = catch_errors(device, "create_buffer", || {
-            let stamps = buffer(device, 3 * WORD, Usage::COPY_SRC | Usage::COPY_DST);
-            queue.write_buffer(&stamps, 0, [0u64, 1, 2].map(u64::to_le_bytes).as_flattened());
-            stamps
+        let generations = catch_errors(device, "create_buffer", || {
+            let generations = buffer(device, 3 * WORD, Usage::COPY_SRC | Usage::COPY_DST);
+            queue.write_buffer(&generations, 0, [0u64, 1, 2].map(u64::to_le_bytes).as_flattened());
+            generations
         })?;
         let spare = std::array::from_fn(|_| CAPACITIES.map(|_| ArrayQueue::new(KEPT)));
-        Ok(Self { device: device.clone(), stamps, spare })
+        Ok(Self { device: device.clone(), generations, spare })
     }
 
     fn take(&self, kind: Kind, size: usize) -> Result<Block, Error> {
@@ -92,15 +92,15 @@ impl Shelves {
             resolved: buffer(device, bytes, Usage::QUERY_RESOLVE | Usage::COPY_SRC),
             mapped: buffer(device, WORD + bytes, Usage::COPY_DST | Usage::MAP_READ),
             used: 0,
-            stamp: 1,
+            generation: 1,
             size,
         })
     }
 
     /// Takes back a block that has been read. Any other is just dropped: wgpu keeps what the GPU
     /// still uses.
-    pub(crate) fn give(&self, block: Block) {
-        let block = Block { used: 0, stamp: 3 - block.stamp, ..block };
+    pub(crate) fn give_back(&self, block: Block) {
+        let block = Block { used: 0, generation: 3 - block.generation, ..block };
         drop(self.spare[block.kind as usize][block.size].push(block));
     }
 }
@@ -129,7 +129,8 @@ fn catch_errors<T>(
     made
 }
 
-/// A query of a lane: its block's position, above its own in the block.
+/// One query among a list's blocks: the block's position in the high bits, and the index in the
+/// block in the low bits.
 pub(crate) type Slot = u32;
 
 const INDEX_BITS: u32 = wgpu::QUERY_SET_MAX_QUERIES.ilog2();
@@ -140,23 +141,23 @@ pub(crate) fn split(slot: Slot) -> (usize, u32) {
 }
 
 /// One list's queries of one kind.
-pub(crate) struct Lane {
+pub(crate) struct QueryBlocks {
     kind: Kind,
     pub(crate) blocks: Vec<Block>,
 }
 
-impl Lane {
+impl QueryBlocks {
     pub(crate) fn new(kind: Kind) -> Self {
         Self { kind, blocks: Vec::new() }
     }
 
     /// The first of `count` queries that lie side by side.
     #[inline]
-    pub(crate) fn take(&mut self, shelves: &Shelves, count: u32) -> Result<Slot, Error> {
+    pub(crate) fn take(&mut self, allocator: &QueryAllocator, count: u32) -> Result<Slot, Error> {
         loop {
             match self.take_from_last(count) {
                 Some(slot) => return Ok(slot),
-                None => self.reserve(shelves, count)?,
+                None => self.reserve(allocator, count)?,
             }
         }
     }
@@ -173,12 +174,12 @@ impl Lane {
         })
     }
 
-    /// Sees to it that the last block has room for `count` queries.
+    /// Makes sure that the last block has room for `count` queries.
     #[cold]
-    pub(crate) fn reserve(&mut self, shelves: &Shelves, count: u32) -> Result<(), Error> {
+    pub(crate) fn reserve(&mut self, allocator: &QueryAllocator, count: u32) -> Result<(), Error> {
         if self.blocks.last().is_none_or(|block| block.used + count > CAPACITIES[block.size]) {
             let large = !self.blocks.is_empty() || count > CAPACITIES[0];
-            self.blocks.push(shelves.take(self.kind, large.into())?);
+            self.blocks.push(allocator.take(self.kind, large.into())?);
         }
         Ok(())
     }

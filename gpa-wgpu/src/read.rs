@@ -10,36 +10,36 @@ use gpa_core::{
 use crate::{
     catalog::Field,
     list::{Count, List},
-    queries::{Block, Kind, Lane, Shelves, Slot, WORD, split},
+    queries::{Block, Kind, QueryAllocator, QueryBlocks, Slot, WORD, split},
 };
 
 /// What became of the request to map a block.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Fate {
+enum MapResult {
     Mapped,
     /// Its command buffer was dropped.
     Cancelled,
     Lost,
 }
 
-/// Travels with the command buffer, and so can tell when that is dropped.
-struct Messenger(Arc<OnceLock<Fate>>);
+/// Owned by the command buffer's map callback, and so can tell when that is dropped.
+struct MapReporter(Arc<OnceLock<MapResult>>);
 
-impl Messenger {
-    fn report(&self, fate: Fate) {
-        self.0.get_or_init(|| fate);
+impl MapReporter {
+    fn report(&self, result: MapResult) {
+        self.0.get_or_init(|| result);
     }
 }
 
-impl Drop for Messenger {
+impl Drop for MapReporter {
     fn drop(&mut self) {
-        self.report(Fate::Cancelled);
+        self.report(MapResult::Cancelled);
     }
 }
 
-/// The blocks of one list, on their way to the CPU.
+/// The blocks of one list, from their resolve until they are read.
 #[derive(Default)]
-pub(crate) struct Readback(Vec<(Block, Arc<OnceLock<Fate>>)>);
+pub(crate) struct Readback(Vec<(Block, Arc<OnceLock<MapResult>>)>);
 
 impl Block {
     fn used_bytes(&self) -> u64 {
@@ -50,31 +50,39 @@ impl Block {
     fn words(&self) -> Option<Vec<u64>> {
         let view = self.mapped.get_mapped_range(..WORD + self.used_bytes()).ok()?;
         let mut words = view.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
-        (words.next()? == self.stamp).then(|| words.collect())
+        (words.next()? == self.generation).then(|| words.collect())
     }
 }
 
 impl Readback {
-    /// Takes the lanes' blocks, and has the encoder's submission resolve and map them.
+    /// Takes the blocks, and has the encoder's submission resolve and map them.
     pub(crate) fn record<'a>(
-        shelves: &Shelves,
+        allocator: &QueryAllocator,
         encoder: &mut wgpu::CommandEncoder,
-        lanes: impl IntoIterator<Item = &'a mut Lane>,
+        all_blocks: impl IntoIterator<Item = &'a mut QueryBlocks>,
     ) -> Self {
-        let blocks = lanes.into_iter().flat_map(|lane| std::mem::take(&mut lane.blocks));
+        let blocks = all_blocks
+            .into_iter()
+            .flat_map(|query_blocks| std::mem::take(&mut query_blocks.blocks));
         let sent = blocks.map(|block| {
             let (bytes, mapped) = (block.used_bytes(), &block.mapped);
             if block.used > 0 {
                 encoder.resolve_query_set(&block.set, 0..block.used, &block.resolved, 0);
                 encoder.copy_buffer_to_buffer(&block.resolved, 0, mapped, WORD, bytes);
             }
-            encoder.copy_buffer_to_buffer(&shelves.stamps, block.stamp * WORD, mapped, 0, WORD);
-            let fate = Arc::new(OnceLock::new());
-            let messenger = Messenger(fate.clone());
+            encoder.copy_buffer_to_buffer(
+                &allocator.generations,
+                block.generation * WORD,
+                mapped,
+                0,
+                WORD,
+            );
+            let result = Arc::new(OnceLock::new());
+            let reporter = MapReporter(result.clone());
             encoder.map_buffer_on_submit(mapped, wgpu::MapMode::Read, ..WORD + bytes, move |map| {
-                messenger.report(if map.is_ok() { Fate::Mapped } else { Fate::Lost });
+                reporter.report(if map.is_ok() { MapResult::Mapped } else { MapResult::Lost });
             });
-            (block, fate)
+            (block, result)
         });
         Self(sent.collect())
     }
@@ -85,17 +93,17 @@ impl Readback {
 
     pub(crate) fn progress(&self) -> Result<Progress, Error> {
         let unmapped =
-            self.0.iter().map(|(_, fate)| fate.get()).find(|&f| f != Some(&Fate::Mapped));
+            self.0.iter().map(|(_, result)| result.get()).find(|&f| f != Some(&MapResult::Mapped));
         match unmapped {
-            None | Some(Some(Fate::Mapped)) => Ok(Progress::Finished),
+            None | Some(Some(MapResult::Mapped)) => Ok(Progress::Finished),
             Some(None) => Ok(Progress::Pending),
-            Some(Some(Fate::Cancelled)) => Ok(Progress::Cancelled),
-            Some(Some(Fate::Lost)) => Err(Error::DeviceLost),
+            Some(Some(MapResult::Cancelled)) => Ok(Progress::Cancelled),
+            Some(Some(MapResult::Lost)) => Err(Error::DeviceLost),
         }
     }
 
     /// Copies the values out, and recycles the blocks.
-    pub(crate) fn read(self, shelves: &Shelves) -> Result<Words, Missing> {
+    pub(crate) fn read(self, allocator: &QueryAllocator) -> Result<Words, Missing> {
         if !matches!(self.progress(), Ok(Progress::Finished)) {
             return Err(Missing::new(MissingKind::NotReady, "its encoder was never submitted"));
         }
@@ -104,7 +112,7 @@ impl Readback {
         for (block, _) in self.0 {
             words.0[block.kind as usize].push(block.words().ok_or_else(refused)?);
             block.mapped.unmap();
-            shelves.give(block);
+            allocator.give_back(block);
         }
         Ok(words)
     }

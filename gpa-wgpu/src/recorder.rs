@@ -10,20 +10,20 @@ impl Recorder for CommandEncoder {}
 impl Recorder for RenderPass<'_> {}
 impl Recorder for ComputePass<'_> {}
 
-/// Where a query would stand.
+/// Where a query would be recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Location {
     Encoder,
     /// In the descriptor of a render or compute pass.
-    PassEdges,
+    PassBoundary,
     RenderPass,
     ComputePass,
 }
 
-/// The commands that profiling records. Each is asked for only at a [`Place`] that has it.
+/// The commands that profiling records. Each is asked for only at a [`Location`] that has it.
 #[doc(hidden)]
 pub trait Commands {
-    fn place(&self) -> Place;
+    fn location(&self) -> Location;
     fn timestamp(&mut self, _set: &QuerySet, _index: u32) {}
     fn begin_statistics(&mut self, _set: &QuerySet, _index: u32) {}
     fn end_statistics(&mut self) {}
@@ -37,19 +37,19 @@ pub trait Commands {
 }
 
 /// Stands in for a pass just before it begins and just after it ends.
-pub(crate) struct PassEdges;
+pub(crate) struct PassBoundary;
 
-impl Commands for PassEdges {
-    fn place(&self) -> Place {
-        Place::PassEdges
+impl Commands for PassBoundary {
+    fn location(&self) -> Location {
+        Location::PassBoundary
     }
 }
 
 macro_rules! common_commands {
-    ($place:ident) => {
+    ($location:ident) => {
         #[inline]
-        fn place(&self) -> Place {
-            Place::$place
+        fn location(&self) -> Location {
+            Location::$location
         }
 
         #[inline]

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use crate::{
     EndedList, Pass, ScopeDesc, Wgpu, ids,
-    list::{Limits, ListDesc},
-    recorder::{Commands, PassEdges},
+    list::{ListDesc, PassRestrictions},
+    recorder::{Commands, PassBoundary},
 };
 
 pub(crate) struct Recording {
@@ -29,7 +29,7 @@ pub(crate) struct Opened {
 impl Recording {
     pub(crate) fn new(pass: &Pass, name: &str) -> Result<Self, Error> {
         let (desc, options) = (ListDesc { name: ids::hash(name) }, ListOptions::primary());
-        let list = pass.begin_list_on(&mut PassEdges, desc, options.name(name))?;
+        let list = pass.begin_list_on(&mut PassBoundary, desc, options.name(name))?;
         let debug_groups = list.backend().options.debug_groups;
         Ok(Self { list, open: SmallVec::new(), debug_groups, error: None })
     }
@@ -78,9 +78,9 @@ impl Recording {
         desc: &wgpu::RenderPassDescriptor<'_>,
     ) -> (wgpu::RenderPass<'static>, Opened) {
         let scope = ScopeDesc::new(SampleKind::RenderPass, desc.label.unwrap_or_default());
-        let opened = self.before_pass(scope, Limits::of_render_pass(desc));
+        let opened = self.before_pass(scope, PassRestrictions::of_render_pass(desc));
         let queries = self.list.queries();
-        let (timestamps, occlusion) = (queries.edge_timestamps(), queries.occlusion_set());
+        let (timestamps, occlusion) = (queries.boundary_timestamps(), queries.occlusion_set());
         let ours = timestamps.as_ref().map(|(query_set, first)| wgpu::RenderPassTimestampWrites {
             query_set,
             beginning_of_pass_write_index: Some(*first),
@@ -100,8 +100,8 @@ impl Recording {
         desc: &wgpu::ComputePassDescriptor<'_>,
     ) -> (wgpu::ComputePass<'static>, Opened) {
         let scope = ScopeDesc::region(desc.label.unwrap_or_default());
-        let opened = self.before_pass(scope, Limits::of_compute_pass(desc));
-        let timestamps = self.list.queries().edge_timestamps();
+        let opened = self.before_pass(scope, PassRestrictions::of_compute_pass(desc));
+        let timestamps = self.list.queries().boundary_timestamps();
         let ours = timestamps.as_ref().map(|(query_set, first)| wgpu::ComputePassTimestampWrites {
             query_set,
             beginning_of_pass_write_index: Some(*first),
@@ -112,24 +112,24 @@ impl Recording {
         (encoder.begin_compute_pass(&desc).forget_lifetime(), opened)
     }
 
-    fn before_pass(&mut self, scope: ScopeDesc<'_>, limits: Limits) -> Opened {
-        self.list.queries().expect_pass(limits);
-        let opened = self.begin(&mut PassEdges, scope);
+    fn before_pass(&mut self, scope: ScopeDesc<'_>, restrictions: PassRestrictions) -> Opened {
+        self.list.queries().expect_pass(restrictions);
+        let opened = self.begin(&mut PassBoundary, scope);
         // No counter of wgpu's depends on the render area, and a compute pass bounds queries too.
-        self.cross(&mut PassEdges, Edge::BeginRenderPass(RenderPass::new(0, 0)));
+        self.pass_boundary(&mut PassBoundary, Edge::BeginRenderPass(RenderPass::new(0, 0)));
         opened
     }
 
     /// Ends the scope of a pass, right before wgpu ends the pass.
     pub(crate) fn end_pass(&mut self, pass: &mut dyn Commands, depth: usize) {
         self.end(pass, depth + 1);
-        self.cross(pass, Edge::EndRenderPass);
-        self.end(&mut PassEdges, depth);
+        self.pass_boundary(pass, Edge::EndRenderPass);
+        self.end(&mut PassBoundary, depth);
     }
 
-    /// Closes the counting segment at the edge of a pass. The next records nothing until work
-    /// comes, and timestamps cross edges freely.
-    fn cross(&mut self, commands: &mut dyn Commands, edge: Edge<'_, Wgpu>) {
+    /// Closes the counting segment at a render or compute pass's boundary. The next records nothing
+    /// until work comes, and timestamps may cross boundaries.
+    fn pass_boundary(&mut self, commands: &mut dyn Commands, edge: Edge<'_, Wgpu>) {
         if self.list.queries().counts() {
             let begun = self.list.begin_edge_on(commands, edge);
             let crossed = begun.and_then(|()| self.list.finish_edge_on(commands));

@@ -11,7 +11,7 @@ use tracy_client::{Client, GpuContext, GpuContextType, GpuSpan};
 
 use crate::Context;
 
-const EDGES: [&str; 2] = [EXECUTION_START, EXECUTION_END];
+const START_AND_END: [&str; 2] = [EXECUTION_START, EXECUTION_END];
 const CALIBRATION_LIMIT: Duration = Duration::from_secs(5);
 
 /// A GPU timeline in Tracy.
@@ -39,7 +39,7 @@ pub struct Tracy {
 
 impl Tracy {
     /// The counters that zones are made of.
-    pub const COUNTERS: &[&str] = &EDGES;
+    pub const COUNTERS: &[&str] = &START_AND_END;
 
     /// Adds a timeline for the device. This [calibrates](Context::calibrate) the context.
     pub fn new(context: &Context, client: Client) -> Result<Self, Error> {
@@ -98,7 +98,7 @@ enum Event<'a> {
 
 /// The samples that have times, nested as Tracy wants them.
 fn events(results: &Results) -> Vec<Event<'_>> {
-    let [Some(starts), Some(ends)] = EDGES.map(|name| results.column(name)) else {
+    let [Some(starts), Some(ends)] = START_AND_END.map(|name| results.column(name)) else {
         return Vec::new();
     };
     let span = |row: usize| Some((starts.get(row)?.as_u64()?, ends.get(row)?.as_u64()?));
@@ -142,7 +142,7 @@ mod tests {
             row.parent = parent;
             results.push_row(row).unwrap();
         }
-        for (name, times) in EDGES.into_iter().zip([[0, 0, 2, 5], [9, 0, 4, 8]]) {
+        for (name, times) in START_AND_END.into_iter().zip([[0, 0, 2, 5], [9, 0, 4, 8]]) {
             let mut column = Column::from_bits(ValueType::U64, times.into());
             column.set_missing(1, &Missing::new(MissingKind::DeviceLacks, "no timestamps here"));
             results.push_column(CounterInfo::new(name, ValueType::U64), column, None).unwrap();

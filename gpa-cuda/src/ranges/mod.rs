@@ -3,9 +3,9 @@
 //! A pass group holds CUPTI's passes once for each level of nesting. Each level is a run of the
 //! profiler that sees only that level's segments, as flat ranges.
 
-mod ledger;
 mod profiler;
 mod replay;
+mod tracker;
 
 use std::{sync::Arc, time::Duration};
 
@@ -25,7 +25,7 @@ const MOST_SAMPLES: u32 = 4096;
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// With no depth given there are no replays for levels, and nested samples share one range.
-    pub(crate) take_turns: bool,
+    pub(crate) innermost_only: bool,
     levels: u32,
     /// How many ranges a level holds.
     ranges: u32,
@@ -41,11 +41,11 @@ impl Limits {
                  work into several sessions"
             )));
         }
-        let take_turns = desc.depth.is_none();
+        let innermost_only = desc.depth.is_none();
         // A parent then resumes after each child.
-        let ranges = if take_turns { 2 * samples } else { samples };
+        let ranges = if innermost_only { 2 * samples } else { samples };
         let levels = desc.depth.unwrap_or(1).max(1);
-        Ok(Self { take_turns, levels, ranges, time: desc.time_limit })
+        Ok(Self { innermost_only, levels, ranges, time: desc.time_limit })
     }
 }
 
@@ -61,9 +61,9 @@ pub(crate) struct Ranges {
 impl Ranges {
     pub(crate) fn begin(&mut self, key: SegmentKey) -> Result<Begun, Error> {
         Ok(match self.replay.begin(self.stream, key, self.open.len() as u32)? {
-            Ok(visit) => {
-                self.open.push(visit.measured);
-                Begun::At(visit.range)
+            Ok(range_use) => {
+                self.open.push(range_use.measured);
+                Begun::At(range_use.range)
             }
             Err(missing) => Begun::Declined(missing),
         })

@@ -1,4 +1,4 @@
-//! A pass group on its way through CUPTI: in order, and a list at a time.
+//! Runs a pass group through CUPTI: in order, and a list at a time.
 
 use std::sync::Arc;
 
@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 
 use super::{
     Limits, Ranges,
-    ledger::{Ledger, Visit},
     profiler::Profiler,
+    tracker::{RangeTracker, RangeUse},
 };
 use crate::{
     StreamHandle,
@@ -37,7 +37,7 @@ struct State {
     outcome: Option<Result<(), Error>>,
     profiler: Option<Profiler>,
     config: Config,
-    ledger: Ledger<SegmentKey>,
+    tracker: RangeTracker<SegmentKey>,
 }
 
 impl Replay {
@@ -45,15 +45,15 @@ impl Replay {
         let raw = || desc.raw.iter().map(|&raw| gpu.adapter.catalog().raw(raw));
         let config = Config::new(gpu.adapter.counting()?, Mode::Ranges, raw().map(|r| r.name()))?;
         let passes = desc.group.map_or(limits.levels, |group| group.count);
-        let ledger = Ledger::new(passes / limits.levels, limits.levels, limits.ranges);
+        let tracker = RangeTracker::new(passes / limits.levels, limits.levels, limits.ranges);
         let state =
-            State { pass: None, list_open: false, outcome: None, profiler: None, config, ledger };
+            State { pass: None, list_open: false, outcome: None, profiler: None, config, tracker };
         let types = raw().map(|raw| raw.value_type()).collect();
         Ok(Self { gpu, limits, first: desc.index, passes, types, state: Mutex::new(state) })
     }
 
     /// Whether a list of this pass of the group may begin now.
-    pub(crate) fn check_turn(&self, pass: u32) -> Result<(), Error> {
+    pub(crate) fn check_order(&self, pass: u32) -> Result<(), Error> {
         let state = self.state.lock();
         state.outcome.clone().transpose()?;
         self.check_no_list(&state)?;
@@ -70,14 +70,14 @@ impl Replay {
         }))
     }
 
-    /// Begins a list whose turn it is.
+    /// Begins a list that [`check_order`](Self::check_order) has allowed.
     pub(crate) fn begin_list(
         self: &Arc<Self>,
         pass: u32,
         stream: StreamHandle,
     ) -> Result<Ranges, Error> {
         let mut state = self.state.lock();
-        // A read on another thread may have closed the group since its turn was checked.
+        // A read on another thread may have closed the group since the order was checked.
         if state.outcome.is_some() {
             return Err(Error::PassClosed { pass: self.in_plan(pass) });
         }
@@ -101,17 +101,17 @@ impl Replay {
         stream: StreamHandle,
         key: SegmentKey,
         level: u32,
-    ) -> Result<Result<Visit, Missing>, Error> {
+    ) -> Result<Result<RangeUse, Missing>, Error> {
         let mut state = self.state.lock();
         let pass = state.pass.unwrap_or(0);
-        let visit = state.ledger.visit(pass, key, level);
-        if let Ok(Visit { range, measured: true }) = visit {
+        let range_use = state.tracker.add_use(pass, key, level);
+        if let Ok(RangeUse { range, measured: true }) = range_use {
             state.with_profiler(|profiler| {
                 profiler.drain(stream, self.limits.time)?;
                 profiler.push(range)
             })?;
         }
-        Ok(visit)
+        Ok(range_use)
     }
 
     pub(super) fn end(&self, stream: StreamHandle) -> Result<(), Error> {
@@ -151,7 +151,7 @@ impl Replay {
         self.close()?;
         let state = self.state.lock();
         state.outcome.clone().transpose()?;
-        let rows = segments.iter().map(|segment| state.ledger.values(segment.begin));
+        let rows = segments.iter().map(|segment| state.tracker.values(segment.begin));
         Ok(Reading::Values { columns: metrics::columns(&self.types, rows), durations: Vec::new() })
     }
 
@@ -200,7 +200,7 @@ impl Replay {
             return Ok(());
         }
         for (range, values) in profiler.decode(&mut state.config)? {
-            state.ledger.fill(range, values);
+            state.tracker.fill(range, values);
         }
         Ok(())
     }

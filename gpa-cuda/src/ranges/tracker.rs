@@ -5,7 +5,7 @@ use std::{collections::HashMap, hash::Hash};
 
 use gpa_core::{Missing, MissingKind, backend::unmeasurable};
 
-pub(super) struct Ledger<Key> {
+pub(super) struct RangeTracker<Key> {
     passes_per_level: u32,
     capacity: u32,
     /// How many ranges each level has.
@@ -18,37 +18,37 @@ pub(super) struct Ledger<Key> {
 struct Range {
     /// How many passes have measured it.
     passes: u32,
-    spoilt: bool,
+    invalid: bool,
     values: Option<Vec<f64>>,
 }
 
 /// A segment in one pass.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Visit {
+pub(super) struct RangeUse {
     /// Its number, the same in every pass.
     pub(super) range: u32,
     /// Whether this pass measures it.
     pub(super) measured: bool,
 }
 
-impl<Key: Eq + Hash + Copy> Ledger<Key> {
+impl<Key: Eq + Hash + Copy> RangeTracker<Key> {
     pub(super) fn new(passes_per_level: u32, levels: u32, capacity: u32) -> Self {
         let counts = vec![0; levels as usize];
         Self { passes_per_level, capacity, counts, numbers: HashMap::new(), ranges: Vec::new() }
     }
 
     /// Notes that a pass of the group has a segment with `level` others open around it.
-    pub(super) fn visit(&mut self, pass: u32, key: Key, level: u32) -> Result<Visit, Missing> {
+    pub(super) fn add_use(&mut self, pass: u32, key: Key, level: u32) -> Result<RangeUse, Missing> {
         let number = match self.numbers.get(&(key, level)) {
             Some(&number) => number,
             None => self.add(key, level)?,
         };
         let range = &mut self.ranges[number as usize];
-        let its_turn = pass / self.passes_per_level == level;
-        range.spoilt |= its_turn && range.passes != pass % self.passes_per_level;
-        let measured = its_turn && !range.spoilt;
+        let is_measured_level = pass / self.passes_per_level == level;
+        range.invalid |= is_measured_level && range.passes != pass % self.passes_per_level;
+        let measured = is_measured_level && !range.invalid;
         range.passes += u32::from(measured);
-        Ok(Visit { range: number, measured })
+        Ok(RangeUse { range: number, measured })
     }
 
     fn add(&mut self, key: Key, level: u32) -> Result<u32, Missing> {
@@ -73,7 +73,7 @@ impl<Key: Eq + Hash + Copy> Ledger<Key> {
     }
 
     pub(super) fn values(&self, range: u32) -> Result<&[f64], Missing> {
-        let whole = |range: &&Range| !range.spoilt && range.passes == self.passes_per_level;
+        let whole = |range: &&Range| !range.invalid && range.passes == self.passes_per_level;
         let Some(range) = self.ranges.get(range as usize).filter(whole) else {
             let reason = "it did not run exactly once in each pass of its group";
             return Err(Missing::new(MissingKind::NotRecorded, reason));
@@ -88,20 +88,20 @@ mod tests {
     use super::*;
 
     /// Runs passes of flat samples, a letter each, and fills in whatever was measured.
-    fn replay(passes: &[&str], capacity: u32) -> Ledger<char> {
-        let mut ledger = Ledger::new(passes.len() as u32, 1, capacity);
+    fn replay(passes: &[&str], capacity: u32) -> RangeTracker<char> {
+        let mut tracker = RangeTracker::new(passes.len() as u32, 1, capacity);
         for (pass, samples) in (0..).zip(passes) {
             for key in samples.chars() {
-                if let Ok(Visit { range, measured: true }) = ledger.visit(pass, key, 0) {
-                    ledger.fill(range, vec![f64::from(u32::from(key))]);
+                if let Ok(RangeUse { range, measured: true }) = tracker.add_use(pass, key, 0) {
+                    tracker.fill(range, vec![f64::from(u32::from(key))]);
                 }
             }
         }
-        ledger
+        tracker
     }
 
-    fn with_values(ledger: &Ledger<char>) -> String {
-        let values = (0..10).filter_map(|range| ledger.values(range).ok());
+    fn with_values(tracker: &RangeTracker<char>) -> String {
+        let values = (0..10).filter_map(|range| tracker.values(range).ok());
         values.map(|values| char::from(values[0] as u8)).collect()
     }
 
@@ -115,23 +115,23 @@ mod tests {
 
     #[test]
     fn ranges_beyond_the_capacity_or_depth_are_refused_with_the_remedy() {
-        let mut ledger = replay(&["abc", "cba"], 2);
-        assert_eq!(with_values(&ledger), "ab");
-        assert!(ledger.visit(1, 'c', 0).unwrap_err().reason().contains("sample_count"));
-        assert!(ledger.visit(1, 'z', 1).unwrap_err().reason().contains("depth"));
+        let mut tracker = replay(&["abc", "cba"], 2);
+        assert_eq!(with_values(&tracker), "ab");
+        assert!(tracker.add_use(1, 'c', 0).unwrap_err().reason().contains("sample_count"));
+        assert!(tracker.add_use(1, 'z', 1).unwrap_err().reason().contains("depth"));
     }
 
     #[test]
     fn each_level_is_measured_in_its_own_passes_and_may_be_dropped() {
-        let mut ledger = Ledger::new(2, 2, 1);
+        let mut tracker = RangeTracker::new(2, 2, 1);
         let mut measured = |pass| {
             [('p', 0), ('c', 1)]
-                .map(|(key, level)| ledger.visit(pass, key, level).unwrap().measured)
+                .map(|(key, level)| tracker.add_use(pass, key, level).unwrap().measured)
         };
         let (parent, child) = ([true, false], [false, true]);
         assert_eq!([0, 1, 2, 3].map(&mut measured), [parent, parent, child, child]);
-        ledger.fill(0, vec![7.0]);
-        assert_eq!(ledger.values(0), Ok(&[7.0][..]));
-        assert_eq!(ledger.values(1).unwrap_err().reason(), "CUPTI dropped its range");
+        tracker.fill(0, vec![7.0]);
+        assert_eq!(tracker.values(0), Ok(&[7.0][..]));
+        assert_eq!(tracker.values(1).unwrap_err().reason(), "CUPTI dropped its range");
     }
 }

@@ -98,7 +98,7 @@ impl Cupti {
     }
 
     pub(crate) fn check(&self, call: &'static str, status: u32) -> Result<(), Error> {
-        match (status, obstacle(status)) {
+        match (status, permanent_cause(status)) {
             (0, _) => Ok(()),
             (_, Some(reason)) => Err(Error::Unavailable(reason.into())),
             (_, None) => Err(Error::Driver { call, reason: self.describe(status) }),
@@ -127,13 +127,13 @@ fn folders() -> Vec<PathBuf> {
         return vec![folder.into()];
     }
     let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os);
-    let toolkits = named.filter(|home| !home.is_empty()).chain(["/usr/local/cuda".into()]);
-    let inside = |home| ["lib64", "extras/CUPTI/lib64"].map(|lib| Path::new(&home).join(lib));
+    let toolkits = named.filter(|toolkit| !toolkit.is_empty()).chain(["/usr/local/cuda".into()]);
+    let inside = |toolkit| ["lib64", "extras/CUPTI/lib64"].map(|lib| Path::new(&toolkit).join(lib));
     std::iter::once(PathBuf::new()).chain(toolkits.flat_map(inside)).collect()
 }
 
-/// The statuses that say something lasting about the machine.
-fn obstacle(status: u32) -> Option<&'static str> {
+/// The cause of a status that comes from the machine's set-up, and so will not go away.
+fn permanent_cause(status: u32) -> Option<&'static str> {
     [
         (CUPTI_ERROR_INSUFFICIENT_PRIVILEGES, NO_PERMISSION),
         (

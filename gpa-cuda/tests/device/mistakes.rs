@@ -57,7 +57,7 @@ fn a_group_that_was_interrupted_says_so_and_can_be_restarted() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn a_sample_that_one_pass_lacks_or_repeats_is_missing_and_spoils_no_other() {
+fn a_sample_that_one_pass_lacks_or_repeats_is_missing_and_affects_no_other() {
     let rig = Rig::new();
     let counters = [BLOCKS, "sm__inst_executed.sum", "l1tex__t_sectors.sum", BUSY];
     let session = rig.context.session(counters).begin().unwrap();

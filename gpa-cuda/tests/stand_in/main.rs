@@ -48,7 +48,7 @@ fn any_failing_call_gives_an_error_or_a_missing_value_and_the_next_run_works() {
     let (rig, stream) = (Rig::new(), Stream::default());
     let mut session = rig.context.session(COUNTERS).begin().unwrap();
     assert!(session.passes().len() >= 3);
-    let mut spoilt = 0;
+    let mut affected = 0;
     for nth in 1.. {
         variable("fail_in").store(nth, SeqCst);
         let refused =
@@ -58,12 +58,12 @@ fn any_failing_call_gives_an_error_or_a_missing_value_and_the_next_run_works() {
             assert_eq!((refused, present), (0, 8));
             break;
         }
-        spoilt += usize::from(present < 8);
+        affected += usize::from(present < 8);
         session.restart();
         assert_works(&mut session, &stream);
         session.restart();
     }
-    assert!(spoilt > 50, "{spoilt}");
+    assert!(affected > 50, "{affected}");
 }
 
 #[test]

@@ -46,7 +46,7 @@ pub(crate) struct Group {
     pub(crate) domain: u32,
     /// In the order of a report's values. Never empty.
     pub(crate) metrics: Vec<Metric>,
-    /// The flags that void a report.
+    /// The flags that make a report invalid.
     pub(super) faults: Vec<(usize, Missing)>,
     /// The metric that tells how long a report lasted.
     pub(crate) duration: Option<usize>,

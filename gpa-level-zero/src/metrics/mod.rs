@@ -9,7 +9,7 @@ use gpa_core::{Catalog, Error, Missing, MissingKind, backend::Clock};
 use gpa_counters::{CatalogBuilder, RawId, text::fold};
 pub(crate) use group::Group;
 use group::Metric;
-pub(crate) use values::{Calculator, Report, Wanted};
+pub(crate) use values::{Calculator, MetricLocation, Report};
 
 use crate::{availability, sys::*};
 
@@ -20,15 +20,15 @@ pub(crate) enum Sampling {
 }
 
 pub(crate) struct Metrics {
-    queries: Offer,
-    streams: Offer,
+    queries: MetricCatalog,
+    streams: MetricCatalog,
     /// How many tiles have counters of their own; 0 where there is only one.
     pub(crate) tiles: usize,
     pub(crate) why_none: Option<String>,
 }
 
 /// What one way of sampling can measure.
-pub(crate) struct Offer {
+pub(crate) struct MetricCatalog {
     pub(crate) catalog: Catalog,
     pub(crate) groups: Vec<Arc<Group>>,
 }
@@ -53,19 +53,20 @@ impl Metrics {
         let metrics = name_counters(&mut groups);
         let groups: Vec<_> = groups.into_iter().map(Arc::new).collect();
         let tiles = if tiles > 1 { tiles } else { 0 };
-        let offer = |sampling| {
+        let metric_catalog = |sampling| {
             let mut builder = CatalogBuilder::new(name);
             if sampling == Sampling::Queries {
                 let no_clock = Missing::new(MissingKind::DeviceLacks, "it has no timestamps");
                 gpa_intel::add_timing(&mut builder, clock.is_none().then_some(&no_clock));
             }
-            Offer::new(builder, sampling, &groups, &metrics, tiles)
+            MetricCatalog::new(builder, sampling, &groups, &metrics, tiles)
         };
-        let (queries, streams) = (offer(Sampling::Queries)?, offer(Sampling::Streams)?);
+        let (queries, streams) =
+            (metric_catalog(Sampling::Queries)?, metric_catalog(Sampling::Streams)?);
         Ok(Self { queries, streams, tiles, why_none })
     }
 
-    pub(crate) fn of(&self, sampling: Sampling) -> &Offer {
+    pub(crate) fn of(&self, sampling: Sampling) -> &MetricCatalog {
         match sampling {
             Sampling::Queries => &self.queries,
             Sampling::Streams => &self.streams,
@@ -98,7 +99,7 @@ fn tile_name(tile: usize, name: &str) -> String {
     format!("tile{tile}.{name}")
 }
 
-impl Offer {
+impl MetricCatalog {
     fn new(
         mut builder: CatalogBuilder,
         sampling: Sampling,
@@ -129,13 +130,13 @@ impl Offer {
         );
         for tile in [None].into_iter().chain((0..tiles).map(Some)) {
             for metric in metrics {
-                let lack = (!measured.contains(&metric.info.name)).then_some(&elsewhere);
+                let unavailable = (!measured.contains(&metric.info.name)).then_some(&elsewhere);
                 let mut info = metric.info.clone();
                 if let Some(tile) = tile {
                     (info.name, info.group) = (tile_name(tile, &info.name), format!("tile{tile}"));
                 }
-                if tile.is_none() || lack.is_none() {
-                    metric.nature.add(&mut builder, info, lack);
+                if tile.is_none() || unavailable.is_none() {
+                    metric.nature.add(&mut builder, info, unavailable);
                 }
             }
         }
@@ -151,7 +152,7 @@ impl Offer {
     }
 
     /// The groups of a planned pass, and for each raw counter which of them has it, and where.
-    pub(crate) fn locate(&self, sets: &[String], raw: &[RawId]) -> Result<Located, Error> {
+    pub(crate) fn locate(&self, sets: &[String], raw: &[RawId]) -> Result<SelectedMetrics, Error> {
         let groups: Vec<_> = sets.iter().filter_map(|set| self.group(set).cloned()).collect();
         let locate = |&raw: &RawId| {
             let name = self.catalog.raw(raw).name();
@@ -160,17 +161,17 @@ impl Offer {
             let (tile, name) = of_tile.unwrap_or((None, name));
             let found = groups.iter().enumerate().find_map(|(at, group)| {
                 let metric = group.metrics.iter().position(|metric| metric.info.name == name)?;
-                Some(Wanted { group: at, metric, tile })
+                Some(MetricLocation { group: at, metric, tile })
             });
             found.ok_or_else(|| Error::Unsupported(format!("no group of the pass has {name}")))
         };
-        Ok(Located { wanted: raw.iter().map(locate).collect::<Result<_, _>>()?, groups })
+        Ok(SelectedMetrics { wanted: raw.iter().map(locate).collect::<Result<_, _>>()?, groups })
     }
 }
 
 /// Where the raw counters of a pass or stream come from.
 #[derive(Default)]
-pub(crate) struct Located {
+pub(crate) struct SelectedMetrics {
     pub(crate) groups: Vec<Arc<Group>>,
-    pub(crate) wanted: Vec<Wanted>,
+    pub(crate) wanted: Vec<MetricLocation>,
 }

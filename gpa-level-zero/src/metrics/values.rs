@@ -13,7 +13,7 @@ pub(crate) type Report = [zet_typed_value_t];
 
 /// Where a raw counter is found.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Wanted {
+pub(crate) struct MetricLocation {
     /// A position among the groups of the pass.
     pub(crate) group: usize,
     pub(crate) metric: usize,
@@ -101,7 +101,7 @@ impl zet_typed_value_t {
 
 impl Group {
     /// An empty column for a raw counter.
-    pub(crate) fn column(&self, wanted: Wanted) -> Column {
+    pub(crate) fn column(&self, wanted: MetricLocation) -> Column {
         Column::new(self.metrics[wanted.metric].info.value_type)
     }
 
@@ -111,7 +111,12 @@ impl Group {
     }
 
     /// A raw counter's value, from one report of each tile.
-    pub(crate) fn value(&self, wanted: Wanted, tiles: &[&Report], tile_count: usize) -> Value {
+    pub(crate) fn value(
+        &self,
+        wanted: MetricLocation,
+        tiles: &[&Report],
+        tile_count: usize,
+    ) -> Value {
         let metric = &self.metrics[wanted.metric];
         match (wanted.tile, tiles) {
             (_, []) => self.read(&[], wanted.metric),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gpa_core::Error;
 
-use super::{Activation, Shelf};
+use super::{Activation, QueryAllocator};
 use crate::{availability, gpu::Gpu, sys::*};
 
 const QUERIES: u32 = 256;
@@ -128,19 +128,26 @@ impl Slots {
     }
 
     /// A query that nothing has used since it was made or reset.
-    pub(crate) fn query(&mut self, shelf: &Shelf, kind: QueryKind) -> Result<Raw, Error> {
+    pub(crate) fn query(
+        &mut self,
+        allocator: &QueryAllocator,
+        kind: QueryKind,
+    ) -> Result<Raw, Error> {
         let latest = self.query_blocks.iter_mut().rfind(|block| block.kind == kind);
         if let Some(block) = latest.filter(|block| block.used < QUERIES as usize) {
             return block.next();
         }
-        self.query_blocks.push_mut(shelf.query_block(kind)?).next()
+        self.query_blocks.push_mut(allocator.query_block(kind)?).next()
     }
 
     /// The number and address of a timestamp that reads as unwritten.
-    pub(crate) fn timestamp(&mut self, shelf: &Shelf) -> Result<(u32, *mut u64), Error> {
+    pub(crate) fn timestamp(
+        &mut self,
+        allocator: &QueryAllocator,
+    ) -> Result<(u32, *mut u64), Error> {
         let index = self.timestamps;
         if index == self.timestamp_blocks.len() * TIMESTAMPS {
-            self.timestamp_blocks.push(shelf.timestamp_block()?);
+            self.timestamp_blocks.push(allocator.timestamp_block()?);
         }
         let slot = self.timestamp_blocks[index / TIMESTAMPS].slot(index);
         // SAFETY: the slot lies in the block, and no command has been told of it yet.

@@ -1,4 +1,4 @@
-//! One list's queries after recording: waiting for them, reading them, and letting them go.
+//! One list's queries after recording: waiting for them, reading them, and releasing them.
 
 use std::{
     sync::{Arc, Weak},
@@ -8,10 +8,10 @@ use std::{
 use gpa_core::{Column, Error, Missing, MissingKind, Value};
 use parking_lot::Mutex;
 
-use super::{Shelf, Slots};
+use super::{QueryAllocator, Slots};
 use crate::{
     gpu::{Event, Gpu},
-    metrics::{Calculator, Group, Located},
+    metrics::{Calculator, Group, SelectedMetrics},
     sys::Raw,
 };
 
@@ -25,7 +25,7 @@ pub(crate) enum Measures {
     Time {
         from_bottom: bool,
     },
-    Metrics(Located),
+    Metrics(SelectedMetrics),
 }
 
 /// What a list's commands refer to.
@@ -38,8 +38,8 @@ pub(crate) struct Resources {
     pub(crate) marker: Option<Event>,
 }
 
-/// What a finished list held.
-pub(crate) enum Harvest {
+/// The values read from a finished list.
+pub(crate) enum ListValues {
     Timestamps(Vec<Option<u64>>),
     /// A row for each segment that began.
     Values {
@@ -54,22 +54,26 @@ enum Stage {
     Ended(Resources),
     /// It may run, but nothing will tell when it has: its resources stay until the caller says so.
     Unmarked(Resources),
-    Finished(Option<Harvest>),
+    Finished(Option<ListValues>),
 }
 
 /// The part of a list that submissions and the activation share.
-pub(crate) struct Record {
+pub(crate) struct ListQueries {
     pub(crate) pass: usize,
     stage: Mutex<Stage>,
     measures: Arc<Measures>,
-    shelf: Weak<Shelf>,
+    allocator: Weak<QueryAllocator>,
     gpu: Arc<Gpu>,
 }
 
-impl Record {
-    pub(crate) fn new(pass: usize, measures: Arc<Measures>, shelf: &Arc<Shelf>) -> Self {
-        let (stage, gpu) = (Mutex::new(Stage::Recording), shelf.store.gpu.clone());
-        Self { pass, stage, measures, shelf: Arc::downgrade(shelf), gpu }
+impl ListQueries {
+    pub(crate) fn new(
+        pass: usize,
+        measures: Arc<Measures>,
+        allocator: &Arc<QueryAllocator>,
+    ) -> Self {
+        let (stage, gpu) = (Mutex::new(Stage::Recording), allocator.shared.gpu.clone());
+        Self { pass, stage, measures, allocator: Arc::downgrade(allocator), gpu }
     }
 
     /// Takes over the resources of a list that records no more.
@@ -90,7 +94,7 @@ impl Record {
     }
 
     /// Waits up to `limit` for the list to finish, then reads it and gives its resources back.
-    pub(crate) fn settle(&self, limit: Duration) -> Result<bool, Error> {
+    pub(crate) fn wait_and_read(&self, limit: Duration) -> Result<bool, Error> {
         let mut stage = self.stage.lock();
         let (resources, marker) = match &*stage {
             Stage::Finished(_) => return Ok(true),
@@ -101,17 +105,17 @@ impl Record {
                 return Ok(false);
             }
         };
-        let harvest = match marker.wait(limit) {
+        let values = match marker.wait(limit) {
             Ok(false) => return Ok(false),
-            Ok(true) => self.read(resources).unwrap_or_else(Harvest::Failed),
-            Err(Error::DeviceLost) => Harvest::Failed(Error::DeviceLost),
+            Ok(true) => self.read(resources).unwrap_or_else(ListValues::Failed),
+            Err(Error::DeviceLost) => ListValues::Failed(Error::DeviceLost),
             Err(error) => return Err(error),
         };
-        self.recycle(std::mem::replace(&mut *stage, Stage::Finished(Some(harvest))));
+        self.recycle(std::mem::replace(&mut *stage, Stage::Finished(Some(values))));
         Ok(true)
     }
 
-    /// Lets go of the resources of a list that is not running and never will.
+    /// Releases the resources of a list that is not running and never will.
     pub(crate) fn release(&self) {
         let mut stage = self.stage.lock();
         if !matches!(*stage, Stage::Finished(_)) {
@@ -119,24 +123,24 @@ impl Record {
         }
     }
 
-    pub(crate) fn take_harvest(&self) -> Option<Harvest> {
+    pub(crate) fn take_values(&self) -> Option<ListValues> {
         match &mut *self.stage.lock() {
-            Stage::Finished(harvest) => harvest.take(),
+            Stage::Finished(values) => values.take(),
             _ => None,
         }
     }
 
     fn recycle(&self, stage: Stage) {
         if let Stage::Ended(resources) | Stage::Unmarked(resources) = stage
-            && let Some(shelf) = self.shelf.upgrade()
+            && let Some(allocator) = self.allocator.upgrade()
         {
-            shelf.give_back(resources.slots, resources.marker);
+            allocator.give_back(resources.slots, resources.marker);
         }
     }
 
-    fn read(&self, resources: &Resources) -> Result<Harvest, Error> {
-        let Measures::Metrics(Located { groups, wanted }) = &*self.measures else {
-            return Ok(Harvest::Timestamps(resources.slots.read_timestamps()));
+    fn read(&self, resources: &Resources) -> Result<ListValues, Error> {
+        let Measures::Metrics(SelectedMetrics { groups, wanted }) = &*self.measures else {
+            return Ok(ListValues::Timestamps(resources.slots.read_timestamps()));
         };
         let mut columns: Vec<_> = wanted.iter().map(|&raw| groups[raw.group].column(raw)).collect();
         let (mut durations, mut timed) = (Vec::new(), true);
@@ -147,7 +151,7 @@ impl Record {
                 let fetched = self.fetch(query, &mut data);
                 let tiles = match fetched.and_then(|()| calculator.run(&self.gpu, group, &data)) {
                     Err(Error::DeviceLost) => return Err(Error::DeviceLost),
-                    // One unreadable query costs one sample, not the list.
+                    // One unreadable query makes one sample missing, not the whole list.
                     tiles => {
                         tiles.map_err(|e| Missing::new(MissingKind::DriverError, e.to_string()))
                     }
@@ -165,7 +169,7 @@ impl Record {
             timed &= groups.iter().any(|group| group.duration.is_some());
             durations.extend(timed.then(|| duration.unwrap_or(0)));
         }
-        Ok(Harvest::Values { columns, durations })
+        Ok(ListValues::Values { columns, durations })
     }
 
     fn fetch(&self, query: Raw, data: &mut Vec<u8>) -> Result<(), Error> {
@@ -185,34 +189,38 @@ impl Record {
 
 /// Lists that were dropped while the device might still use their resources.
 #[derive(Default)]
-pub(crate) struct Orphans(Mutex<Vec<Arc<Record>>>);
+pub(crate) struct DroppedLists(Mutex<Vec<Arc<ListQueries>>>);
 
-impl Orphans {
-    pub(crate) fn adopt(&self, record: Arc<Record>) {
-        self.0.lock().push(record);
-        self.reap(Duration::ZERO);
+impl DroppedLists {
+    pub(crate) fn add(&self, list_queries: Arc<ListQueries>) {
+        self.0.lock().push(list_queries);
+        self.release_finished(Duration::ZERO);
     }
 
-    /// Lets go of those that finish within `limit`.
-    pub(crate) fn reap(&self, limit: Duration) {
-        // Not under the lock: settling may drop the last owner of a shelf.
-        let mut records = std::mem::take(&mut *self.0.lock());
+    /// Releases those that finish within `limit`.
+    pub(crate) fn release_finished(&self, limit: Duration) {
+        // Not under the lock: reading a list may drop the last owner of an allocator.
+        let mut lists = std::mem::take(&mut *self.0.lock());
         let start = Instant::now();
-        let settle = |record: &Record| record.settle(limit.saturating_sub(start.elapsed()));
-        records.retain(|record| record.is_unmarked() || !matches!(settle(record), Ok(true)));
-        self.0.lock().append(&mut records);
+        let wait_and_read = |list_queries: &ListQueries| {
+            list_queries.wait_and_read(limit.saturating_sub(start.elapsed()))
+        };
+        lists.retain(|list_queries| {
+            list_queries.is_unmarked() || !matches!(wait_and_read(list_queries), Ok(true))
+        });
+        self.0.lock().append(&mut lists);
     }
 
-    /// Lets go of all, which the caller knows to be idle.
+    /// Releases all, which the caller knows to be idle.
     pub(crate) fn release(&self) {
-        let records = std::mem::take(&mut *self.0.lock());
-        records.iter().for_each(|record| record.release());
+        let lists = std::mem::take(&mut *self.0.lock());
+        lists.iter().for_each(|list_queries| list_queries.release());
     }
 }
 
-impl Drop for Orphans {
+impl Drop for DroppedLists {
     fn drop(&mut self) {
-        self.reap(DROP_LIMIT);
+        self.release_finished(DROP_LIMIT);
         if !self.0.get_mut().is_empty() {
             tracing::warn!("dropped lists may still run; their queries are leaked, not freed");
             std::mem::forget(std::mem::take(self.0.get_mut()));

@@ -1,11 +1,11 @@
 //! What lists record into, from its allocation until its values are read.
 
 mod activation;
+mod allocator;
 mod blocks;
-mod record;
-mod shelf;
+mod list_queries;
 
 pub(crate) use activation::Activation;
+pub(crate) use allocator::{ContextState, QueryAllocator};
 pub(crate) use blocks::{QueryKind, Slots};
-pub(crate) use record::{Harvest, Measures, Orphans, Record, Resources};
-pub(crate) use shelf::{Shelf, Store};
+pub(crate) use list_queries::{DroppedLists, ListQueries, ListValues, Measures, Resources};

@@ -17,39 +17,39 @@ use tiles::Backlog;
 
 use crate::{
     gpu::Gpu,
-    metrics::{Calculator, Located, Wanted},
+    metrics::{Calculator, MetricLocation, SelectedMetrics},
 };
 
-pub(crate) struct Source {
+pub(crate) struct StreamSource {
     pub(crate) streamer: Arc<Streamer>,
-    wanted: Vec<Wanted>,
+    wanted: Vec<MetricLocation>,
     backlog: Backlog,
     calculator: Calculator,
     buffer: Vec<u8>,
     /// How long to sleep between two looks at the notification event.
-    nap: Duration,
-    /// An overflow, or reports that could not be calculated, that no read has told of yet.
+    poll_interval: Duration,
+    /// An overflow, or reports that could not be calculated, that no read has reported yet.
     overflowed: bool,
     latest_time: u64,
 }
 
-impl Source {
+impl StreamSource {
     pub(crate) fn open(
         gpu: &Arc<Gpu>,
-        located: Located,
+        selected: SelectedMetrics,
         plan: &StreamPlan,
     ) -> Result<(Self, Granted), Error> {
-        let group = located.groups.into_iter().next().ok_or(Error::NoCounters)?;
+        let group = selected.groups.into_iter().next().ok_or(Error::NoCounters)?;
         let (streamer, granted) = Streamer::open(gpu, group, plan)?;
         let period = granted.period.as_nanos() as u64;
         let gathering = granted.period.saturating_mul(granted.notify_count);
         let source = Self {
             backlog: Backlog::new(&streamer.group, period, granted.capacity as usize),
             streamer: Arc::new(streamer),
-            wanted: located.wanted,
+            wanted: selected.wanted,
             calculator: Calculator::default(),
             buffer: Vec::new(),
-            nap: (gathering / 8).min(Duration::from_millis(2)),
+            poll_interval: (gathering / 8).min(Duration::from_millis(2)),
             overflowed: false,
             latest_time: 0,
         };
@@ -59,7 +59,7 @@ impl Source {
     fn refill(&mut self, limit: usize) -> Result<(), Error> {
         let Streamer { event, group, gpu, .. } = &*self.streamer;
         let limit = u32::try_from(limit).unwrap_or(u32::MAX);
-        // A read ends at the first tile that has dropped reports. Going on at once reaches the
+        // A read ends at the first tile that has dropped reports. Reading again at once gets the
         // others, and has all tiles resume at the same time.
         for _ in 0..=gpu.metrics.tiles {
             let (data, overflowed) = self.streamer.read(limit, &mut self.buffer)?;
@@ -74,14 +74,14 @@ impl Source {
     }
 }
 
-impl ReportSource for Source {
+impl ReportSource for StreamSource {
     fn wait(&mut self, limit: Duration) -> Result<bool, Error> {
         let Some(event) = &self.streamer.event else { return Ok(false) };
         let start = Instant::now();
         // Intel's driver waits for an event by spinning, which would take a core from the program.
         while !event.wait(Duration::ZERO)? {
             let Some(left) = limit.checked_sub(start.elapsed()) else { return Ok(false) };
-            std::thread::sleep(left.min(self.nap));
+            std::thread::sleep(left.min(self.poll_interval));
         }
         Ok(true)
     }
@@ -112,6 +112,6 @@ impl ReportSource for Source {
     }
 
     fn flush(&mut self) {
-        self.backlog.patience = 0;
+        self.backlog.most_waiting = 0;
     }
 }

@@ -10,8 +10,8 @@ use gpa_core::{
 use crate::{
     availability,
     gpu::{Event, Gpu},
-    lease::Lease,
     metrics::Group,
+    metrics_lock::MetricsLock,
     sys::*,
 };
 
@@ -23,7 +23,7 @@ pub(crate) struct Streamer {
     pub(super) event: Option<Event>,
     pub(super) group: Arc<Group>,
     pub(super) gpu: Arc<Gpu>,
-    _lease: Lease,
+    _metrics_lock: MetricsLock,
 }
 
 impl Streamer {
@@ -35,9 +35,9 @@ impl Streamer {
         let period = u32::try_from(plan.period.as_nanos()).map_err(|_| {
             Error::Unsupported("a Level Zero stream's period is at most 4.29 s".into())
         })?;
-        let mut lease = Lease::take(gpu, "a stream")?;
+        let mut metrics_lock = MetricsLock::take(gpu, "a stream")?;
         let event = (!plan.polling).then(|| Event::new(gpu)).transpose()?;
-        lease.activate(&[group.handle])?;
+        metrics_lock.activate(&[group.handle])?;
         let mut desc = zet_metric_streamer_desc_t {
             stype: ZET_STRUCTURE_TYPE_METRIC_STREAMER_DESC,
             pNext: Raw::NULL,
@@ -47,7 +47,7 @@ impl Streamer {
         };
         let (notice, mut handle) = (event.as_ref().map_or(Raw::NULL, |e| e.handle), Raw::NULL);
         let (context, device) = (gpu.context, gpu.device);
-        // SAFETY: the group is time-based and active, the event host-visible, and the lease keeps
+        // SAFETY: the group is time-based and active, the event host-visible, and the lock keeps
         // other threads from the device.
         let status = unsafe {
             gpu.api.zetMetricStreamerOpen(
@@ -70,7 +70,7 @@ impl Streamer {
             capacity: 2 * u64::from(desc.notifyEveryNReports.max(1)),
             notifies: event.is_some(),
         };
-        Ok((Self { handle, event, group, gpu: gpu.clone(), _lease: lease }, granted))
+        Ok((Self { handle, event, group, gpu: gpu.clone(), _metrics_lock: metrics_lock }, granted))
     }
 
     /// Reads up to `limit` reports of each tile into `buffer`. Returns their data, and whether the

@@ -34,11 +34,11 @@ pub(super) struct Backlog {
     marker: Option<usize>,
     reason: Option<usize>,
     /// How many reports of one tile may wait for those of another.
-    pub(super) patience: usize,
+    pub(super) most_waiting: usize,
 }
 
 impl Backlog {
-    pub(super) fn new(group: &Group, period: u64, patience: usize) -> Self {
+    pub(super) fn new(group: &Group, period: u64, most_waiting: usize) -> Self {
         Self {
             tiles: Vec::new(),
             width: group.metrics.len(),
@@ -47,7 +47,7 @@ impl Backlog {
             duration: group.duration,
             marker: group.position(MARKER),
             reason: group.position("ReportReason"),
-            patience,
+            most_waiting,
         }
     }
 
@@ -82,7 +82,7 @@ impl Backlog {
     /// Takes the earliest report with those that the other tiles took at that time, and gives
     /// `row` one for each tile, empty where a tile has none.
     pub(super) fn take(&mut self, row: impl FnOnce(&[&Report])) -> Option<Stamp> {
-        let overdue = self.tiles.iter().any(|tile| tile.stamps.len() > self.patience);
+        let overdue = self.tiles.iter().any(|tile| tile.stamps.len() > self.most_waiting);
         let earliest = *self.tiles.iter().filter_map(|tile| tile.stamps.front()).min()?;
         if self.ready() == 0 && !overdue {
             return None;

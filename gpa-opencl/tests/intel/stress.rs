@@ -66,7 +66,7 @@ fn submit(pass: &Pass, queue: &Queue, id: u32, event: Handle) -> Result<(), Erro
 }
 
 #[test]
-fn any_failing_call_spoils_no_value_and_no_later_session() {
+fn any_failing_call_corrupts_no_value_and_no_later_session() {
     let rig = Rig::new();
     let (mut failures, mut noticed) = (0, 0);
     loop {

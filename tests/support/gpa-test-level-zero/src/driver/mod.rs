@@ -1,4 +1,4 @@
-//! The driver's state, and the way into it.
+//! The driver's state, and the wrapper around every entry point.
 #![allow(non_snake_case)]
 
 /// Defines entry points. Each body gets the locked state, and may be made to fail instead.
