@@ -76,7 +76,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(_) => capture.write(out),
         None => gpa_report::write_stream_plot(&capture.streams[0], out),
     });
-    let status = program.as_mut().map(see_out).transpose().context("cannot wait for the program");
+    let status =
+        program.as_mut().map(wait_for_exit).transpose().context("cannot wait for the program");
     written?;
     failure
         .map_or(Ok(()), Err)
@@ -133,7 +134,7 @@ fn record(
 }
 
 /// Lets the program end in its own time. After a Ctrl-C, how it ends is of no interest.
-fn see_out(program: &mut Child) -> io::Result<Option<std::process::ExitStatus>> {
+fn wait_for_exit(program: &mut Child) -> io::Result<Option<std::process::ExitStatus>> {
     while !interrupt::happened() {
         if let Some(status) = program.try_wait()? {
             return Ok(Some(status));

@@ -54,7 +54,7 @@ fn names_a_descriptor(path: &Path) -> bool {
     ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|name| path.starts_with(name))
 }
 
-/// Lends `write` a buffer over `out`, and flushes it, which dropping it would do in silence.
+/// Gives `write` a buffer over `out`, and flushes it, which dropping it would do in silence.
 pub(crate) fn buffered<W: Write>(
     out: W,
     write: impl FnOnce(&mut BufWriter<W>) -> io::Result<()>,

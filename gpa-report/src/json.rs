@@ -13,7 +13,7 @@ pub(crate) const LARGEST_EXACT_DOUBLE: u64 = 1 << 53;
 
 /// Writes `value` on one line, and ends the line.
 pub(crate) fn write(value: &impl Serialize, mut out: impl Write) -> io::Result<()> {
-    value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, Inert))?;
+    value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, EscapingFormatter))?;
     out.write_all(b"\n")
 }
 
@@ -31,9 +31,9 @@ pub fn escape_json(json: &str) -> String {
 }
 
 /// Escapes more than JSON demands: `<`, which could end a script element, and terminal controls.
-struct Inert;
+struct EscapingFormatter;
 
-impl Formatter for Inert {
+impl Formatter for EscapingFormatter {
     fn write_string_fragment<W: ?Sized + Write>(
         &mut self,
         out: &mut W,

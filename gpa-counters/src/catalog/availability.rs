@@ -11,7 +11,7 @@ pub(super) fn update(contents: &mut Contents) {
     }
     mark_absent_instances(contents);
     for counter in &mut contents.counters.list {
-        let inputs = || counter.recipe.inputs.iter().map(|id| &contents.raw[id.index()]);
+        let inputs = || counter.definition.inputs.iter().map(|id| &contents.raw[id.index()]);
         counter.zeros =
             (0..).zip(inputs()).filter(|(_, raw)| raw.reads_zero).map(|z| z.0).collect();
         // With nothing measured at all, a result would be a made-up zero.

@@ -19,23 +19,23 @@ impl CounterId {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Argument {
     Input(usize),
-    Step(usize),
+    Computed(usize),
 }
 
 /// One formula: the counter's own, or that of a counter which it names.
 #[derive(Debug)]
-pub(super) struct Step {
+pub(super) struct FormulaCall {
     pub(super) program: Arc<Program>,
     pub(super) arguments: Vec<Argument>,
     pub(super) output: ValueType,
 }
 
-/// How a counter is computed. Each formula that it reaches runs once, and its own runs last.
+/// How a counter is computed. Each formula that it depends on runs once, and its own runs last.
 #[derive(Debug)]
-pub(super) struct Recipe {
+pub(super) struct CounterDefinition {
     pub(super) info: CounterInfo,
     pub(super) inputs: Vec<RawId>,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<FormulaCall>,
     /// The longest chain of counters that name each other, ending in this one.
     pub(super) depth: usize,
 }
@@ -43,33 +43,34 @@ pub(super) struct Recipe {
 /// Something that a user asks for: a description, and a formula over raw counters.
 #[derive(Clone, Debug)]
 pub struct Counter {
-    pub(super) recipe: Arc<Recipe>,
+    pub(super) definition: Arc<CounterDefinition>,
     pub(super) unavailable: Option<Missing>,
     /// The positions of the inputs that read zero.
     pub(super) zeros: Vec<usize>,
 }
 
 impl Counter {
-    pub(super) fn new(recipe: Recipe) -> Self {
-        Self { recipe: Arc::new(recipe), unavailable: None, zeros: Vec::new() }
+    pub(super) fn new(definition: CounterDefinition) -> Self {
+        Self { definition: Arc::new(definition), unavailable: None, zeros: Vec::new() }
     }
 
     /// Its name, unit, type and description.
     pub fn info(&self) -> &CounterInfo {
-        &self.recipe.info
+        &self.definition.info
     }
 
     /// Every raw counter that it needs, also through other counters, once each.
     pub fn inputs(&self) -> &[RawId] {
-        &self.recipe.inputs
+        &self.definition.inputs
     }
 
     /// Whether it is a count that equals its one input, wherever that is a count.
     #[doc(hidden)]
     pub fn is_its_input(&self) -> bool {
-        let copies = |step: &Step| step.output == ValueType::U64 && step.program.is_identity();
+        let copies =
+            |step: &FormulaCall| step.output == ValueType::U64 && step.program.is_identity();
         self.zeros.is_empty()
-            && matches!(&self.recipe.steps[..], [step] if step.arguments == [Argument::Input(0)] && copies(step))
+            && matches!(&self.definition.steps[..], [step] if step.arguments == [Argument::Input(0)] && copies(step))
     }
 
     /// Computes `rows` values from one column per entry of [`inputs`](Self::inputs), of either type.
@@ -95,11 +96,11 @@ impl Counter {
     }
 
     fn run(&self, inputs: &[&Column], rows: usize) -> Column {
-        let mut results: Vec<Column> = Vec::with_capacity(self.recipe.steps.len());
-        for step in &self.recipe.steps {
+        let mut results: Vec<Column> = Vec::with_capacity(self.definition.steps.len());
+        for step in &self.definition.steps {
             let column = |argument: &Argument| match *argument {
                 Argument::Input(position) => inputs[position],
-                Argument::Step(position) => &results[position],
+                Argument::Computed(position) => &results[position],
             };
             let arguments: Vec<&Column> = step.arguments.iter().map(column).collect();
             results.push(step.program.run(&arguments, rows, step.output));

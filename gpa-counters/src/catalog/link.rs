@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::{
     Counter, CounterDesc, Fixed, RawId,
-    counter::{Argument, Recipe, Step},
+    counter::{Argument, CounterDefinition, FormulaCall},
     names::{Names, nearest},
 };
 use crate::{
@@ -216,7 +216,7 @@ fn assemble<'a>(
                 continue;
             }
             Reference::Counter(index) => {
-                &counter(index).ok_or_else(|| too_deep(&info.name))?.recipe
+                &counter(index).ok_or_else(|| too_deep(&info.name))?.definition
             }
         };
         depth = depth.max(named.depth + 1);
@@ -229,12 +229,12 @@ fn assemble<'a>(
                 size.add(step.program.size + step.arguments.len())?;
                 let moved = step.arguments.iter().map(|argument| match *argument {
                     Argument::Input(position) => named_inputs[position],
-                    Argument::Step(position) => named_steps[position],
+                    Argument::Computed(position) => named_steps[position],
                 });
                 let (program, output) = (step.program.clone(), step.output);
-                steps.push(Step { program, arguments: moved.collect(), output });
+                steps.push(FormulaCall { program, arguments: moved.collect(), output });
             }
-            named_steps.push(Argument::Step(position));
+            named_steps.push(Argument::Computed(position));
         }
         arguments.extend(named_steps.last());
     }
@@ -243,6 +243,6 @@ fn assemble<'a>(
     }
     // The program ignores these, but a row in which one is missing is missing too.
     arguments.extend(listed);
-    steps.push(Step { program: parsed.program.clone(), arguments, output: info.value_type });
-    Ok(Counter::new(Recipe { info, inputs, steps, depth }))
+    steps.push(FormulaCall { program: parsed.program.clone(), arguments, output: info.value_type });
+    Ok(Counter::new(CounterDefinition { info, inputs, steps, depth }))
 }

@@ -164,7 +164,8 @@ fn inherit_missing(column: &mut Column, arguments: &[&Column]) {
     }
 }
 
-/// Arithmetic would turn some of these into plausible numbers: `1 / inf` is 0, and so is -4 as a count.
+/// Arithmetic would turn some of these into plausible numbers: `1 / inf` is 0, and so is -4 as a
+/// count.
 fn reject_inputs(column: &mut Column, argument: &Column) {
     if argument.value_type() != ValueType::F64 {
         return;

@@ -1,7 +1,7 @@
 //! Formulas as people write them: `100 * Hits / (Hits + Misses)`.
 
 use super::{
-    Fault,
+    FormulaError,
     program::{Assembler, Constant, Op, Operand, Program},
 };
 use crate::{ValueType, error::excerpt, limits};
@@ -16,8 +16,12 @@ pub(crate) enum Meaning {
 pub(crate) type Resolve<'a> = &'a mut dyn FnMut(&str) -> Result<Meaning, String>;
 
 /// Compiles `text` from byte `start` on.
-pub(crate) fn compile(text: &str, start: usize, resolve: Resolve<'_>) -> Result<Program, Fault> {
-    Fault::check_length(text)?;
+pub(crate) fn compile(
+    text: &str,
+    start: usize,
+    resolve: Resolve<'_>,
+) -> Result<Program, FormulaError> {
+    FormulaError::check_length(text)?;
     let mut parser = Parser { text, at: start, resolve, assembler: Assembler::default() };
     let result = parser.sum(0)?;
     match parser.peek() {
@@ -27,7 +31,7 @@ pub(crate) fn compile(text: &str, start: usize, resolve: Resolve<'_>) -> Result<
 }
 
 /// The name in `Name = formula`, and the byte at which the formula starts.
-pub(crate) fn split_definition(text: &str) -> Result<(&str, usize), Fault> {
+pub(crate) fn split_definition(text: &str) -> Result<(&str, usize), FormulaError> {
     let mut resolve = |_: &str| Err(String::new());
     let mut parser = Parser { text, at: 0, resolve: &mut resolve, assembler: Assembler::default() };
     let name = parser.name()?.ok_or_else(|| parser.expected("`Name = formula`"))?;
@@ -45,11 +49,11 @@ struct Parser<'a, 'r> {
 }
 
 impl<'a> Parser<'a, '_> {
-    fn sum(&mut self, depth: usize) -> Result<Operand, Fault> {
+    fn sum(&mut self, depth: usize) -> Result<Operand, FormulaError> {
         self.chain(depth, [('+', Op::Add), ('-', Op::Subtract)], Self::product)
     }
 
-    fn product(&mut self, depth: usize) -> Result<Operand, Fault> {
+    fn product(&mut self, depth: usize) -> Result<Operand, FormulaError> {
         self.chain(depth, [('*', Op::Multiply), ('/', Op::Divide)], Self::factor)
     }
 
@@ -57,8 +61,8 @@ impl<'a> Parser<'a, '_> {
         &mut self,
         depth: usize,
         operators: [(char, Op); 2],
-        operand: fn(&mut Self, usize) -> Result<Operand, Fault>,
-    ) -> Result<Operand, Fault> {
+        operand: fn(&mut Self, usize) -> Result<Operand, FormulaError>,
+    ) -> Result<Operand, FormulaError> {
         let mut left = operand(self, depth)?;
         while let Some(&(_, op)) = operators.iter().find(|(symbol, _)| self.take(*symbol)) {
             let right = operand(self, depth)?;
@@ -68,10 +72,13 @@ impl<'a> Parser<'a, '_> {
         Ok(left)
     }
 
-    fn factor(&mut self, depth: usize) -> Result<Operand, Fault> {
+    fn factor(&mut self, depth: usize) -> Result<Operand, FormulaError> {
         let (next, start) = (self.peek(), self.at);
         if depth > limits::DEPTH {
-            return Err(Fault::new(start, format!("nested more than {} deep", limits::DEPTH)));
+            return Err(FormulaError::new(
+                start,
+                format!("nested more than {} deep", limits::DEPTH),
+            ));
         }
         if self.take('-') {
             let operands = [self.assembler.constant(Constant::count(0)), self.factor(depth + 1)?];
@@ -91,17 +98,17 @@ impl<'a> Parser<'a, '_> {
         if self.take('(') {
             return self.call(name, start, depth + 1);
         }
-        Ok(match (self.resolve)(name).map_err(|problem| Fault::new(start, problem))? {
+        Ok(match (self.resolve)(name).map_err(|problem| FormulaError::new(start, problem))? {
             Meaning::Argument(index) => Operand::Argument(index as u32),
             Meaning::Constant(constant) => self.assembler.constant(constant),
         })
     }
 
-    fn call(&mut self, name: &str, start: usize, depth: usize) -> Result<Operand, Fault> {
+    fn call(&mut self, name: &str, start: usize, depth: usize) -> Result<Operand, FormulaError> {
         let function = name.to_ascii_lowercase();
         if !["min", "max", "abs"].contains(&function.as_str()) {
             let problem = format!("`{}` is no function: there are min, max and abs", excerpt(name));
-            return Err(Fault::new(start, problem));
+            return Err(FormulaError::new(start, problem));
         }
         let mut operands = vec![self.sum(depth)?];
         while self.take(',') {
@@ -116,9 +123,9 @@ impl<'a> Parser<'a, '_> {
                 let negated = self.assembler.emit(Op::Subtract, [zero, value]);
                 self.assembler.emit(Op::Max, [value, negated])
             }
-            ("abs", _) => return Err(Fault::new(start, "`abs` takes one value")),
+            ("abs", _) => return Err(FormulaError::new(start, "`abs` takes one value")),
             (_, [_]) => {
-                return Err(Fault::new(start, format!("`{name}` takes two or more values")));
+                return Err(FormulaError::new(start, format!("`{name}` takes two or more values")));
             }
             ("min", _) => self.assembler.emit(Op::Min, operands),
             _ => self.assembler.emit(Op::Max, operands),
@@ -126,7 +133,7 @@ impl<'a> Parser<'a, '_> {
         self.assembler.check_size(start).map(|()| result)
     }
 
-    fn number(&mut self) -> Result<Operand, Fault> {
+    fn number(&mut self) -> Result<Operand, FormulaError> {
         let (start, mut previous) = (self.at, ' ');
         let word = self.take_while(|c| {
             let exponent_sign = matches!((previous, c), ('e' | 'E', '+' | '-'));
@@ -135,14 +142,14 @@ impl<'a> Parser<'a, '_> {
         });
         let problem = || format!("`{}` is not a number; quote a name in backticks", excerpt(word));
         let number = Constant::parse(&word.replace('_', ""));
-        Ok(self.assembler.constant(number.ok_or_else(|| Fault::new(start, problem()))?))
+        Ok(self.assembler.constant(number.ok_or_else(|| FormulaError::new(start, problem()))?))
     }
 
-    fn name(&mut self) -> Result<Option<&'a str>, Fault> {
+    fn name(&mut self) -> Result<Option<&'a str>, FormulaError> {
         let (next, start) = (self.peek(), self.at);
         if self.take('`') {
             let name = self.take_while(|c| c != '`');
-            let unclosed = || Fault::new(start, "this backtick is never closed");
+            let unclosed = || FormulaError::new(start, "this backtick is never closed");
             return self.take('`').then_some(Some(name)).ok_or_else(unclosed);
         }
         let starts_name = next.is_some_and(|c| c.is_alphabetic() || c == '_');
@@ -168,9 +175,9 @@ impl<'a> Parser<'a, '_> {
         found
     }
 
-    fn expected(&mut self, what: &str) -> Fault {
+    fn expected(&mut self, what: &str) -> FormulaError {
         let found = self.peek().map_or("the end".to_owned(), |c| format!("`{c}`"));
-        Fault::new(self.at, format!("expected {what}, found {found}"))
+        FormulaError::new(self.at, format!("expected {what}, found {found}"))
     }
 }
 

@@ -1,10 +1,10 @@
 //! Formulas: two notations that compile to one program, which runs over columns.
 
+mod evaluate;
 pub(crate) mod infix;
 mod number;
 mod program;
 pub(crate) mod rpn;
-mod run;
 
 pub(crate) use program::{Constant, Program};
 
@@ -12,12 +12,12 @@ use crate::{Error, error::excerpt, limits};
 
 /// What is wrong with a formula, and at which byte.
 #[derive(Debug)]
-pub(crate) struct Fault {
+pub(crate) struct FormulaError {
     at: usize,
     problem: String,
 }
 
-impl Fault {
+impl FormulaError {
     pub(crate) fn new(at: usize, problem: impl Into<String>) -> Self {
         Self { at, problem: problem.into() }
     }

@@ -1,6 +1,6 @@
 //! The compiled form of a formula, and the assembler that both parsers feed.
 
-use super::Fault;
+use super::FormulaError;
 use crate::{ValueType, limits};
 
 /// A number as each type of arithmetic sees it. A count above 2^53 has no exact real.
@@ -101,9 +101,12 @@ impl Assembler {
         Operand::Register(target as u32)
     }
 
-    pub(super) fn check_size(&self, at: usize) -> Result<(), Fault> {
+    pub(super) fn check_size(&self, at: usize) -> Result<(), FormulaError> {
         match self.size > limits::FORMULA_OPERANDS {
-            true => Err(Fault::new(at, format!("more than {} operands", limits::FORMULA_OPERANDS))),
+            true => Err(FormulaError::new(
+                at,
+                format!("more than {} operands", limits::FORMULA_OPERANDS),
+            )),
             false => Ok(()),
         }
     }

@@ -1,7 +1,7 @@
 //! The postfix notation of AMD's catalogs.
 
 use super::{
-    Fault,
+    FormulaError,
     program::{Assembler, Constant, Op, Operand, Program},
 };
 use crate::{ValueType, error::excerpt};
@@ -12,13 +12,14 @@ pub(crate) fn compile(
     inputs: usize,
     arithmetic: ValueType,
     constant: impl Fn(&str) -> Option<Constant>,
-) -> Result<Program, Fault> {
-    Fault::check_length(text)?;
+) -> Result<Program, FormulaError> {
+    FormulaError::check_length(text)?;
     let mut assembler = Assembler::default();
     let mut stack = Vec::new();
     for token in text.split(|c: char| c == ',' || c.is_whitespace()).filter(|t| !t.is_empty()) {
         let at = token.as_ptr().addr() - text.as_ptr().addr();
-        let fault = |problem: &str| Fault::new(at, format!("`{}` {problem}", excerpt(token)));
+        let fault =
+            |problem: &str| FormulaError::new(at, format!("`{}` {problem}", excerpt(token)));
         if token.bytes().all(|byte| byte.is_ascii_digit()) {
             let index = token.parse().ok().filter(|&index: &u32| (index as usize) < inputs);
             let problem = || fault(&format!("names a missing input: `raw` lists {inputs}, from 0"));
@@ -42,7 +43,7 @@ pub(crate) fn compile(
     }
     match stack[..] {
         [result] => Ok(assembler.finish(result, arithmetic)),
-        _ => Err(Fault::new(text.len(), format!("{} values remain, not one", stack.len()))),
+        _ => Err(FormulaError::new(text.len(), format!("{} values remain, not one", stack.len()))),
     }
 }
 

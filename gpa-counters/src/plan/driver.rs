@@ -32,8 +32,8 @@ const SEARCH_PARTS: usize = 500;
 /// Answers are remembered until their questions hold this many raw counters together.
 const REMEMBERED: usize = 1 << 20;
 
-/// Asks the driver, and remembers.
-pub(super) struct Oracle<'a> {
+/// Asks the driver how many passes it needs, and caches the answers.
+pub(super) struct DriverCache<'a> {
     catalog: &'a Catalog,
     answers: HashMap<Part, u32>,
     asked: usize,
@@ -41,7 +41,7 @@ pub(super) struct Oracle<'a> {
     levels: u32,
 }
 
-impl<'a> Oracle<'a> {
+impl<'a> DriverCache<'a> {
     pub(super) fn new(catalog: &'a Catalog, depth: u32) -> Self {
         let driver = catalog.entries().driver.as_ref();
         let by_level = driver.is_some_and(|d| !d.splittable() && d.replays_each_level());
@@ -77,14 +77,14 @@ impl<'a> Oracle<'a> {
         }
         let singles: Vec<Part> = inputs.into_iter().map(|raw| vec![raw]).collect();
         let singles: Vec<&Part> = singles.iter().collect();
-        let (fitting, grouped) = self.sort_out(&singles)?;
+        let (fitting, grouped) = self.partition(&singles)?;
         let bins = self.first_fit(&singles, &fitting)?.into_iter();
         let bins = bins.chain(grouped.into_iter().map(|single| vec![single]));
         Ok(bins.map(|bin| union(bin.iter().map(|&single| singles[single]))).collect())
     }
 
     /// The parts that fit one pass, and the others.
-    fn sort_out(&mut self, parts: &[&Part]) -> Result<(Vec<usize>, Vec<usize>), Error> {
+    fn partition(&mut self, parts: &[&Part]) -> Result<(Vec<usize>, Vec<usize>), Error> {
         let (mut fitting, mut grouped) = (Vec::new(), Vec::new());
         for (index, &part) in parts.iter().enumerate() {
             let fits = self.splittable() && self.passes([part])? == 1;
@@ -113,18 +113,18 @@ impl<'a> Oracle<'a> {
     }
 }
 
-pub(super) fn solve(oracle: &mut Oracle, parts: &[&Part]) -> Result<Solution, Error> {
-    let all = oracle.passes(parts.iter().copied())? as usize;
-    let (mut fitting, grouped) = match all == 1 && oracle.splittable() {
+pub(super) fn solve(driver_cache: &mut DriverCache, parts: &[&Part]) -> Result<Solution, Error> {
+    let all = driver_cache.passes(parts.iter().copied())? as usize;
+    let (mut fitting, grouped) = match all == 1 && driver_cache.splittable() {
         true => ((0..parts.len()).collect(), Vec::new()),
-        false => oracle.sort_out(parts)?,
+        false => driver_cache.partition(parts)?,
     };
     fitting.sort_by_key(|&part| std::cmp::Reverse(parts[part].len()));
-    let subsets = subsets(oracle, parts, fitting)?;
+    let subsets = subsets(driver_cache, parts, fitting)?;
     let mut bins: Vec<Bin> =
         subsets.into_iter().map(|parts| Bin { parts, ..Bin::default() }).collect();
     if !grouped.is_empty() {
-        let group = Some(oracle.passes(grouped.iter().map(|&part| parts[part]))?);
+        let group = Some(driver_cache.passes(grouped.iter().map(|&part| parts[part]))?);
         bins.push(Bin { parts: grouped, group, ..Bin::default() });
     }
     // A driver that schedules greedily can be beaten.
@@ -135,19 +135,19 @@ pub(super) fn solve(oracle: &mut Oracle, parts: &[&Part]) -> Result<Solution, Er
 
 /// The fewest one-pass subsets that the search finds.
 fn subsets(
-    oracle: &mut Oracle,
+    driver_cache: &mut DriverCache,
     parts: &[&Part],
     order: Vec<usize>,
 ) -> Result<Vec<Vec<usize>>, Error> {
     if order.is_empty() {
         return Ok(Vec::new());
     }
-    let goal = oracle.passes(order.iter().map(|&part| parts[part]))? as usize;
+    let goal = driver_cache.passes(order.iter().map(|&part| parts[part]))? as usize;
     if goal == 1 {
         return Ok(vec![order]);
     }
-    let mut best = oracle.first_fit(parts, &order)?;
-    let mut search = Search { oracle, parts, questions: SEARCH_QUESTIONS };
+    let mut best = driver_cache.first_fit(parts, &order)?;
+    let mut search = Search { driver_cache, parts, questions: SEARCH_QUESTIONS };
     while best.len() > goal && order.len() <= SEARCH_PARTS {
         // What first fit placed last is hardest to place, so it goes first.
         let order: Vec<usize> = best.iter().rev().flatten().copied().collect();
@@ -161,7 +161,7 @@ fn subsets(
 }
 
 struct Search<'a, 'c> {
-    oracle: &'a mut Oracle<'c>,
+    driver_cache: &'a mut DriverCache<'c>,
     parts: &'a [&'a Part],
     questions: usize,
 }
@@ -179,7 +179,7 @@ impl Search<'_, '_> {
             self.questions = left;
             if bin == bins.len() {
                 bins.push(Vec::new());
-            } else if !self.oracle.fits(self.parts, &bins[bin], part)? {
+            } else if !self.driver_cache.fits(self.parts, &bins[bin], part)? {
                 continue;
             }
             bins[bin].push(part);

@@ -1,16 +1,16 @@
 //! Splits a request into the fewest passes.
 //!
 //! Each counter is cut into *parts* that must stay whole. Parts of different classes (source,
-//! family, scheduled by the driver or not) never meet, so each class is solved alone: by asking the
-//! driver, by covering with sets, or by packing into slots. Nothing depends on the order of the
-//! request, on a clock or on the order of a hash map.
+//! family, scheduled by the driver or not) never share a pass, so each class is solved alone: by
+//! asking the driver, by covering with sets, or by packing into slots. Nothing depends on the order
+//! of the request, on a clock or on the order of a hash map.
 
-mod cover;
 mod driver;
 mod load;
 mod pack;
 mod parts;
 mod result;
+mod set_cover;
 mod sets;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -62,10 +62,10 @@ impl Catalog {
         let request: BTreeSet<CounterId> = request.iter().copied().collect();
         let measurable = || request.iter().copied().filter(|&id| self.unavailable(id).is_none());
         let mut steps = 0;
-        let mut oracle = driver::Oracle::new(self, depth);
+        let mut driver_cache = driver::DriverCache::new(self, depth);
         let mut classes: BTreeMap<Class, BTreeMap<Part, Vec<CounterId>>> = BTreeMap::new();
         for id in measurable() {
-            for part in parts::split(self, id, &mut oracle, &mut steps)? {
+            for part in parts::split(self, id, &mut driver_cache, &mut steps)? {
                 let class = self.raw(part[0]).needs.class;
                 classes.entry(class).or_default().entry(part).or_default().push(id);
             }
@@ -75,11 +75,11 @@ impl Catalog {
         let size = self.entries().max_per_pass.map(|size| size.max(largest as u32));
 
         let mut plan = Plan::default();
-        let mut homes: BTreeMap<CounterId, Vec<(&Part, usize)>> = BTreeMap::new();
+        let mut placements: BTreeMap<CounterId, Vec<(&Part, usize)>> = BTreeMap::new();
         for (class, owners) in &classes {
             let (parts, owners): (Vec<&Part>, Vec<_>) = owners.iter().unzip();
             let Solution { bins, bound: (passes, reason) } = if class.driver_scheduled {
-                driver::solve(&mut oracle, &parts)?
+                driver::solve(&mut driver_cache, &parts)?
             } else if self.raw(parts[0][0]).needs.sets.is_empty() {
                 pack::solve(self, &parts, size)?
             } else {
@@ -89,13 +89,15 @@ impl Catalog {
             for bin in in_catalog_order(bins) {
                 self.add_passes(&mut plan, *class, &bin, &parts)?;
                 for &part in &bin.parts {
-                    let home = (parts[part], plan.passes.len() - 1);
-                    owners[part].iter().for_each(|&id| homes.entry(id).or_default().push(home));
+                    let placement = (parts[part], plan.passes.len() - 1);
+                    owners[part]
+                        .iter()
+                        .for_each(|&id| placements.entry(id).or_default().push(placement));
                 }
             }
         }
         for id in measurable() {
-            plan.reads.insert(id, self.reads(id, &homes.remove(&id).unwrap_or_default()));
+            plan.reads.insert(id, self.reads(id, &placements.remove(&id).unwrap_or_default()));
         }
         self.list_skipped(&mut plan, &request);
         Ok(plan)
@@ -122,13 +124,14 @@ impl Catalog {
         Ok(())
     }
 
-    fn reads(&self, id: CounterId, homes: &[(&Part, usize)]) -> Vec<Read> {
+    fn reads(&self, id: CounterId, placements: &[(&Part, usize)]) -> Vec<Read> {
         let class = |raw: RawId| self.raw(raw).needs.class;
-        let held = homes.iter().flat_map(|&(part, pass)| part.iter().map(move |&raw| (raw, pass)));
+        let held =
+            placements.iter().flat_map(|&(part, pass)| part.iter().map(move |&raw| (raw, pass)));
         let held: BTreeMap<RawId, usize> = held.collect();
         // An absent instance goes with the measured ones.
         let beside: BTreeMap<_, _> =
-            homes.iter().rev().map(|home| (class(home.0[0]), home.1)).collect();
+            placements.iter().rev().map(|placement| (class(placement.0[0]), placement.1)).collect();
         let read = |&raw: &RawId| {
             let pass =
                 held.get(&raw).or_else(|| beside.get(&class(raw)).or(beside.values().next()));

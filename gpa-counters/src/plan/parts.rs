@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Part, check_passes, check_steps, driver::Oracle, load::Load, sets};
+use super::{Part, check_passes, check_steps, driver::DriverCache, load::Load, sets};
 use crate::{Catalog, CounterId, Error, RawCounter, RawId, catalog::Class};
 
 /// Puts each input in the first part that can still take it. Absent instances take no room.
 pub(super) fn split(
     catalog: &Catalog,
     id: CounterId,
-    oracle: &mut Oracle,
+    driver_cache: &mut DriverCache,
     steps: &mut usize,
 ) -> Result<Vec<Part>, Error> {
     let counter = catalog.counter(id);
@@ -22,7 +22,7 @@ pub(super) fn split(
     let mut parts = Vec::new();
     for (class, inputs) in classes {
         parts.extend(match class.driver_scheduled {
-            true => oracle.split(inputs)?,
+            true => driver_cache.split(inputs)?,
             false => first_fit(catalog, &counter.info().name, &inputs, steps)?,
         });
     }
@@ -31,14 +31,14 @@ pub(super) fn split(
 }
 
 #[derive(Default)]
-struct Growing {
+struct PartBuilder {
     raw: Part,
     load: Load,
     /// Sets that measure all of it.
     sets: Vec<u32>,
 }
 
-impl Growing {
+impl PartBuilder {
     fn take(&mut self, catalog: &Catalog, raw: &RawCounter, steps: &mut usize) -> bool {
         *steps += 1;
         if !self.load.admits(catalog, &raw.needs) {
@@ -63,7 +63,7 @@ fn first_fit(
     inputs: &[RawId],
     steps: &mut usize,
 ) -> Result<Vec<Part>, Error> {
-    let mut parts: Vec<Growing> = Vec::new();
+    let mut parts: Vec<PartBuilder> = Vec::new();
     // Per block, the parts before this one have no slot left.
     let mut first_open: HashMap<u32, usize> = HashMap::new();
     for raw in inputs.iter().map(|&raw| catalog.raw(raw)) {
@@ -73,7 +73,7 @@ fn first_fit(
             *open
         });
         if !parts[start..].iter_mut().any(|part| part.take(catalog, raw, steps)) {
-            let mut part = Growing::default();
+            let mut part = PartBuilder::default();
             if !part.take(catalog, raw, steps) {
                 let problem = why_never(catalog, raw);
                 return Err(Error::Unplannable { counter: counter.to_owned(), problem });

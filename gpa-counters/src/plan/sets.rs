@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Bin, Part, Solution, check_passes, check_steps, cover, pack, union};
+use super::{Bin, Part, Solution, check_passes, check_steps, pack, set_cover, union};
 use crate::{Catalog, Error, RawId, limits};
 
 /// Choosing among domains is a hard problem, though no real catalog makes it so.
@@ -65,7 +65,7 @@ pub(super) fn solve(
 ) -> Result<Solution, Error> {
     let needs: BTreeSet<Vec<u32>> = parts.iter().flat_map(|part| needs(catalog, part)).collect();
     let domains: Vec<u32> = catalog.entries().sets.iter().map(|set| set.domain).collect();
-    let cover = cover::solve(&needs, &domains);
+    let cover = set_cover::solve(&needs, &domains);
     let sets = cover.lower_bound;
     let mut bound = (sets, format!("it takes {sets} of a domain's sets, and a pass has one"));
     let mut bins = fill(catalog, parts, cover.sets)?;
@@ -94,13 +94,13 @@ fn needs(catalog: &Catalog, part: &Part) -> Vec<Vec<u32>> {
     vec![sets().take(1).flatten().copied().filter(holds_all).collect()]
 }
 
-/// Deals the sets out to passes, and gives each part to the first pass that measures it.
+/// Assigns the sets to passes, and gives each part to the first pass that measures it.
 fn fill(catalog: &Catalog, parts: &[&Part], mut sets: Vec<u32>) -> Result<Vec<Bin>, Error> {
-    let (mut bins, mut dealt) = (Vec::<Bin>::new(), BTreeMap::new());
+    let (mut bins, mut assigned) = (Vec::<Bin>::new(), BTreeMap::new());
     let (mut bin_of, mut steps) = (BTreeMap::new(), 0);
     sets.sort_unstable();
     for set in sets {
-        let bin: &mut usize = dealt.entry(domain(catalog, set)).or_default();
+        let bin: &mut usize = assigned.entry(domain(catalog, set)).or_default();
         check_passes(*bin + 1)?;
         bins.resize_with(bins.len().max(*bin + 1), Bin::default);
         bins[*bin].sets.push(set);
@@ -114,7 +114,7 @@ fn fill(catalog: &Catalog, parts: &[&Part], mut sets: Vec<u32>) -> Result<Vec<Bi
             bins[bin].parts.push(index);
             continue;
         }
-        // A part across domains, whose sets were dealt to different passes.
+        // A part across domains, whose sets were assigned to different passes.
         let mut given =
             bins.iter().map(|bin| bin.sets.as_slice()).chain(std::iter::once(&[][..])).enumerate();
         let grown =

@@ -44,7 +44,8 @@ fn check_start(bytes: &[u8]) -> Result<(), CaptureError> {
     }
 }
 
-/// Bytes that are no text become U+FFFD, so that one bad label does not cost the whole capture.
+/// Bytes that are no text become U+FFFD, so that one bad label does not make the whole capture
+/// unreadable.
 fn decode(mut bytes: Vec<u8>) -> String {
     if let Some(characters) = utf16(&bytes) {
         return characters.map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();

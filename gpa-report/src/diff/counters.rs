@@ -75,7 +75,7 @@ impl<'a> Choice<'a> {
     ) {
         let name = &wanted.name;
         let (before, after) = (find(old, name), find(new, name));
-        // If either capture doubts a counter, it is doubted.
+        // A counter has the lower of its accuracies in the two captures.
         let accuracy =
             after.map_or(wanted.accuracy, |(info, _)| info.accuracy.max(wanted.accuracy));
         let in_old = before.is_some_and(|(_, measured)| has_numbers(measured.values));
@@ -83,7 +83,7 @@ impl<'a> Choice<'a> {
         let in_new = || after.is_some_and(|(_, measured)| has_numbers(measured.values));
         let by_default = accuracy == Accuracy::Exact && (in_old || old.is_empty() && in_new());
         let limit = limit.filter(|_| asked_for || by_default);
-        let obstacle = match (before, after) {
+        let problem = match (before, after) {
             (None, _) => format!("{name} is not in the old capture"),
             (_, None) => format!("{name} is not in the new capture"),
             (Some((before, _)), Some((after, _))) if before.unit != after.unit => {
@@ -122,8 +122,8 @@ impl<'a> Choice<'a> {
             }
         };
         match limit {
-            Some(_) => self.problems.push(format!("the gated counter {obstacle}")),
-            None => self.notes.push(format!("not compared: {obstacle}")),
+            Some(_) => self.problems.push(format!("the gated counter {problem}")),
+            None => self.notes.push(format!("not compared: {problem}")),
         }
     }
 

@@ -61,13 +61,15 @@ impl<'a> LookAlikes<'a> {
             }
             _ => false,
         };
-        let mut sets = self.covered(counter, self.fates.iter());
-        sets.extend(self.covered(counter, self.fates.iter().filter(|fate| !is_steady(fate))));
+        let mut sets = self.sets_without_rise(counter, self.fates.iter());
+        sets.extend(
+            self.sets_without_rise(counter, self.fates.iter().filter(|fate| !is_steady(fate))),
+        );
         self.sets[1].iter().filter(|(_, set)| sets.contains(set)).map(|(&row, _)| row).collect()
     }
 
     /// The sets in which, among these rows, the n-th largest new value is at most the n-th old one.
-    fn covered(
+    fn sets_without_rise(
         &self,
         counter: &Compared<'_>,
         fates: impl Iterator<Item = &'a Fate>,

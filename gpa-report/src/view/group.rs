@@ -78,7 +78,8 @@ fn assign(results: &Results, key: GroupBy) -> (Vec<Group>, Vec<usize>) {
     (groups, group_of)
 }
 
-/// Passes that look alike are numbered within their frame, so each joins its twins in the others.
+/// Passes that look alike are numbered within their frame, so each joins the same pass of other
+/// frames.
 fn pass_name(row: Row<'_>, seen: &mut HashMap<(u32, String), usize>) -> String {
     let path = sample_path(row);
     match *seen.entry((row.frame(), path.clone())).and_modify(|count| *count += 1).or_insert(1) {

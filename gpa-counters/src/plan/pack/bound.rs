@@ -105,7 +105,7 @@ impl<'a> Conflicts<'a> {
         Self { model, items, pairs }
     }
 
-    fn rivals(&self, item: usize, among: &[usize]) -> impl Iterator<Item = usize> {
+    fn conflicting(&self, item: usize, among: &[usize]) -> impl Iterator<Item = usize> {
         among.iter().copied().filter(move |&other| self.pairs[item * self.items + other])
     }
 
@@ -115,7 +115,7 @@ impl<'a> Conflicts<'a> {
         let mut next = Some(start);
         while let Some(item) = next {
             items.push(item);
-            rest = self.rivals(item, &rest).collect();
+            rest = self.conflicting(item, &rest).collect();
             let bound = volume(self.model, &rest);
             let passes = items.len() + bound.passes;
             // A tie goes to the argument without a rest, which is the simpler.
@@ -123,7 +123,11 @@ impl<'a> Conflicts<'a> {
                 let argument = Argument::Apart { items: items.clone(), rest: Box::new(bound) };
                 best = LowerBound { passes, argument };
             }
-            next = rest.iter().copied().rev().max_by_key(|&item| self.rivals(item, &rest).count());
+            next = rest
+                .iter()
+                .copied()
+                .rev()
+                .max_by_key(|&item| self.conflicting(item, &rest).count());
         }
         best
     }

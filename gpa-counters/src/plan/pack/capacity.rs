@@ -5,7 +5,7 @@ use super::{
     packing::Packing,
 };
 
-pub(super) struct Room<'a> {
+pub(super) struct CapacityCheck<'a> {
     model: &'a Model,
     resource: Option<usize>,
     /// Per token, its cost in that resource.
@@ -16,7 +16,7 @@ pub(super) struct Room<'a> {
     demands: Vec<(u64, u32)>,
 }
 
-impl<'a> Room<'a> {
+impl<'a> CapacityCheck<'a> {
     pub(super) fn new(model: &'a Model) -> Self {
         let mut totals = vec![0_u64; model.resources.len()];
         for &(resource, amount) in model.tokens.iter().flat_map(|token| &token.costs) {

@@ -1,9 +1,9 @@
 //! Tries every way to fill a number of passes, the item with the fewest choices first.
 
 use super::{
+    capacity::CapacityCheck,
     model::Model,
     packing::{Assignment, Packing},
-    room::Room,
 };
 
 /// Passes are bits of a `u64`.
@@ -25,7 +25,7 @@ pub(super) fn search(model: &Model, passes: usize, steps: usize) -> Outcome {
     let mut search = Search {
         model,
         packing: Packing::empty(model, passes),
-        room: Room::new(model),
+        capacity: CapacityCheck::new(model),
         steps,
         failures: vec![1; items],
     };
@@ -39,7 +39,7 @@ pub(super) fn search(model: &Model, passes: usize, steps: usize) -> Outcome {
 struct Search<'a> {
     model: &'a Model,
     packing: Packing<'a>,
-    room: Room<'a>,
+    capacity: CapacityCheck<'a>,
     steps: usize,
     /// Per item, how often it was left with no pass. Trying such items early finds the conflict.
     failures: Vec<u32>,
@@ -56,7 +56,7 @@ impl Search<'_> {
         let Some(&(item, passes)) = open.iter().min_by_key(urgency) else {
             return Outcome::Found(self.packing.assignment());
         };
-        if !self.room.suffices(&mut self.packing, open) {
+        if !self.capacity.suffices(&mut self.packing, open) {
             return Outcome::Impossible;
         }
         let mut order: Vec<_> = (0..=used)

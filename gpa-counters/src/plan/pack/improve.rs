@@ -1,5 +1,5 @@
 //! Takes one pass away, and finds room for its items by emptying and refilling a few passes at a
-//! time. An item that stays out gets dearer, so that the search does not circle.
+//! time. The price of leaving an item out rises each time, so that the search does not loop.
 
 use super::{
     model::Model,
@@ -45,7 +45,8 @@ impl<'a> Search<'a> {
         let taken = self.take_out(packing);
         let mut waiting: Vec<usize> = taken.iter().map(|&(_, item)| item).collect();
         waiting.extend(outside.iter());
-        // The dearest or the heaviest first, roughly. Ties go by item, so that no sort can differ.
+        // The most expensive or the heaviest first, roughly. Ties go by item, so that no sort can
+        // differ.
         let by_price = self.random.below(2) == 0;
         waiting.sort_by_cached_key(|&item| {
             let rank = if by_price { self.prices[item] } else { self.model.items[item].weight };

@@ -4,11 +4,11 @@
 //! bound, which most requests do at once; a short exhaustive search settles most of the others.
 
 mod bound;
+mod capacity;
 mod exact;
 mod improve;
 mod model;
 mod packing;
-mod room;
 
 use model::Model;
 use packing::Packing;
