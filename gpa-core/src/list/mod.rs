@@ -17,7 +17,7 @@ use state::{Mode, OpenSample, RenderPassScope};
 use crate::{
     EndedList, Error, ListName, ListOptions, Missing, MissingKind,
     backend::{Backend, Direct, Placement},
-    pass_run::{OpenSamples, PassRun},
+    pass_run::{PassRun, PublishedSamples},
     recording::{
         IdCursor, Recording,
         log::{NONE, Role},
@@ -46,6 +46,7 @@ pub struct CommandList<B: Backend> {
     innermost_only: bool,
     /// Where the list will be after the command that `begin_edge` has announced.
     next_scope: Option<RenderPassScope>,
+    /// The open samples, outermost first.
     stack: Vec<OpenSample>,
     /// How many entries at the bottom of the stack are hidden records, and not the caller's
     /// samples.
@@ -54,12 +55,13 @@ pub struct CommandList<B: Backend> {
     postponed_ends: Vec<u32>,
     /// The backend's latest mark, which a sample that follows it directly may share.
     last_mark: Option<u32>,
-    /// The first call in the current render pass.
+    /// The first of the recording's calls to secondaries that lies in the current render pass.
     first_call: usize,
     /// The first failure that no call could return.
     deferred: Option<Error>,
     ids: IdCursor,
-    published: OpenSamples,
+    /// The stack's ids, for other threads that continue a sample.
+    published: PublishedSamples,
     recording: Recording<B>,
     run_entry: RunEntry<B>,
 }
@@ -136,7 +138,7 @@ impl<B: Backend> CommandList<B> {
         self.run_entry.run.list_discarded(self.run_entry.number);
     }
 
-    /// As [`end`](Self::end), with a recorder. The list is usable even beside an error.
+    /// As [`end`](Self::end), with a recorder. The list is usable even if there is an error.
     #[doc(hidden)]
     pub fn finish_on(mut self, recorder: &mut B::Recorder<'_>) -> (EndedList<B>, Option<Error>) {
         if self.next_scope.is_some() {
@@ -209,7 +211,8 @@ impl<B: Direct> CommandList<B> {
     }
 
     /// As [`end`](Self::end), for an engine that must render its frame whatever happens: the list
-    /// can be submitted even beside an error, and the values that the error affects are missing.
+    /// can be submitted even if there is an error, and the values that the error affects are
+    /// missing.
     pub fn end_anyway(self) -> (EndedList<B>, Option<Error>) {
         self.finish_on(&mut ())
     }

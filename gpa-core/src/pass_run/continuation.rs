@@ -20,9 +20,9 @@ const BEGAN_HERE: u64 = 1 << 33;
 
 /// A recording list's open samples, outermost first, which other threads read without stopping it.
 #[derive(Clone)]
-pub(crate) struct OpenSamples(Arc<[AtomicU64]>);
+pub(crate) struct PublishedSamples(Arc<[AtomicU64]>);
 
-impl OpenSamples {
+impl PublishedSamples {
     /// With `visible` false, nothing is kept.
     pub(crate) fn new(visible: bool) -> Self {
         Self((0..if visible { MAX_DEPTH } else { 0 }).map(|_| AtomicU64::new(0)).collect())

@@ -16,7 +16,7 @@ use std::{
 };
 
 use continuation::Continuations;
-pub(crate) use continuation::{MAX_DEPTH, OpenSamples};
+pub(crate) use continuation::{MAX_DEPTH, PublishedSamples};
 pub use ended::EndedList;
 use gpa_counters::RawId;
 pub(crate) use progress::Snapshot;
@@ -80,7 +80,7 @@ struct ListEntry<B: Backend> {
 struct RunState<B: Backend> {
     lists: BTreeMap<u32, ListEntry<B>>,
     /// The lists that are recording, so that continuing need not search the others.
-    recording: Vec<(u32, OpenSamples)>,
+    recording: Vec<(u32, PublishedSamples)>,
     continuations: Continuations,
     /// The lists that this pass has submitted, by the pass that recorded them and their number.
     submitted: HashSet<(usize, u32)>,
@@ -224,7 +224,7 @@ impl<B: Backend> PassRun<B> {
         &self,
         target: B::Target,
         options: ListOptions,
-    ) -> Result<(Recording<B>, OpenSamples), Error> {
+    ) -> Result<(Recording<B>, PublishedSamples), Error> {
         let opened_pass = self.prepare()?.clone();
         let queries = self.backend().begin_list(
             &opened_pass.backend,
@@ -235,7 +235,7 @@ impl<B: Backend> PassRun<B> {
         let number = self.lists_begun.fetch_add(1, Relaxed);
         let name =
             ListName { pass: self.index, number, name: options.name.clone(), contrast: None };
-        let published = OpenSamples::new(self.is_tracked() && !options.secondary);
+        let published = PublishedSamples::new(self.is_tracked() && !options.secondary);
         if self.is_tracked() {
             let skipped = self.backend().skipped(&queries);
             let mut state = self.state.lock();

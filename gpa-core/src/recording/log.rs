@@ -13,6 +13,7 @@ use crate::{
 /// Stands for no record, segment or row.
 pub(crate) const NONE: u32 = u32::MAX;
 
+/// What a record stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     /// The beginning of a sample.

@@ -1,4 +1,4 @@
-//! The crate as its users call it. One program, because each one takes a link.
+//! The crate as its users call it. One program, because each one must be linked.
 #![allow(clippy::unwrap_used, reason = "the tests' helpers")]
 
 mod catalogs;

@@ -111,7 +111,7 @@ fn checked_plan(catalog: &Catalog) -> Plan {
     plan
 }
 
-/// The fewest passes, from the checker's word on every subset of the parts. `None` if too many.
+/// The fewest passes, from the checker's verdict on every subset of the parts. `None` if too many.
 fn optimum(catalog: &Catalog, size: Option<u32>, set_choices: &[Vec<String>]) -> Option<usize> {
     let fits =
         |raw: &[RawId]| set_choices.iter().any(|sets| check_pass(catalog, raw, sets).is_ok());

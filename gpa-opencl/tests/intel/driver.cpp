@@ -49,7 +49,7 @@ void* create_queue(void* context, void* device, uint64_t properties, uint32_t se
 extern "C" {
 void restart_reports() { reports = 0; counting_queues.clear(); }
 
-// Makes the n-th call from now fail, and returns how many the last such wish still had to go.
+// Makes the n-th call from now fail, and returns how many calls the previous countdown had left.
 int fail_call(int n) { return fail_in.exchange(n); }
 
 int clFlush(void* queue) { return fails() ? kOutOfResources : real("clFlush", queue); }

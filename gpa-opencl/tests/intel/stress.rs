@@ -87,7 +87,7 @@ fn any_failing_call_corrupts_no_value_and_no_later_session() {
         drop(session);
         rig.assert_works();
     }
-    // A look at an event's status that fails is only made again.
+    // A failed query of an event's status is simply repeated.
     assert!(failures >= 20 && noticed >= 15, "{noticed} of {failures}");
 }
 

@@ -6,7 +6,7 @@ use gpa_wgpu::{ContextOptions, FrameProfiler, Value};
 
 use crate::support::{GROUP_SIZE, Gpu, LIMIT, logged};
 
-/// Runs a frame to its end, and has the profiler take it in.
+/// Runs a frame to its end, and has the profiler read it.
 fn frame(gpu: &Gpu, profiler: &mut FrameProfiler, groups: u32) {
     let pass = profiler.begin_frame();
     let mut encoder = gpu.encoder(&pass, "main");
