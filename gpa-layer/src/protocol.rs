@@ -173,7 +173,7 @@ pub enum Event {
     /// This many frames have ended.
     Frames(u32),
     /// A secondary was left unsampled because it could run twice before its queries are reset.
-    SecondarySpared,
+    SecondaryUnmeasured,
     /// Such a secondary did run twice.
     SecondaryRanTwice,
     /// A command buffer was pending on two queues at once, and one of these runs was measured.

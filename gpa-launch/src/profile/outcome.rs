@@ -46,7 +46,7 @@ pub(super) struct Outcome {
     pub(super) incomplete: Vec<String>,
     /// Why the launch failed, so that no other should follow.
     pub(super) failure: Option<String>,
-    /// Whether another launch could sample the secondaries that this one spared.
+    /// Whether another launch could sample the secondaries that this one left unmeasured.
     pub(super) may_trust_secondaries: bool,
 }
 
@@ -99,8 +99,9 @@ impl Outcome {
         let named =
             |&process: &&Process| (launch.processes.signature(process), process.to_string());
         outcome.processes = reader.measured.iter().map(named).collect();
-        outcome.may_trust_secondaries = reader.measured.iter().any(|p| p.spared_secondaries)
-            && !reader.measured.iter().any(|process| process.secondary_ran_twice);
+        outcome.may_trust_secondaries =
+            reader.measured.iter().any(|p| p.has_unmeasured_secondaries)
+                && !reader.measured.iter().any(|process| process.secondary_ran_twice);
         outcome.failure =
             reader.why_nothing_ran(launcher, &request.choice).or_else(|| reader.failure());
         outcome

@@ -51,15 +51,15 @@ impl Recorder {
             None => (ListOptions::primary(), !info.flags.contains(Usage::ONE_TIME_SUBMIT)),
         };
         let cannot_reset = in_render_pass.is_some() || profiler.device.keeps_calls_whole;
-        let spared = is_secondary && simultaneous && cannot_reset && !job.trust_secondaries;
+        let unmeasured = is_secondary && simultaneous && cannot_reset && !job.trust_secondaries;
         let refusal = if launcher::has_failed() {
             // It still takes a list, which resets the queries of secondaries that were sampled before.
             Some("profiling had stopped")
         } else if is_secondary && job.pass.is_none() {
             // It may be executed for another pass, whose submission would not reset its queries.
             Some("--one-run samples no secondary command buffers")
-        } else if spared {
-            launcher::log_once(Event::SecondarySpared);
+        } else if unmeasured {
+            launcher::log_once(Event::SecondaryUnmeasured);
             Some(
                 "a secondary command buffer of the program runs twice where queries cannot be reset, as its own could",
             )
@@ -73,8 +73,8 @@ impl Recorder {
         let (pass, list) =
             profiler.begin_list(target, if repeated { options.repeated() } else { options })?;
         let simultaneous = Vec::from_iter(simultaneous.then(Arc::default));
-        let spared = if spared { simultaneous.clone() } else { Vec::new() };
-        let summary = Summary { pass, simultaneous, spared, ..Summary::default() };
+        let unmeasured = if unmeasured { simultaneous.clone() } else { Vec::new() };
+        let summary = Summary { pass, simultaneous, unmeasured, ..Summary::default() };
         let mut sampler = Sampler::new(list, summary, job, is_secondary, in_render_pass.is_some());
         // The primary may have these queries open around the whole buffer.
         if inheritance.is_some_and(|inherits| inherits.occlusion_query_enable != 0) {

@@ -39,14 +39,14 @@ pub(super) struct Summary {
     /// One for it and each of its secondaries, if they are for simultaneous use.
     pub(super) simultaneous: Vec<Arc<LastRun>>,
     /// Of those, the secondaries that have no queries, because they could run twice before a reset.
-    pub(super) spared: Vec<Arc<LastRun>>,
+    pub(super) unmeasured: Vec<Arc<LastRun>>,
 }
 
 /// An open render pass.
 struct OpenPass {
     later_subpasses: std::vec::IntoIter<Subpass>,
-    /// The spared secondaries that it has executed.
-    spared: Vec<Arc<LastRun>>,
+    /// The unmeasured secondaries that it has executed.
+    unmeasured: Vec<Arc<LastRun>>,
     /// Whether it has other parts, whose secondaries are not known here.
     is_split: bool,
 }
@@ -229,7 +229,7 @@ impl Sampler {
         self.begin_sample(sample, Item::RenderPass { size, names })?;
         let render_pass = render_pass.later_secondaries(!later_subpasses.is_empty());
         let later_subpasses = later_subpasses.into_iter();
-        self.render_pass = Some(OpenPass { later_subpasses, spared: Vec::new(), is_split });
+        self.render_pass = Some(OpenPass { later_subpasses, unmeasured: Vec::new(), is_split });
         self.list.begin_edge(Edge::BeginRenderPass(render_pass))
     }
 
@@ -264,7 +264,7 @@ impl Sampler {
         }
         let mut seen = std::collections::HashSet::new();
         let is_fresh = |secondary: &&Option<Arc<Recorded>>| match secondary {
-            Some(recorded) if recorded.summary.spared.is_empty() => {
+            Some(recorded) if recorded.summary.unmeasured.is_empty() => {
                 seen.insert(Arc::as_ptr(recorded))
             }
             _ => true,
@@ -299,20 +299,20 @@ impl Sampler {
         // Queries are reset after the render pass, or else after the primary's call.
         let mut in_this_call = Vec::new();
         let (before_reset, is_split) = match &mut self.render_pass {
-            Some(pass) => (&mut pass.spared, pass.is_split),
+            Some(pass) => (&mut pass.unmeasured, pass.is_split),
             None => (&mut in_this_call, false),
         };
         for secondary in secondaries {
-            for spared in &secondary.spared {
-                if is_split || before_reset.iter().any(|earlier| Arc::ptr_eq(earlier, spared)) {
+            for unmeasured in &secondary.unmeasured {
+                if is_split || before_reset.iter().any(|earlier| Arc::ptr_eq(earlier, unmeasured)) {
                     launcher::log_once(Event::SecondaryRanTwice);
                 }
-                before_reset.push(spared.clone());
+                before_reset.push(unmeasured.clone());
             }
             self.summary.ends_frame |= secondary.ends_frame;
             self.summary.simultaneous.extend_from_slice(&secondary.simultaneous);
             if self.is_secondary {
-                self.summary.spared.extend_from_slice(&secondary.spared);
+                self.summary.unmeasured.extend_from_slice(&secondary.unmeasured);
             }
         }
     }

@@ -65,7 +65,7 @@ fn band(guide: &Pairs, old: usize, new: usize) -> Vec<Range<usize>> {
 }
 
 #[derive(Clone, Copy)]
-enum Step {
+enum Edit {
     Pair,
     Remove,
     Add,
@@ -84,7 +84,7 @@ fn pair_cost(old: &Signature, new: &Signature) -> u64 {
 
 /// The edit distance inside `band`, and the pairs that reach it.
 fn cheapest(old: &[Signature], new: &[Signature], band: &[Range<usize>]) -> (u64, Pairs) {
-    let mut steps = Vec::with_capacity(band.iter().map(Range::len).sum());
+    let mut edits = Vec::with_capacity(band.iter().map(Range::len).sum());
     // The costs of one line, updated in place. Cells that the band has not reached are impossible.
     let mut costs = vec![IMPOSSIBLE; new.len() + 1];
     let mut above_start = 0;
@@ -101,32 +101,32 @@ fn cheapest(old: &[Signature], new: &[Signature], band: &[Range<usize>]) -> (u64
             let (removed, added) =
                 (costs[b].saturating_add(UNPAIRED), left.saturating_add(UNPAIRED));
             // On a tie the unpaired row is the later one, as if it had been appended.
-            let (cost, step) = if paired < removed && paired < added {
-                (paired, Step::Pair)
+            let (cost, edit) = if paired < removed && paired < added {
+                (paired, Edit::Pair)
             } else if added <= removed {
-                (added, Step::Add)
+                (added, Edit::Add)
             } else {
-                (removed, Step::Remove)
+                (removed, Edit::Remove)
             };
             (diagonal, left) = (costs[b], cost);
             costs[b] = cost;
-            steps.push(step);
+            edits.push(edit);
         }
         above_start = line.start;
     }
-    (costs[new.len()], trace_back(&steps, band, new.len()))
+    (costs[new.len()], trace_back(&edits, band, new.len()))
 }
 
-fn trace_back(steps: &[Step], band: &[Range<usize>], mut b: usize) -> Pairs {
+fn trace_back(edits: &[Edit], band: &[Range<usize>], mut b: usize) -> Pairs {
     let mut pairs = Pairs::new();
-    let mut line_start = steps.len();
+    let mut line_start = edits.len();
     for (a, line) in band.iter().enumerate().skip(1).rev() {
         line_start -= line.len();
         loop {
-            match steps[line_start + b - line.start] {
-                Step::Add => b -= 1,
-                Step::Remove => break,
-                Step::Pair => {
+            match edits[line_start + b - line.start] {
+                Edit::Add => b -= 1,
+                Edit::Remove => break,
+                Edit::Pair => {
                     b -= 1;
                     pairs.push((a - 1, b));
                     break;

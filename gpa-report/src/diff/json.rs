@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use gpa_core::Row;
 use serde::Serialize;
 
-use super::{Change, Diff, Verdict, delta::Delta, pairing::Fate};
+use super::{Change, Diff, Verdict, delta::Delta, pairing::RowMatch};
 use crate::{
     capture::DeviceRecord,
     file::buffered,
@@ -17,11 +17,11 @@ impl Diff<'_> {
     /// Writes the verdict, each frame's totals and the added, removed and changed samples as JSON.
     pub fn write_json(&self, out: impl Write) -> io::Result<()> {
         let listed = &self.listed();
-        let changes = |wanted: fn(Fate) -> bool| {
+        let changes = |wanted: fn(RowMatch) -> bool| {
             Array(move || {
                 listed
                     .iter()
-                    .filter(move |change| wanted(change.fate))
+                    .filter(move |change| wanted(change.matched))
                     .map(|change| self.change(change))
             })
         };
@@ -46,15 +46,15 @@ impl Diff<'_> {
             frames: Array(|| self.frames.iter().map(|frame| {
                 object! { old: frame.old, new: frame.new, values: self.values(&frame.deltas) }
             })),
-            added: changes(|fate| matches!(fate, Fate::Added(_) | Fate::Replaced { .. })),
-            removed: changes(|fate| matches!(fate, Fate::Removed(_) | Fate::Replaced { .. })),
-            changed: changes(|fate| matches!(fate, Fate::Kept { .. })),
+            added: changes(|matched| matches!(matched, RowMatch::Added(_) | RowMatch::Replaced { .. })),
+            removed: changes(|matched| matches!(matched, RowMatch::Removed(_) | RowMatch::Replaced { .. })),
+            changed: changes(|matched| matches!(matched, RowMatch::Kept { .. })),
         };
         buffered(out, |out| json::write(&report, out))
     }
 
     fn change(&self, change: &Change) -> impl Serialize {
-        let (old, new) = change.fate.rows();
+        let (old, new) = change.matched.rows();
         object! {
             old: old.and_then(|row| self.old.row(row)).map(sample),
             new: new.and_then(|row| self.new.row(row)).map(sample),

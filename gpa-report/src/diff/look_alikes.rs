@@ -11,28 +11,28 @@ use gpa_core::{Column, Value};
 use super::{
     counters::Compared,
     delta::Delta,
-    pairing::{Fate, Side},
+    pairing::{RowMatch, Side},
 };
 use crate::work::{Work, hash};
 use crate::{numbers::order, tree::parent_index};
 
 /// The rows of a pair of frames, in sets that could be taken for each other.
 pub(super) struct LookAlikes<'a> {
-    fates: &'a [Fate],
+    matches: &'a [RowMatch],
     /// For the old and the new frame, each row's set.
     sets: [HashMap<usize, u64>; 2],
 }
 
 impl<'a> LookAlikes<'a> {
-    /// `fates` has each row before those inside it.
-    pub(super) fn new(sides: [&Side<'_>; 2], fates: &'a [Fate]) -> Self {
+    /// `matches` has each row before those inside it.
+    pub(super) fn new(sides: [&Side<'_>; 2], matches: &'a [RowMatch]) -> Self {
         let command = |side: usize, at: usize| {
             let target = sides[side].results.row(at).and_then(|row| Work::of(row).target);
             hash((sides[side].signatures[at].identity, target))
         };
         let mut sets: [HashMap<usize, u64>; 2] = Default::default();
         let mut commands: HashMap<u64, [u64; 2]> = HashMap::new();
-        for (side, at) in fates.iter().flat_map(|&fate| rows_of(fate)) {
+        for (side, at) in matches.iter().flat_map(|&matched| rows_of(matched)) {
             let parent = sides[side].results.row(at).and_then(parent_index);
             let around = parent.and_then(|parent| sets[side].get(&parent));
             let set = hash((around, sides[side].signatures[at].family));
@@ -49,21 +49,24 @@ impl<'a> LookAlikes<'a> {
                 }
             }
         }
-        Self { fates, sets }
+        Self { matches, sets }
     }
 
     /// The new rows in whose set a counter need not have risen.
     pub(super) fn without_rise(&self, counter: &Compared<'_>) -> HashSet<usize> {
         // Noise in the rows that stayed the same must not hide what the others did.
-        let is_steady = |fate: &&Fate| match fate.rows() {
+        let is_steady = |matched: &&RowMatch| match matched.rows() {
             (Some(old), Some(new)) => {
                 Delta::new(0, counter, Some(&[old]), Some(&[new])).is_within(counter.limit)
             }
             _ => false,
         };
-        let mut sets = self.sets_without_rise(counter, self.fates.iter());
+        let mut sets = self.sets_without_rise(counter, self.matches.iter());
         sets.extend(
-            self.sets_without_rise(counter, self.fates.iter().filter(|fate| !is_steady(fate))),
+            self.sets_without_rise(
+                counter,
+                self.matches.iter().filter(|matched| !is_steady(matched)),
+            ),
         );
         self.sets[1].iter().filter(|(_, set)| sets.contains(set)).map(|(&row, _)| row).collect()
     }
@@ -72,11 +75,11 @@ impl<'a> LookAlikes<'a> {
     fn sets_without_rise(
         &self,
         counter: &Compared<'_>,
-        fates: impl Iterator<Item = &'a Fate>,
+        matches: impl Iterator<Item = &'a RowMatch>,
     ) -> HashSet<u64> {
         let columns: [&Column; 2] = [counter.old.values, counter.new.values];
         let mut values: HashMap<u64, [Vec<Value>; 2]> = HashMap::new();
-        for (side, at) in fates.flat_map(|&fate| rows_of(fate)) {
+        for (side, at) in matches.flat_map(|&matched| rows_of(matched)) {
             values.entry(self.sets[side][&at]).or_default()[side].extend(columns[side].get(at));
         }
         let largest_first = |a: &Value, b: &Value| order(Some(a), Some(b), false);
@@ -90,7 +93,7 @@ impl<'a> LookAlikes<'a> {
 }
 
 /// Its rows, each after its side: 0 for the old capture and 1 for the new.
-fn rows_of(fate: Fate) -> impl Iterator<Item = (usize, usize)> {
-    let (old, new) = fate.rows();
+fn rows_of(matched: RowMatch) -> impl Iterator<Item = (usize, usize)> {
+    let (old, new) = matched.rows();
     [old, new].into_iter().enumerate().filter_map(|(side, row)| Some((side, row?)))
 }

@@ -22,7 +22,7 @@ use self::{
     delta::Delta,
     frames::{pair_frames, unpaired},
     look_alikes::LookAlikes,
-    pairing::{Fate, Side, pair_rows},
+    pairing::{RowMatch, Side, pair_rows},
     signature::signatures,
 };
 use crate::{
@@ -72,7 +72,7 @@ struct FrameTotals {
 }
 
 struct Change {
-    fate: Fate,
+    matched: RowMatch,
     deltas: Vec<Delta>,
 }
 
@@ -124,10 +124,10 @@ pub fn diff<'a>(
     let after = Side { results: new, tree: &new_tree, signatures: new_signatures };
     for (old_frame, new_frame) in pair_frames(&old_tree.frames, &new_tree.frames) {
         let (first_change, removed) = (diff.changes.len(), diff.tally.removed);
-        let fates = pair_rows(&before, &old_frame.roots, &after, &new_frame.roots);
-        fates.iter().for_each(|&fate| diff.compare_rows(fate));
+        let matches = pair_rows(&before, &old_frame.roots, &after, &new_frame.roots);
+        matches.iter().for_each(|&matched| diff.compare_rows(matched));
         if diff.changes[first_change..].iter().any(Change::fails) {
-            diff.pass_look_alikes(&LookAlikes::new([&before, &after], &fates), first_change);
+            diff.pass_look_alikes(&LookAlikes::new([&before, &after], &matches), first_change);
         }
         diff.compare_totals(old_frame, new_frame, diff.tally.removed - removed);
     }
@@ -165,15 +165,15 @@ impl<'a> Diff<'a> {
         self.tally.unchanged
     }
 
-    fn compare_rows(&mut self, fate: Fate) {
-        let (old, new) = fate.rows();
+    fn compare_rows(&mut self, matched: RowMatch) {
+        let (old, new) = matched.rows();
         let rows = [old, new].map(|row| row.map(|row| [row]));
         let [old, new] = rows.each_ref().map(|row| row.as_ref().map(|row| row.as_slice()));
-        let is_kept = matches!(fate, Fate::Kept { .. });
+        let is_kept = matches!(matched, RowMatch::Kept { .. });
         let mut deltas = Vec::new();
         for at in 0..self.counters.len() {
             let delta = Delta::new(at, &self.counters[at], old, new);
-            self.gate(&delta, |diff| diff.row_of(fate).map(sample_path).unwrap_or_default());
+            self.gate(&delta, |diff| diff.row_of(matched).map(sample_path).unwrap_or_default());
             if !is_kept || (self.counters[at].marks_rows && delta.differs() && !delta.is_noise) {
                 deltas.push(delta);
             }
@@ -181,13 +181,13 @@ impl<'a> Diff<'a> {
         let tally = &mut self.tally;
         tally.removed += usize::from(!is_kept && old.is_some());
         tally.added += usize::from(!is_kept && new.is_some());
-        tally.replaced += usize::from(matches!(fate, Fate::Replaced { .. }));
-        tally.moved += usize::from(matches!(fate, Fate::Kept { moved: true, .. }));
+        tally.replaced += usize::from(matches!(matched, RowMatch::Replaced { .. }));
+        tally.moved += usize::from(matches!(matched, RowMatch::Kept { moved: true, .. }));
         if is_kept && deltas.is_empty() {
             tally.unchanged += 1;
         } else {
             tally.changed += usize::from(is_kept);
-            self.changes.push(Change { fate, deltas });
+            self.changes.push(Change { matched, deltas });
         }
     }
 
@@ -199,7 +199,7 @@ impl<'a> Diff<'a> {
                 let rows = without_rise
                     .entry(delta.counter)
                     .or_insert_with(|| look_alikes.without_rise(&self.counters[delta.counter]));
-                if change.fate.rows().1.is_some_and(|new| rows.contains(&new)) {
+                if change.matched.rows().1.is_some_and(|new| rows.contains(&new)) {
                     (delta.fails, delta.is_look_alike) = (false, true);
                     self.tally.failures -= 1;
                 }
@@ -287,8 +287,8 @@ impl<'a> Diff<'a> {
     }
 
     /// The row in the new capture, or in the old if it was removed.
-    fn row_of(&self, fate: Fate) -> Option<Row<'a>> {
-        let (old, new) = fate.rows();
+    fn row_of(&self, matched: RowMatch) -> Option<Row<'a>> {
+        let (old, new) = matched.rows();
         new.map_or_else(|| self.old.row(old?), |new| self.new.row(new))
     }
 

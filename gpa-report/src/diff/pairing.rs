@@ -9,7 +9,7 @@ use crate::tree::Tree;
 
 /// What became of a row, by its position in each capture.
 #[derive(Clone, Copy)]
-pub(super) enum Fate {
+pub(super) enum RowMatch {
     Kept {
         old: usize,
         new: usize,
@@ -24,7 +24,7 @@ pub(super) enum Fate {
     Added(usize),
 }
 
-impl Fate {
+impl RowMatch {
     pub(super) fn rows(self) -> (Option<usize>, Option<usize>) {
         match self {
             Self::Kept { old, new, .. } | Self::Replaced { old, new } => (Some(old), Some(new)),
@@ -50,21 +50,21 @@ impl Side<'_> {
     }
 }
 
-/// The fate of every row at or below the roots, each right before those inside it.
+/// The match of every row at or below the roots, each right before those inside it.
 pub(super) fn pair_rows(
     old: &Side<'_>,
     old_roots: &[usize],
     new: &Side<'_>,
     new_roots: &[usize],
-) -> Vec<Fate> {
-    let (mut fates, mut pending) = (Vec::new(), Vec::new());
+) -> Vec<RowMatch> {
+    let (mut matches, mut pending) = (Vec::new(), Vec::new());
     let (mut old_rows, mut new_rows) = (old_roots, new_roots);
     loop {
         let siblings = Siblings::pair(old.of(old_rows), new.of(new_rows));
-        pending.extend(siblings.fates(old_rows, new_rows).into_iter().rev());
-        let Some(fate) = pending.pop() else { return fates };
-        fates.push(fate);
-        (old_rows, new_rows) = (old.inside(fate.rows().0), new.inside(fate.rows().1));
+        pending.extend(siblings.matches(old_rows, new_rows).into_iter().rev());
+        let Some(matched) = pending.pop() else { return matches };
+        matches.push(matched);
+        (old_rows, new_rows) = (old.inside(matched.rows().0), new.inside(matched.rows().1));
     }
 }
 
@@ -138,25 +138,25 @@ impl Siblings {
     }
 
     /// In the new order, with each removed row about where it was.
-    fn fates(&self, old_rows: &[usize], new_rows: &[usize]) -> Vec<Fate> {
-        let mut fates = Vec::new();
+    fn matches(&self, old_rows: &[usize], new_rows: &[usize]) -> Vec<RowMatch> {
+        let mut matches = Vec::new();
         let mut removed = (0..self.old.len()).filter(|&old| !self.is_taken[old]).peekable();
         for (b, (&partner, &new)) in self.partners.iter().zip(new_rows).enumerate() {
             let Some((a, moved)) = partner else {
-                fates.push(Fate::Added(new));
+                matches.push(RowMatch::Added(new));
                 continue;
             };
             while let Some(earlier) = removed.next_if(|&earlier| earlier < a && !moved) {
-                fates.push(Fate::Removed(old_rows[earlier]));
+                matches.push(RowMatch::Removed(old_rows[earlier]));
             }
             let (old, same) = (old_rows[a], self.old[a].identity == self.new[b].identity);
-            fates.push(if same {
-                Fate::Kept { old, new, moved }
+            matches.push(if same {
+                RowMatch::Kept { old, new, moved }
             } else {
-                Fate::Replaced { old, new }
+                RowMatch::Replaced { old, new }
             });
         }
-        fates.extend(removed.map(|a| Fate::Removed(old_rows[a])));
-        fates
+        matches.extend(removed.map(|a| RowMatch::Removed(old_rows[a])));
+        matches
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use gpa_core::{Accuracy, Value};
 
-use super::{Change, Diff, Verdict, delta::Delta, pairing::Fate};
+use super::{Change, Diff, Verdict, delta::Delta, pairing::RowMatch};
 use crate::{
     Align, TextTable, escape_controls,
     file::buffered,
@@ -121,9 +121,9 @@ impl Diff<'_> {
     }
 
     fn push_change(&self, change: &Change, lines: &mut Vec<Line>) {
-        let subject = |status: &str, fate| {
+        let subject = |status: &str, matched| {
             let (id, path) = self
-                .row_of(fate)
+                .row_of(matched)
                 .map(|row| match self.frames.len() {
                     1 => (row.id().to_string(), path_cell(row)),
                     _ => (format!("{}:{}", row.frame(), row.id()), path_cell(row)),
@@ -137,16 +137,16 @@ impl Diff<'_> {
                 && !delta.is_noise
                 && !is_all_zero(delta)
         });
-        let status = match change.fate {
-            Fate::Kept { .. } => "changed",
-            Fate::Removed(_) => "removed",
-            Fate::Added(_) => "added",
-            Fate::Replaced { old, .. } => {
-                self.push_lines(subject("removed", Fate::Removed(old)), [].iter(), lines);
+        let status = match change.matched {
+            RowMatch::Kept { .. } => "changed",
+            RowMatch::Removed(_) => "removed",
+            RowMatch::Added(_) => "added",
+            RowMatch::Replaced { old, .. } => {
+                self.push_lines(subject("removed", RowMatch::Removed(old)), [].iter(), lines);
                 "added"
             }
         };
-        self.push_lines(subject(status, change.fate), deltas, lines);
+        self.push_lines(subject(status, change.matched), deltas, lines);
     }
 
     /// A line per delta, or one if there is none. Only the first names the subject.
