@@ -1,4 +1,4 @@
-//! What a physical device offers, learnt without creating a device.
+//! What a physical device offers, found without creating a device.
 
 use std::{any::Any, ffi::CStr, fmt, sync::Arc};
 
@@ -10,7 +10,7 @@ use crate::{
     Features, HardwareCounter, catalog,
     clocks::PciDevice,
     features::extension_lookup,
-    performance::{Counters, Driver},
+    sources::performance::{Counters, Driver},
 };
 
 /// Arm, Qualcomm, Imagination, Apple and Broadcom.
@@ -26,7 +26,7 @@ pub struct Adapter {
     pub(crate) supported: Features,
     pub(crate) families: Vec<vk::QueueFamilyProperties>,
     pub(crate) memory: vk::PhysicalDeviceMemoryProperties,
-    /// Nanoseconds per tick, unless the driver reports nonsense.
+    /// Nanoseconds per tick, unless the driver's value is not a positive, finite number.
     pub(crate) timestamp_period: Option<f64>,
     pub(crate) has_device_time_domain: bool,
     pub(crate) counters: Arc<Counters>,
@@ -41,14 +41,14 @@ pub(crate) fn text(name: Result<&CStr, impl Sized>) -> String {
 impl Adapter {
     /// # Safety
     /// `physical_device` belongs to `instance`, which has Vulkan 1.1 or later. The instance
-    /// lives as long as `keeps_instance`, or else until the adapter's counters are retired.
+    /// lives as long as `instance_owner`, or else until [`Counters::release_instance`] is called.
     pub(crate) unsafe fn new(
         entry: &ash::Entry,
         instance: &ash::Instance,
         physical_device: vk::PhysicalDevice,
-        keeps_instance: Arc<dyn Any + Send + Sync>,
+        instance_owner: Arc<dyn Any + Send + Sync>,
     ) -> Result<Self, Error> {
-        // SAFETY: the caller vouches for the handle.
+        // SAFETY: the caller guarantees a valid handle.
         let (properties, families, memory, has) = unsafe {
             (
                 instance.get_physical_device_properties(physical_device),
@@ -102,7 +102,7 @@ impl Adapter {
             domains.is_ok_and(|domains| domains.contains(&vk::TimeDomainEXT::DEVICE))
         };
         let functions = khr::performance_query::Instance::new(entry, instance);
-        let mut counters = Counters::new(functions, physical_device, keeps_instance);
+        let mut counters = Counters::new(functions, physical_device, instance_owner);
         let driver = Driver { id: driver.driver_id, version: properties.driver_version };
         counters.failure = driver.why_no_counters(supported.performance_query);
         if counters.failure.is_none() {

@@ -1,4 +1,4 @@
-//! Vulkan's side of the backend trait.
+//! The implementation of gpa-core's backend trait.
 
 use std::{
     collections::HashMap,
@@ -10,39 +10,35 @@ use ash::{khr, vk};
 use gpa_core::{
     Catalog, Clocks, DeviceInfo, Error, ListOptions, Missing,
     backend::{
-        Backend, Begin, Begun, End, Executed, PassDesc, Placement, Progress, Reading, Rules,
-        SessionDesc, Submitted,
+        Backend, Begin, Begun, End, Executed, PassDesc, Progress, Reading, Rules, SessionDesc,
+        Submitted,
     },
 };
-use gpa_counters::RawId;
 use parking_lot::Mutex;
 
 use crate::{
     CommandBuffer, Submission,
-    catalog::Field,
     gpu::Gpu,
     list::List,
     pass::{Pass, Session},
-    performance::{MAX_GROUP_PASSES, ProfilingLock},
-    queries::{PoolKind, Shelf, SpareBuffers},
-    submit::{self, Completion, SpareKits},
+    queries::{FreeBuffers, PoolKind, QueryAllocator},
+    sources::{QueueFamily, performance::ProfilingLock},
+    submit::{self, Completion, FreeSubmitResources},
 };
 
 /// What is recycled within one queue family.
 #[derive(Default)]
-pub(crate) struct Spares {
-    shelves: Mutex<HashMap<PoolKind, Arc<Shelf>>>,
-    pub(crate) kits: SpareKits,
-    pub(crate) buffers: SpareBuffers,
+pub(crate) struct FamilyResources {
+    allocators: Mutex<HashMap<PoolKind, Arc<QueryAllocator>>>,
+    pub(crate) free_submit_resources: FreeSubmitResources,
+    pub(crate) free_buffers: FreeBuffers,
 }
 
-/// The Vulkan backend, as it stands in the types of sessions, passes and lists.
+/// The Vulkan backend: the type parameter of sessions, passes and lists.
 pub struct Vulkan {
     pub(crate) gpu: Arc<Gpu>,
-    catalog: Catalog,
-    /// By raw counter.
-    fields: Vec<Option<Field>>,
-    pub(crate) families: Vec<Spares>,
+    pub(crate) catalog: Catalog,
+    pub(crate) families: Vec<FamilyResources>,
     pub(crate) lock: ProfilingLock,
 }
 
@@ -53,30 +49,28 @@ impl Vulkan {
         locking: Option<khr::performance_query::Device>,
     ) -> Self {
         Self {
-            fields: catalog
-                .raw_counters()
-                .map(|(_, raw)| Field::of(&gpu.adapter, raw.name()))
-                .collect(),
-            families: gpu.adapter.families.iter().map(|_| Spares::default()).collect(),
+            families: gpu.adapter.families.iter().map(|_| FamilyResources::default()).collect(),
             lock: ProfilingLock::new(locking),
             gpu: Arc::new(gpu),
             catalog,
         }
     }
 
-    pub(crate) fn field(&self, raw: RawId) -> Option<Field> {
-        *self.fields.get(raw.index())?
-    }
-
-    pub(crate) fn shelf(&self, family: u32, kind: PoolKind) -> Arc<Shelf> {
-        let mut shelves = self.families[family as usize].shelves.lock();
-        shelves.entry(kind).or_insert_with_key(|kind| Shelf::new(&self.gpu, kind.clone())).clone()
+    /// The allocator that all sessions share for this kind of query.
+    pub(crate) fn query_allocator(
+        &self,
+        family: QueueFamily,
+        kind: PoolKind,
+    ) -> Arc<QueryAllocator> {
+        let mut allocators = self.families[family.index as usize].allocators.lock();
+        let new = |kind: &PoolKind| QueryAllocator::new(&self.gpu, kind.clone());
+        allocators.entry(kind).or_insert_with_key(new).clone()
     }
 
     /// For a layer: whether a family can reset and copy queries, which a transfer queue cannot.
     #[doc(hidden)]
     pub fn handles_queries(&self, family: u32) -> bool {
-        self.gpu.family(family).is_ok_and(crate::gpu::handles_queries)
+        self.gpu.family(family).is_ok_and(QueueFamily::handles_queries)
     }
 }
 
@@ -98,19 +92,7 @@ impl Backend for Vulkan {
     }
 
     fn open_session(&self, desc: &SessionDesc<'_>) -> Result<Arc<Session>, Error> {
-        for &raw in desc.raw.iter().filter(|&&raw| self.catalog.raw(raw).unavailable().is_none()) {
-            if let Some(feature) = self.field(raw).and_then(|field| field.lacks(self.gpu.features))
-            {
-                let counter = self.catalog.raw(raw).name().to_owned();
-                let call = "gpa_vulkan::Features::enable when the device is created";
-                return Err(Error::FeatureNotEnabled { counter, feature, call });
-            }
-        }
-        let lock = desc
-            .hardware
-            .then(|| self.lock.acquire(self.gpu.adapter.driver, desc.time_limit))
-            .transpose()?;
-        Ok(Arc::new(Session::new(desc.samples, lock)))
+        Session::open(self, desc).map(Arc::new)
     }
 
     fn open_pass(
@@ -118,23 +100,7 @@ impl Backend for Vulkan {
         session: &Arc<Session>,
         desc: &PassDesc<'_>,
     ) -> Result<(Pass, Rules), Error> {
-        let group = desc.group.map(|group| group.count);
-        if let Some(passes) = group.filter(|&passes| passes > MAX_GROUP_PASSES) {
-            return Err(Error::Unsupported(format!(
-                "the driver needs {passes} passes for one group of counters; at most {MAX_GROUP_PASSES} fit"
-            )));
-        }
-        let pass = Pass::new(self, session, desc.raw, group);
-        let placement = match pass.fields.first() {
-            None | Some(Field::Time { .. }) => Placement::Overlapping,
-            Some(&Field::Hardware(counter)) => {
-                self.gpu.adapter.counters.all[counter].scope.placement()
-            }
-            Some(_) => Placement::OneAtATime,
-        };
-        let inheritable =
-            self.gpu.features.inherited_queries && !pass.is_hardware() && !pass.isolates();
-        Ok((pass, Rules { placement, inheritable, runs_alone: false }))
+        Pass::open(self, session, desc)
     }
 
     fn begin_list(
@@ -148,18 +114,17 @@ impl Backend for Vulkan {
     }
 
     fn skipped(&self, list: &List) -> Vec<(usize, Missing)> {
-        let fields = list.plan.fields.iter().enumerate();
-        fields.filter_map(|(position, field)| Some((position, field.clone().err()?))).collect()
+        list.plan.skipped.iter().map(|skipped| (skipped.position, skipped.reason.clone())).collect()
     }
 
     #[inline(always)]
     fn begin(&self, list: &mut List, (): &mut (), segment: &Begin<'_>) -> Result<Begun, Error> {
-        list.begin(&self.gpu, segment)
+        list.recorder.begin(&self.gpu, &list.commands, segment)
     }
 
     #[inline(always)]
     fn end(&self, list: &mut List, (): &mut (), segment: End) -> Result<u32, Error> {
-        list.end(&self.gpu, segment.views)
+        list.recorder.end(&self.gpu, &list.commands, segment)
     }
 
     fn execute(&self, list: &mut List, secondary: &List) -> Result<(), Error> {
@@ -167,8 +132,12 @@ impl Backend for Vulkan {
     }
 
     fn left_render_pass(&self, list: &mut List, (): &mut ()) -> Result<(), Error> {
-        list.save_secondaries(&self.gpu);
+        list.record_pending_copies(&self.gpu);
         Ok(())
+    }
+
+    fn end_list(&self, list: &mut List, (): &mut ()) -> Result<(), Error> {
+        list.recorder.finish(&self.gpu, &list.commands)
     }
 
     fn copies_results(&self, list: &List) -> bool {
@@ -190,11 +159,11 @@ impl Backend for Vulkan {
 
     fn read(
         &self,
-        pass: &Pass,
+        _pass: &Pass,
         completion: &mut Completion,
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error> {
-        completion.read(&self.gpu, pass, execution)
+        completion.read(&self.gpu, execution)
     }
 
     fn clocks(&self) -> Clocks {

@@ -3,14 +3,15 @@
 use ash::vk;
 use gpa_core::{Error, Missing};
 
-use crate::{CommandList, pass::lane};
+use crate::CommandList;
 
 /// The command buffer that a list records its queries into.
 #[derive(Debug)]
 pub struct CommandBuffer {
     pub(crate) handle: vk::CommandBuffer,
     pub(crate) family: u32,
-    pub(crate) refusal: Option<Missing>,
+    /// Why its samples get no queries, if they get none.
+    pub(crate) unmeasured: Option<Missing>,
 }
 
 impl CommandBuffer {
@@ -20,19 +21,19 @@ impl CommandBuffer {
     /// - It belongs to the context's device, is not protected, and is recording from when the list
     ///   begins until the list ends. For a hardware pass, it began after the session did.
     /// - Calls on the list count as recording commands: no other thread uses the command pool.
-    /// - The list is told truly of every render-pass edge and view mask, execution of secondaries
+    /// - The list is told of every render-pass boundary and view mask, execution of secondaries
     ///   and mesh draw ([`VulkanList::set_geometry`]). No occlusion, statistics or performance
     ///   query of the engine's own is open while a sample of a pass that counts is.
     /// - It runs only through a [`Submission`](crate::Submission) of the list, or as a secondary
     ///   through [`CommandList::execute`]. So it never runs if the list was dropped or discarded.
     pub unsafe fn new(handle: vk::CommandBuffer, queue_family: u32) -> Self {
-        Self { handle, family: queue_family, refusal: None }
+        Self { handle, family: queue_family, unmeasured: None }
     }
 
     /// For a layer: its samples get rows and no queries.
     #[doc(hidden)]
     pub fn unmeasured(self, reason: Missing) -> Self {
-        Self { refusal: Some(reason), ..self }
+        Self { unmeasured: Some(reason), ..self }
     }
 }
 
@@ -69,23 +70,23 @@ mod sealed {
 impl VulkanList for CommandList {
     #[inline]
     fn set_geometry(&mut self, geometry: Geometry) -> Result<(), Error> {
-        if self.queries().geometry == geometry {
+        if self.queries().commands.geometry == geometry {
             return Ok(());
         }
-        self.reconfigure_on(&mut (), |list| list.geometry = geometry)
+        self.reconfigure_on(&mut (), |list| list.commands.geometry = geometry)
     }
 
     fn set_own_query(&mut self, query_type: vk::QueryType, open: bool) -> Result<(), Error> {
-        let lanes = match query_type {
-            vk::QueryType::OCCLUSION => 1 << lane::OCCLUSION,
-            vk::QueryType::PIPELINE_STATISTICS => {
-                1 << lane::STATISTICS | 1 << lane::MESH_STATISTICS
-            }
-            vk::QueryType::PERFORMANCE_QUERY_KHR => 1 << lane::PERFORMANCE,
-            _ => return Ok(()),
-        };
+        use vk::QueryType as Type;
+        // No source uses another type, so the open segment need not be split.
+        if ![Type::OCCLUSION, Type::PIPELINE_STATISTICS, Type::PERFORMANCE_QUERY_KHR]
+            .contains(&query_type)
+        {
+            return Ok(());
+        }
         self.reconfigure_on(&mut (), |list| {
-            list.clashing = if open { list.clashing | lanes } else { list.clashing & !lanes };
+            list.commands.active_queries.retain(|&active| active != query_type);
+            list.commands.active_queries.extend(open.then_some(query_type));
         })
     }
 }

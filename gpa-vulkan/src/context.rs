@@ -1,11 +1,11 @@
-//! The way in: a context over the engine's own device.
+//! The entry point: a context for the engine's own device.
 
 use std::{ffi::CStr, ops::Deref, sync::Arc, time::Duration};
 
 use ash::{ext, vk};
 use gpa_core::Error;
 
-use crate::{Adapter, Features, Vulkan, catalog, gpu::Gpu};
+use crate::{Adapter, Features, Vulkan, catalog, gpu::Gpu, sources::statistics};
 
 /// What a context must know of the engine's device.
 #[derive(Clone, Copy, Debug)]
@@ -42,8 +42,8 @@ impl Context {
         desc: ContextDesc,
     ) -> Result<Self, Error> {
         let features = desc.features;
-        // SAFETY: the caller vouches for the handles. The instance outlives its device, and so
-        // the `Gpu` below, whose drop retires the counters.
+        // SAFETY: the caller guarantees valid handles. The instance outlives its device, and so
+        // the `Gpu` below, which releases the instance when it is dropped.
         let adapter = unsafe { Adapter::new(entry, instance, desc.physical_device, Arc::new(()))? };
         // SAFETY: the device is the instance's. A function that is not enabled gives `None`.
         let load =
@@ -66,7 +66,7 @@ impl Context {
         let features = Features { performance_query: locking, ..features };
         let locking = locking.then(|| ash::khr::performance_query::Device::new(instance, device));
 
-        // A counter that only wants a feature turned on stays listed, and asking for it says so.
+        // A counter that only needs a feature enabled stays listed, and requesting it names that.
         let mut possible = adapter.supported;
         possible.mesh_shader_queries &= features.mesh_shader || features.mesh_shader_queries;
         let catalog = match possible == adapter.supported {
@@ -92,7 +92,7 @@ impl Context {
         let features = self.0.backend().gpu.features;
         if features.inherited_queries {
             info.occlusion_query_enable = vk::TRUE;
-            info.pipeline_statistics |= catalog::all_statistics(features);
+            info.pipeline_statistics |= statistics::enabled_flags(features);
             if features.precise_occlusion {
                 info.query_flags |= vk::QueryControlFlags::PRECISE;
             }
@@ -108,7 +108,7 @@ impl Context {
     /// Every command buffer that was recorded for a hardware pass has been reset or freed.
     pub unsafe fn release_profiling_lock(&self) -> Result<(), Error> {
         self.0.wait_idle(Duration::ZERO);
-        // SAFETY: the caller's promise is the lock's.
+        // SAFETY: the caller guarantees what `release` requires.
         unsafe { self.0.backend().lock.release() }
     }
 }

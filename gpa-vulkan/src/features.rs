@@ -40,7 +40,7 @@ pub(crate) unsafe fn extension_lookup(
     instance: &ash::Instance,
     physical_device: vk::PhysicalDevice,
 ) -> impl Fn(&CStr) -> bool + use<> {
-    // SAFETY: the caller vouches for the handle.
+    // SAFETY: the caller guarantees a valid handle.
     let all = unsafe { instance.enumerate_device_extension_properties(physical_device) };
     let all = all.unwrap_or_default();
     move |name| all.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
@@ -52,7 +52,7 @@ impl Features {
     /// # Safety
     /// `physical_device` belongs to `instance`, and both have Vulkan 1.1 or later.
     pub unsafe fn supported(instance: &ash::Instance, physical_device: vk::PhysicalDevice) -> Self {
-        // SAFETY: the caller vouches for the handle.
+        // SAFETY: the caller guarantees a valid handle.
         let has = unsafe { extension_lookup(instance, physical_device) };
         let mut reset = vk::PhysicalDeviceHostQueryResetFeatures::default();
         let mut mesh = vk::PhysicalDeviceMeshShaderFeaturesEXT::default();

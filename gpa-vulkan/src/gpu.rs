@@ -1,9 +1,9 @@
-//! The engine's device, as everything that owns a Vulkan object sees it.
+//! The engine's device, shared by everything that owns a Vulkan object.
 
 use ash::{ext, vk};
 use gpa_core::Error;
 
-use crate::{Adapter, Features};
+use crate::{Adapter, Features, sources::QueueFamily};
 
 /// The contract of [`Context::new`](crate::Context::new) keeps `device` alive as long as this.
 pub(crate) struct Gpu {
@@ -16,9 +16,11 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub(crate) fn family(&self, index: u32) -> Result<&vk::QueueFamilyProperties, Error> {
+    pub(crate) fn family(&self, index: u32) -> Result<QueueFamily, Error> {
         let families = &self.adapter.families;
-        families.get(index as usize).ok_or_else(|| {
+        let family =
+            families.get(index as usize).map(|&properties| QueueFamily { index, properties });
+        family.ok_or_else(|| {
             let count = families.len();
             Error::Unsupported(format!(
                 "the device has {count} queue families, and no family {index}"
@@ -29,13 +31,8 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        self.adapter.counters.retire();
+        self.adapter.counters.release_instance();
     }
-}
-
-/// Whether a queue can reset and copy queries, which a transfer queue cannot.
-pub(crate) fn handles_queries(family: &vk::QueueFamilyProperties) -> bool {
-    family.queue_flags.intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
 }
 
 #[cold]

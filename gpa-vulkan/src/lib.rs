@@ -38,32 +38,30 @@ mod catalog;
 mod clocks;
 mod command_buffer;
 mod context;
+mod enumerate;
 mod features;
 mod gpu;
-mod isolation;
 mod list;
 mod pass;
-mod performance;
 mod queries;
-mod read;
-mod repeated;
+mod secondaries;
+mod sources;
 mod submit;
-mod survey;
 
 pub use adapter::Adapter;
 pub use ash;
 pub use backend::Vulkan;
 pub use command_buffer::{CommandBuffer, Geometry, VulkanList};
 pub use context::{Context, ContextDesc};
+pub use enumerate::adapters;
 pub use features::Features;
 pub use gpa_core::{
     self, Catalog, Column, Contents, CounterInfo, DeviceInfo, Edge, Error, Execution, FrameSample,
     ListOptions, Missing, MissingKind, Plan, RenderPass, Results, Row, SampleDesc, SampleKind,
     Statistics, Subpass, Value,
 };
-pub use performance::{HardwareCounter, Scope};
+pub use sources::performance::{HardwareCounter, Scope};
 pub use submit::Submission;
-pub use survey::adapters;
 
 /// A request for counters on Vulkan.
 pub type SessionBuilder = gpa_core::SessionBuilder<Vulkan>;

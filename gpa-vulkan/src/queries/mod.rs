@@ -1,34 +1,31 @@
-//! Query pools, and the parts of them that lists borrow.
+//! Query pools, for the sources that use them: allocating queries, and copying and reading results.
 
-mod lane;
-mod only_pool;
-mod shelf;
+mod allocator;
+mod blocks;
+mod results;
+mod single_pool;
 mod staging;
 
+pub(crate) use allocator::{PoolKind, QueryAllocator};
 use ash::vk;
-pub(crate) use lane::{Lane, Slots};
-pub(crate) use only_pool::Demands;
-pub(crate) use shelf::{PoolKind, Shelf};
-pub(crate) use staging::{Arena, SpareBuffers, Staged};
+pub(crate) use blocks::{QueryBlocks, Slots, copy_layout};
+pub(crate) use results::{QueryReader, QueryResults};
+pub(crate) use single_pool::Demand;
+pub(crate) use staging::{FreeBuffers, StagingArena, StagingRange};
 
 /// Consecutive queries of one pool.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Queries {
+pub(crate) struct QueryRange {
     pub(crate) pool: vk::QueryPool,
     pub(crate) first: u32,
     pub(crate) count: u32,
 }
 
-/// Where consecutive queries go in the words that a list is read into.
+/// Where consecutive queries go in a copy of a list's results, which is made of 64-bit words.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Transfer {
-    pub(crate) queries: Queries,
+pub(crate) struct QueryCopy {
+    pub(crate) queries: QueryRange,
     pub(crate) first_word: usize,
     /// Words per query.
     pub(crate) stride: usize,
 }
-
-/// Every query but a performance query is read as 64-bit values and then its availability.
-pub(crate) const RESULT_FLAGS: vk::QueryResultFlags = vk::QueryResultFlags::from_raw(
-    vk::QueryResultFlags::TYPE_64.as_raw() | vk::QueryResultFlags::WITH_AVAILABILITY.as_raw(),
-);

@@ -6,7 +6,7 @@ use ash::vk;
 use gpa_core::Error;
 use parking_lot::Mutex;
 
-use super::{RESULT_FLAGS, Transfer};
+use super::{QueryCopy, results::RESULT_FLAGS};
 use crate::gpu::{Gpu, failure};
 
 const SMALLEST_BUFFER: usize = 8192;
@@ -80,43 +80,47 @@ fn readable_memory(gpu: &Gpu, allowed: u32) -> Result<u32, Error> {
     best.map(|(index, _)| index).ok_or_else(none)
 }
 
-/// Buffers between uses. Each belongs to one queue family.
+/// Buffers that can be reused. Each belongs to one queue family.
 #[derive(Clone, Default)]
-pub(crate) struct SpareBuffers(Arc<Mutex<Vec<Buffer>>>);
+pub(crate) struct FreeBuffers(Arc<Mutex<Vec<Buffer>>>);
 
-/// Words in a buffer of an [`Arena`].
+/// Words in a buffer of a [`StagingArena`].
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Staged {
+pub(crate) struct StagingRange {
     buffer: vk::Buffer,
     first_word: usize,
     pub(crate) words: usize,
 }
 
-/// Hands out words until it is dropped.
-pub(crate) struct Arena {
+/// Allocates words of staging buffers, and frees them all when it is dropped.
+pub(crate) struct StagingArena {
     buffers: Vec<Buffer>,
-    /// How much of the last buffer is handed out.
+    /// How much of the last buffer is allocated.
     used: usize,
-    spare: SpareBuffers,
+    free: FreeBuffers,
 }
 
-impl Arena {
-    pub(crate) fn new(spare: &SpareBuffers) -> Self {
-        Self { buffers: Vec::new(), used: 0, spare: spare.clone() }
+impl StagingArena {
+    pub(crate) fn new(free: &FreeBuffers) -> Self {
+        Self { buffers: Vec::new(), used: 0, free: free.clone() }
     }
 
-    pub(crate) fn allocate(&mut self, gpu: &Arc<Gpu>, words: usize) -> Result<Staged, Error> {
+    pub(crate) fn allocate(&mut self, gpu: &Arc<Gpu>, words: usize) -> Result<StagingRange, Error> {
         loop {
             if let Some(last) = self.buffers.last().filter(|last| self.used + words <= last.words) {
                 self.used += words;
-                return Ok(Staged { buffer: last.handle, first_word: self.used - words, words });
+                return Ok(StagingRange {
+                    buffer: last.handle,
+                    first_word: self.used - words,
+                    words,
+                });
             }
             // Doubling keeps the number of allocations, which devices limit, small.
             let doubled = self.buffers.last().map_or(SMALLEST_BUFFER, |last| last.words * 2);
             let size = words.next_power_of_two().max(doubled);
-            let mut spare = self.spare.0.lock();
-            let buffer = match spare.iter().position(|buffer| buffer.words == size) {
-                Some(index) => spare.swap_remove(index),
+            let mut free = self.free.0.lock();
+            let buffer = match free.iter().position(|buffer| buffer.words == size) {
+                Some(index) => free.swap_remove(index),
                 None => Buffer::new(gpu, size)?,
             };
             self.buffers.push(buffer);
@@ -128,27 +132,26 @@ impl Arena {
     ///
     /// # Safety
     /// The GPU has finished writing them, and does not write them again while they are borrowed.
-    pub(crate) unsafe fn read(&self, staged: Staged) -> &[u64] {
-        let Some(buffer) = self.buffers.iter().find(|buffer| buffer.handle == staged.buffer) else {
+    pub(crate) unsafe fn read(&self, range: StagingRange) -> &[u64] {
+        let Some(buffer) = self.buffers.iter().find(|buffer| buffer.handle == range.buffer) else {
             return &[];
         };
         // SAFETY: the range lies in the mapping, which is aligned and was zeroed when it was made.
         unsafe {
-            NonNull::slice_from_raw_parts(buffer.mapped.add(staged.first_word), staged.words)
-                .as_ref()
+            NonNull::slice_from_raw_parts(buffer.mapped.add(range.first_word), range.words).as_ref()
         }
     }
 }
 
-impl Drop for Arena {
+impl Drop for StagingArena {
     fn drop(&mut self) {
         if !self.buffers.is_empty() {
-            self.spare.0.lock().append(&mut self.buffers);
+            self.free.0.lock().append(&mut self.buffers);
         }
     }
 }
 
-impl Staged {
+impl StagingRange {
     /// Records the copy of queries to here.
     ///
     /// # Safety
@@ -158,9 +161,9 @@ impl Staged {
         self,
         gpu: &Gpu,
         commands: vk::CommandBuffer,
-        from: &Transfer,
+        from: &QueryCopy,
     ) {
-        // SAFETY: as the caller promises; the allocation has room for every transfer of its list.
+        // SAFETY: the caller guarantees it; the allocation has room for every query of its list.
         unsafe {
             gpu.device.cmd_copy_query_pool_results(
                 commands,
@@ -185,7 +188,7 @@ impl Staged {
             dst_offset: self.first_word as u64 * WORD,
             size: self.words as u64 * WORD,
         };
-        // SAFETY: as the caller promises.
+        // SAFETY: the caller guarantees it.
         unsafe { gpu.device.cmd_copy_buffer(commands, from.buffer, self.buffer, &[region]) };
     }
 
@@ -199,7 +202,7 @@ impl Staged {
             .src_access_mask(Access::TRANSFER_WRITE)
             .dst_access_mask(Access::HOST_READ | Access::TRANSFER_READ | Access::TRANSFER_WRITE);
         let (after, flags) = (Stage::HOST | Stage::TRANSFER, vk::DependencyFlags::empty());
-        // SAFETY: as the caller promises.
+        // SAFETY: the caller guarantees it.
         unsafe {
             gpu.device.cmd_pipeline_barrier(
                 commands,

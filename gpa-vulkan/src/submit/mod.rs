@@ -1,7 +1,7 @@
 //! What the engine submits its lists with.
 
 mod completion;
-mod kit;
+mod resources;
 mod schedule;
 
 use std::{
@@ -12,20 +12,20 @@ use std::{
 use ash::vk;
 pub(crate) use completion::{Completion, prepare};
 use gpa_core::Error;
-use kit::Kit;
-pub(crate) use kit::SpareKits;
+pub(crate) use resources::FreeSubmitResources;
+use resources::SubmitResources;
 
 use crate::gpu::{Gpu, failure};
 
 /// What the engine did with a submission.
 #[derive(Clone, Copy)]
-enum Fate {
-    /// It was submitted, and the marker's fence after it.
-    Marked,
+enum SubmitState {
+    /// It was submitted, and so was the fence.
+    Submitted,
     /// Its resets and the fence were submitted, but its lists could not be.
     ResetsOnly,
     Cancelled,
-    Lost,
+    DeviceLost,
 }
 
 /// Lists that are about to run, with the query resets that must run around them.
@@ -34,7 +34,7 @@ enum Fate {
 /// batch of your own and then call [`submitted`](Self::submitted). Submissions of a pass group go
 /// to the queue in the order in which they were made.
 ///
-/// If it is dropped instead, nobody knows whether the lists ran: they are never ready, and their
+/// If it is dropped instead, the library cannot know whether the lists ran: they are never ready, and their
 /// queries are never freed.
 #[must_use = "call submit, submitted or cancel"]
 pub struct Submission {
@@ -42,8 +42,9 @@ pub struct Submission {
     lists: Vec<vk::CommandBuffer>,
     extra: Vec<(usize, vk::CommandBuffer)>,
     counter_pass: Option<u32>,
-    /// `None` if the lists have no queries.
-    marker: Option<(vk::Fence, Arc<OnceLock<Fate>>)>,
+    /// The fence that signals its completion, and the state that its [`Completion`] shares. `None`
+    /// if the lists measure nothing.
+    completion: Option<(vk::Fence, Arc<OnceLock<SubmitState>>)>,
 }
 
 impl Submission {
@@ -89,30 +90,30 @@ impl Submission {
             batch = batch.push_next(&mut counter_pass);
         }
         let queue_submit = |batch, fence| {
-            // SAFETY: as the caller promises; the library's buffers are executable, and its fence unused.
+            // SAFETY: the caller guarantees it; the library's buffers are executable, and its fence unused.
             unsafe { self.gpu.device.queue_submit(queue, &[batch], fence) }
         };
         if !resets.is_empty() {
             let resets = vk::SubmitInfo::default().command_buffers(resets);
             queue_submit(resets, vk::Fence::null()).map_err(|result| self.fail(result))?;
         }
-        // Without a fence of the engine's, the marker needs no call of its own.
-        let marker = self.marker.as_ref().filter(|_| fence == vk::Fence::null());
-        match queue_submit(batch, marker.map_or(fence, |&(marker, _)| marker)) {
-            Ok(()) if marker.is_some() => {
-                self.meet(Fate::Marked);
+        // Without a fence of the engine's, ours needs no call of its own.
+        let own = self.completion.as_ref().filter(|_| fence == vk::Fence::null());
+        match queue_submit(batch, own.map_or(fence, |&(own, _)| own)) {
+            Ok(()) if own.is_some() => {
+                self.set_state(SubmitState::Submitted);
                 Ok(())
             }
             // SAFETY: the batch was just submitted there.
-            Ok(()) => unsafe { self.mark(queue, Fate::Marked) },
+            Ok(()) => unsafe { self.submit_fence(queue, SubmitState::Submitted) },
             Err(result) if resets.is_empty() => Err(self.fail(result)),
             // SAFETY: the resets were just submitted there.
-            Err(result) => unsafe { self.mark(queue, Fate::ResetsOnly) }
+            Err(result) => unsafe { self.submit_fence(queue, SubmitState::ResetsOnly) }
                 .and(Err(failure("vkQueueSubmit", result))),
         }
     }
 
-    /// Follows the engine's own submit call with the marker by which the library sees the lists
+    /// Follows the engine's own submit call with the fence by which the library sees the lists
     /// finish. If that fails, the lists are never ready.
     ///
     /// # Safety
@@ -120,23 +121,25 @@ impl Submission {
     /// batch, with the [`counter_pass_index`](Self::counter_pass_index). No other thread uses the
     /// queue.
     pub unsafe fn submitted(self, queue: vk::Queue) -> Result<(), Error> {
-        // SAFETY: as the caller promises.
-        unsafe { self.mark(queue, Fate::Marked) }
+        // SAFETY: the caller guarantees it.
+        unsafe { self.submit_fence(queue, SubmitState::Submitted) }
     }
 
+    /// Submits the fence, and sets `state` if that succeeds.
+    ///
     /// # Safety
-    /// All that ran of the submission went to `queue`, which no other thread uses.
-    unsafe fn mark(&self, queue: vk::Queue, fate: Fate) -> Result<(), Error> {
-        let Some((marker, _)) = self.marker else { return Ok(()) };
-        // SAFETY: as the caller promises. The fence signals after all earlier work on the queue.
-        let submit = || unsafe { self.gpu.device.queue_submit(queue, &[], marker) };
-        // Giving up leaks the queries, so a passing lack of memory gets a second try.
+    /// Whatever was submitted of the command buffers went to `queue`, which no other thread uses.
+    unsafe fn submit_fence(&self, queue: vk::Queue, state: SubmitState) -> Result<(), Error> {
+        let Some((fence, _)) = self.completion else { return Ok(()) };
+        // SAFETY: the caller guarantees it. The fence signals after all earlier work on the queue.
+        let submit = || unsafe { self.gpu.device.queue_submit(queue, &[], fence) };
+        // Giving up leaks the queries, so it is tried again after a lack of memory.
         let result = submit().or_else(|first| {
             if first == vk::Result::ERROR_DEVICE_LOST { Err(first) } else { submit() }
         });
         match result {
-            Ok(()) => self.meet(fate),
-            Err(vk::Result::ERROR_DEVICE_LOST) => self.meet(Fate::Lost),
+            Ok(()) => self.set_state(state),
+            Err(vk::Result::ERROR_DEVICE_LOST) => self.set_state(SubmitState::DeviceLost),
             Err(_) => {}
         }
         result.map_err(|result| failure("vkQueueSubmit", result))
@@ -147,22 +150,22 @@ impl Submission {
     /// # Safety
     /// None of [`command_buffers`](Self::command_buffers) is pending, or will be submitted.
     pub unsafe fn cancel(self) {
-        self.meet(Fate::Cancelled);
+        self.set_state(SubmitState::Cancelled);
     }
 
     /// Any failure of a submit call but a lost device leaves the queue untouched.
     fn fail(&self, result: vk::Result) -> Error {
-        self.meet(if result == vk::Result::ERROR_DEVICE_LOST {
-            Fate::Lost
+        self.set_state(if result == vk::Result::ERROR_DEVICE_LOST {
+            SubmitState::DeviceLost
         } else {
-            Fate::Cancelled
+            SubmitState::Cancelled
         });
         failure("vkQueueSubmit", result)
     }
 
-    fn meet(&self, fate: Fate) {
-        if let Some((_, slot)) = &self.marker {
-            slot.get_or_init(|| fate);
+    fn set_state(&self, state: SubmitState) {
+        if let Some((_, shared)) = &self.completion {
+            shared.get_or_init(|| state);
         }
     }
 }

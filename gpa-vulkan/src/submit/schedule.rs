@@ -7,44 +7,45 @@ use std::{
 
 use gpa_core::{Error, backend::Submitted};
 
-use crate::{Vulkan, list::List, queries::Queries, repeated::Unsaved};
+use crate::{Vulkan, list::List, queries::QueryRange, secondaries::PendingCopy};
 
-/// What runs between two lists. There is none between a suspension and its resumption.
+/// The commands that run between two lists. Vulkan allows none between a suspended render pass
+/// and its resumption.
 #[derive(Default)]
-pub(super) struct Interlude<'a> {
-    /// How many lists run before it.
+pub(super) struct ExtraCommands<'a> {
+    /// How many lists run before them.
     pub(super) position: usize,
-    /// Executions of repeated secondaries whose list ended before it could save them.
-    pub(super) unsaved: Vec<&'a [Unsaved]>,
+    /// Executions of repeated secondaries whose list ended before it could copy their results.
+    pub(super) secondary_copies: Vec<&'a [PendingCopy]>,
     /// The positions of the lists whose results are copied now.
     pub(super) copies: Vec<usize>,
-    pub(super) resets: Vec<Queries>,
+    pub(super) resets: Vec<QueryRange>,
 }
 
-impl Interlude<'_> {
+impl ExtraCommands<'_> {
     pub(super) fn is_empty(&self) -> bool {
-        self.unsaved.is_empty() && self.copies.is_empty() && self.resets.is_empty()
+        self.secondary_copies.is_empty() && self.copies.is_empty() && self.resets.is_empty()
     }
 }
 
 #[derive(Default)]
 pub(super) struct Schedule<'a> {
     /// The first precedes every list, and the last follows them.
-    pub(super) interludes: Vec<Interlude<'a>>,
+    pub(super) extra: Vec<ExtraCommands<'a>>,
     /// Resets of queries that nothing pending uses.
-    pub(super) host_resets: Vec<Queries>,
+    pub(super) host_resets: Vec<QueryRange>,
     /// Lists that are read in place, and whose queries a later position uses again.
     pub(super) overwritten: HashSet<usize>,
 }
 
-/// Whose queries: a list's own, or a slot that a pass group shares.
+/// What queries belong to: a list, or a slot that a pass group shares.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Owner {
     List(*const List),
     Group(u32),
 }
 
-fn twice_in_suspension() -> Error {
+fn runs_twice_while_suspended() -> Error {
     Error::Unsupported(
         "a list runs twice across a suspended render pass, where its queries cannot be reset; record it twice".into(),
     )
@@ -56,57 +57,55 @@ impl<'a> Schedule<'a> {
         group_index: u32,
         lists: &[Submitted<'a, Vulkan>],
     ) -> Result<Self, Error> {
-        let mut schedule = Self { interludes: vec![Interlude::default()], ..Self::default() };
+        let mut schedule = Self { extra: vec![ExtraCommands::default()], ..Self::default() };
         // For each owner, the position that last used it.
         let mut last_use: HashMap<Owner, usize> = HashMap::new();
-        let mut next = Interlude::default();
-        let mut awaiting_save = HashSet::new();
+        let mut next = ExtraCommands::default();
+        let mut awaiting_copy = HashSet::new();
         for (position, Submitted { list: primary, secondaries, ends_suspended }) in
             lists.iter().enumerate()
         {
-            if secondaries.iter().any(|&list| awaiting_save.contains(&ptr::from_ref(list))) {
-                return Err(twice_in_suspension());
+            if secondaries.iter().any(|&list| awaiting_copy.contains(&ptr::from_ref(list))) {
+                return Err(runs_twice_while_suspended());
             }
             for &list in [primary].into_iter().chain(secondaries) {
                 let is_repeated_secondary = list.repeated && !ptr::eq(list, *primary);
-                // An earlier submission may still be running a repeated list, so only the queue
-                // knows when to reset it. A queue that cannot is never given one that is pending.
+                // An earlier submission may still be running a repeated list, so its reset must
+                // go through the queue. On a queue that cannot reset, it is never still pending.
                 let on_host = vulkan.gpu.host_reset.is_some()
-                    && (!list.plan.handles_queries || !(primary.repeated || list.repeated));
-                let own = list.transfers().map(|transfer| transfer.queries).collect();
+                    && (!list.plan.family.handles_queries()
+                        || !(primary.repeated || list.repeated));
+                let own = list.query_copies().map(|copy| copy.queries).collect();
                 let mut uses = vec![(Owner::List(list), own, true)];
-                if let Some(group) = &list.group {
-                    let group = group.lock();
-                    uses.extend(list.group_slots.iter().map(|&slot| {
-                        let due = group.due_reset(slot, group_index).is_some();
-                        (Owner::Group(slot), Vec::from_iter(group.queries(slot)), due)
-                    }));
-                }
-                for (owner, queries, due) in
+                uses.extend(list.recorder.shared_queries(group_index).into_iter().map(|shared| {
+                    (Owner::Group(shared.slot), vec![shared.queries], shared.needs_reset)
+                }));
+                for (owner, queries, needs_reset) in
                     uses.into_iter().filter(|(_, queries, _)| !queries.is_empty())
                 {
                     match last_use.insert(owner, position) {
-                        None if !due => {}
+                        None if !needs_reset => {}
                         None if on_host => schedule.host_resets.extend(queries),
-                        None => schedule.interludes[0].resets.extend(queries),
-                        // It is reset after each execution, as its results are saved.
+                        None => schedule.extra[0].resets.extend(queries),
+                        // It is reset after each execution, as its results are copied.
                         Some(_) if is_repeated_secondary => {}
                         Some(earlier) => schedule.reset_again(lists, earlier, queries)?,
                     }
                 }
             }
-            if !primary.unsaved.is_empty() {
-                next.unsaved.push(&primary.unsaved);
-                awaiting_save
-                    .extend(primary.unsaved.iter().map(|u| ptr::from_ref(secondaries[u.call])));
+            if !primary.pending_copies.is_empty() {
+                next.secondary_copies.push(&primary.pending_copies);
+                awaiting_copy.extend(
+                    primary.pending_copies.iter().map(|copy| ptr::from_ref(secondaries[copy.call])),
+                );
             }
             if primary.copies_results() {
                 next.copies.push(position);
             }
             if !ends_suspended {
                 next.position = position + 1;
-                schedule.interludes.push(std::mem::take(&mut next));
-                awaiting_save.clear();
+                schedule.extra.push(std::mem::take(&mut next));
+                awaiting_copy.clear();
             }
         }
         if lists.last().is_some_and(|last| last.ends_suspended) {
@@ -123,23 +122,13 @@ impl<'a> Schedule<'a> {
         &mut self,
         lists: &[Submitted<'a, Vulkan>],
         earlier: usize,
-        queries: Vec<Queries>,
+        queries: Vec<QueryRange>,
     ) -> Result<(), Error> {
-        let between = self.interludes.last_mut().filter(|last| last.position > earlier);
-        between.ok_or_else(twice_in_suspension)?.resets.extend(queries);
+        let between = self.extra.last_mut().filter(|last| last.position > earlier);
+        between.ok_or_else(runs_twice_while_suspended)?.resets.extend(queries);
         if !lists[earlier].list.copies_results() {
             self.overwritten.insert(earlier);
         }
         Ok(())
-    }
-}
-
-impl List {
-    /// Whether each submission of this primary list copies its results, so that it may run again
-    /// before they are read. Performance queries cannot be copied.
-    pub(crate) fn copies_results(&self) -> bool {
-        self.repeated
-            && self.plan.handles_queries
-            && self.plan.shelves[crate::pass::lane::PERFORMANCE].is_none()
     }
 }

@@ -1,7 +1,7 @@
 //! One hardware counter, as the driver describes it.
 
 use ash::vk::{self, PerformanceCounterStorageKHR as Storage, PerformanceCounterUnitKHR as Unit};
-use gpa_core::{CounterInfo, ValueType, backend::Placement};
+use gpa_core::{CounterInfo, ValueType};
 use gpa_counters::Combine;
 
 use crate::adapter::text;
@@ -16,16 +16,6 @@ pub enum Scope {
     RenderPass,
     /// Whole command buffers: see [`SampleDesc::whole_list`](gpa_core::SampleDesc::whole_list).
     CommandBuffer,
-}
-
-impl Scope {
-    pub(crate) fn placement(self) -> Placement {
-        match self {
-            Self::Command => Placement::OneAtATime,
-            Self::RenderPass => Placement::OutsideRenderPasses,
-            Self::CommandBuffer => Placement::WholeList,
-        }
-    }
 }
 
 /// A counter of `VK_KHR_performance_query`.
@@ -136,7 +126,7 @@ impl HardwareCounter {
         self.indexes.iter().map(|&(family, _)| family)
     }
 
-    pub(crate) fn index_in(&self, family: u32) -> Option<u32> {
+    pub(super) fn index_in(&self, family: u32) -> Option<u32> {
         self.indexes.iter().find(|&&(has, _)| has == family).map(|&(_, index)| index)
     }
 
@@ -146,7 +136,7 @@ impl HardwareCounter {
     }
 
     /// Turns a `VkPerformanceCounterResultKHR` into the bits of a column.
-    pub(crate) fn decode(&self, result: u64) -> u64 {
+    pub(super) fn decode(&self, result: u64) -> u64 {
         let [a, b, c, d, ..] = result.to_ne_bytes();
         match self.storage {
             Storage::UINT32 => u32::from_ne_bytes([a, b, c, d]).into(),

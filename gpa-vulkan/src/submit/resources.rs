@@ -8,11 +8,11 @@ use gpa_core::Error;
 
 use crate::gpu::{Gpu, failure};
 
-/// Kits between uses, all of one queue family.
-pub(crate) type SpareKits = Arc<SegQueue<Kit>>;
+/// Resources that can be reused, all of one queue family.
+pub(crate) type FreeSubmitResources = Arc<SegQueue<SubmitResources>>;
 
 /// Each has its own command pool, so that threads need no lock to record.
-pub(crate) struct Kit {
+pub(crate) struct SubmitResources {
     gpu: Arc<Gpu>,
     family: u32,
     pub(super) fence: vk::Fence,
@@ -21,7 +21,7 @@ pub(crate) struct Kit {
     used: usize,
 }
 
-impl Kit {
+impl SubmitResources {
     pub(super) fn new(gpu: &Arc<Gpu>, family: u32) -> Result<Self, Error> {
         // SAFETY: the device is alive.
         let fence = unsafe { gpu.device.create_fence(&Default::default(), None) }
@@ -43,7 +43,7 @@ impl Kit {
     ) -> Result<vk::CommandBuffer, Error> {
         let device = &self.gpu.device;
         let failed = |call| move |result| failure(call, result);
-        // SAFETY: the pool is this kit's alone, and its buffers past `used` are in the initial state.
+        // SAFETY: the pool is not shared, and its buffers past `used` are in the initial state.
         unsafe {
             if self.pool == vk::CommandPool::null() {
                 let info = vk::CommandPoolCreateInfo::default()
@@ -71,13 +71,13 @@ impl Kit {
         }
     }
 
-    /// Makes it ready for another submission, or says that it cannot be.
+    /// Resets it for another submission, and returns whether that succeeded.
     ///
     /// # Safety
-    /// Nothing of it is pending.
+    /// Neither its fence nor any of its command buffers is pending.
     pub(super) unsafe fn reset(&mut self) -> bool {
         let (device, used) = (&self.gpu.device, std::mem::take(&mut self.used));
-        // SAFETY: as the caller promises.
+        // SAFETY: the caller guarantees it.
         unsafe {
             device.reset_fences(&[self.fence]).is_ok()
                 && (used == 0 || device.reset_command_pool(self.pool, Default::default()).is_ok())
@@ -85,9 +85,9 @@ impl Kit {
     }
 }
 
-impl Drop for Kit {
+impl Drop for SubmitResources {
     fn drop(&mut self) {
-        // SAFETY: a completion, which owns the kit, is dropped only when nothing of it is pending.
+        // SAFETY: a completion, which owns these, is dropped only when none of them is pending.
         unsafe {
             self.gpu.device.destroy_command_pool(self.pool, None);
             self.gpu.device.destroy_fence(self.fence, None);

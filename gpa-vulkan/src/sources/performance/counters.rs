@@ -1,9 +1,4 @@
-//! Hardware counters through `VK_KHR_performance_query`.
-
-mod counter;
-mod driver;
-mod group;
-mod lock;
+//! The hardware counters that a device lists, and the passes that its driver needs for them.
 
 use std::{
     any::Any,
@@ -12,16 +7,13 @@ use std::{
 };
 
 use ash::{khr, vk};
-pub use counter::{HardwareCounter, Scope};
-pub(crate) use driver::Driver;
 use gpa_core::Source;
 use gpa_counters::{
     CatalogBuilder, CounterDesc, DriverPasses, RawCounter, RawDesc, standard, text::fold,
 };
-pub(crate) use group::{GroupQueries, MAX_GROUP_PASSES};
-pub(crate) use lock::{LockUser, ProfilingLock};
 use parking_lot::RwLock;
 
+use super::HardwareCounter;
 use crate::gpu::failure;
 
 /// The hardware counters of all of a device's queue families.
@@ -32,15 +24,15 @@ pub(crate) struct Counters {
     positions: HashMap<String, usize>,
     functions: khr::performance_query::Instance,
     physical_device: vk::PhysicalDevice,
-    /// `None` once the instance may be gone, which a clone of a catalog can outlive.
-    keeps_instance: RwLock<Option<Arc<dyn Any + Send + Sync>>>,
+    /// `None` once the instance may have been destroyed. A clone of a catalog can outlive it.
+    instance_owner: RwLock<Option<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Counters {
     pub(crate) fn new(
         functions: khr::performance_query::Instance,
         physical_device: vk::PhysicalDevice,
-        keeps_instance: Arc<dyn Any + Send + Sync>,
+        instance_owner: Arc<dyn Any + Send + Sync>,
     ) -> Self {
         let (all, positions) = Default::default();
         Self {
@@ -49,13 +41,13 @@ impl Counters {
             positions,
             functions,
             physical_device,
-            keeps_instance: RwLock::new(Some(keeps_instance)),
+            instance_owner: RwLock::new(Some(instance_owner)),
         }
     }
 
     /// From now on, the driver is not asked again.
-    pub(crate) fn retire(&self) {
-        self.keeps_instance.write().take();
+    pub(crate) fn release_instance(&self) {
+        self.instance_owner.write().take();
     }
 
     /// # Safety
@@ -64,7 +56,7 @@ impl Counters {
         let mut taken = standard_names();
         let mut known = HashMap::new();
         for family in 0..families as u32 {
-            // SAFETY: as the caller promises.
+            // SAFETY: the caller guarantees it.
             let listed = unsafe { self.list(family) }.unwrap_or_else(|result| {
                 let call = "vkEnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR";
                 self.failure = Some(failure(call, result).to_string());
@@ -92,7 +84,7 @@ impl Counters {
         family: u32,
     ) -> Result<Vec<(vk::PerformanceCounterKHR<'static>, Description)>, vk::Result> {
         let (functions, device) = (&self.functions, self.physical_device);
-        // SAFETY: as the caller promises; both arrays have the length that the driver asked for.
+        // SAFETY: the caller guarantees it; both arrays have the length that the driver asked for.
         unsafe {
             let count = functions
                 .enumerate_physical_device_queue_family_performance_query_counters_len(
@@ -112,11 +104,11 @@ impl Counters {
         }
     }
 
-    pub(crate) fn position(&self, name: &str) -> Option<usize> {
+    pub(super) fn position(&self, name: &str) -> Option<usize> {
         self.positions.get(name).copied()
     }
 
-    pub(crate) fn add_to(self: &Arc<Self>, builder: &mut CatalogBuilder) {
+    pub(super) fn add_to(self: &Arc<Self>, builder: &mut CatalogBuilder) {
         for counter in &self.all {
             let info = &counter.info;
             // Scopes put queries in different places, so each has passes of its own.
@@ -130,9 +122,10 @@ impl Counters {
         builder.driver(self.clone());
     }
 
-    /// How many passes the driver needs for these of a family's counters, unless it is retired.
-    pub(crate) fn pass_count(&self, family: u32, indexes: &[u32]) -> Option<u32> {
-        let instance = self.keeps_instance.read();
+    /// How many passes the driver needs for these of a family's counters; `None` once the instance
+    /// is released.
+    pub(super) fn pass_count(&self, family: u32, indexes: &[u32]) -> Option<u32> {
+        let instance = self.instance_owner.read();
         instance.as_ref()?;
         let info = vk::QueryPoolPerformanceCreateInfoKHR::default()
             .queue_family_index(family)
@@ -164,7 +157,7 @@ impl DriverPasses for Counters {
     }
 }
 
-/// Folded, the names that the standard counters and requests use.
+/// The names that the standard counters and requests use, with their case folded.
 fn standard_names() -> HashSet<String> {
     let mut builder = CatalogBuilder::new("");
     standard::add(&mut builder, |_| standard::Support::Offered);

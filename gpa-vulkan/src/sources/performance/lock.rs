@@ -15,7 +15,7 @@ use crate::gpu::failure;
 /// How often a driver that does not wait for the lock is asked again.
 const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 
-/// Keeps the lock from being released.
+/// While one of these exists, the lock is not released.
 pub(crate) type LockUser = Arc<()>;
 
 pub(crate) struct ProfilingLock {
@@ -60,7 +60,7 @@ impl ProfilingLock {
             return Err(Error::CountersInUse { holder: "a session, or a pass or list of one" });
         }
         if let (Some(_), Some(functions)) = (held.take(), &self.functions) {
-            // SAFETY: the lock is held, and the caller vouches for the command buffers.
+            // SAFETY: the lock is held, and the caller guarantees that no command buffer needs it.
             unsafe { functions.release_profiling_lock() };
         }
         Ok(())
@@ -68,7 +68,7 @@ impl ProfilingLock {
 }
 
 impl Driver {
-    /// Whether the profiling lock may yet be had after `result`. ANV does not wait for it.
+    /// Whether the profiling lock may still be acquired after `result`. ANV does not wait for it.
     fn may_retry_lock(self, result: vk::Result) -> bool {
         (self.id, result) == (vk::DriverId::INTEL_OPEN_SOURCE_MESA, vk::Result::TIMEOUT)
             && intel::missing_permission().is_none()

@@ -3,7 +3,7 @@
 use ash::vk;
 
 const NOT_OFFERED: &str = "the driver does not offer VK_KHR_performance_query";
-const FIRST_SOUND_TURNIP: u32 = vk::make_api_version(0, 25, 1, 0);
+const FIRST_WORKING_TURNIP: u32 = vk::make_api_version(0, 25, 1, 0);
 
 /// A Vulkan driver, as the physical device names it.
 #[derive(Clone, Copy)]
@@ -15,12 +15,12 @@ pub(crate) struct Driver {
 impl Driver {
     /// Why its counters must not be used, if they must not. `offered` is whether it has the feature.
     pub(crate) fn why_no_counters(self, offered: bool) -> Option<String> {
-        if self.id == vk::DriverId::MESA_TURNIP && self.version < FIRST_SOUND_TURNIP {
+        if self.id == vk::DriverId::MESA_TURNIP && self.version < FIRST_WORKING_TURNIP {
             let fault = "Turnip before Mesa 25.1 writes every result to the first query, and cuts \
                 it to 32 bits; use Mesa 25.1 or later, with TU_DEBUG=perfc";
             return Some(fault.to_owned());
         }
-        let cure = match self.id {
+        let fix = match self.id {
             _ if offered => return None,
             vk::DriverId::INTEL_OPEN_SOURCE_MESA => {
                 "Mesa's Intel driver offers it only to root, or after \
@@ -32,6 +32,6 @@ impl Driver {
             }
             _ => return Some(NOT_OFFERED.to_owned()),
         };
-        Some(format!("{NOT_OFFERED}; {cure}"))
+        Some(format!("{NOT_OFFERED}; {fix}"))
     }
 }

@@ -1,0 +1,200 @@
+//! `IsolatedTime`: two timestamps around a segment, with the GPU made idle before and after them.
+
+use ash::vk::{self, PipelineStageFlags as Stage};
+use gpa_core::{
+    Error,
+    backend::{Begin, Begun, End, Placement, Reading, Segment, Span, unmeasurable},
+};
+use gpa_counters::standard;
+
+use super::{
+    AnyRecorder, CommandState, FamilyPlan, PassCounters, PassRules, QueueFamily, Recorder, Source,
+    timestamps::{TimestampQueries, Timestamps},
+};
+use crate::{
+    Adapter, Vulkan,
+    gpu::Gpu,
+    queries::{PoolKind, QueryBlocks, QueryRange, QueryReader, Slots},
+};
+
+/// Of all statistics, only this one makes NVIDIA's driver wait for earlier work and hold later
+/// work back. It may be active around mesh draws too.
+const STATISTIC: vk::QueryPipelineStatisticFlags =
+    vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS;
+
+/// How many empty segments a list times for each method. The first often takes longer.
+const CALIBRATIONS: usize = 3;
+/// Set in the begin mark of a segment that a query isolates.
+const BY_QUERY: u32 = 1 << 31;
+
+pub(super) struct Isolation;
+
+impl Source for Isolation {
+    fn measures(&self, _: &Adapter, counter: &str) -> bool {
+        counter == standard::ISOLATED_TIME
+    }
+
+    fn why_unavailable(&self, adapter: &Adapter) -> Option<&'static str> {
+        Timestamps.why_unavailable(adapter)
+    }
+
+    fn open_pass(&self, _: &Vulkan, _: PassCounters<'_>) -> Result<PassRules, Error> {
+        Ok(PassRules {
+            placement: Placement::OneAtATime,
+            inheritable: false,
+            copyable: true,
+            needs_counter_pass_index: false,
+        })
+    }
+
+    fn plan(&self, vulkan: &Vulkan, pass: PassCounters<'_>, family: QueueFamily) -> FamilyPlan {
+        let has_statistic = vulkan.gpu.features.pipeline_statistics
+            && family.supports(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE);
+        let statistics =
+            has_statistic.then(|| vulkan.query_allocator(family, PoolKind::Statistics(STATISTIC)));
+        TimestampQueries::plan(vulkan, pass, family, move |timestamps| {
+            AnyRecorder::boxed(IsolationRecorder {
+                timestamps,
+                statistics: statistics.as_ref().map(QueryBlocks::new),
+                statistics_slots: Slots::default(),
+                empty_segments: Default::default(),
+                active: None,
+            })
+        })
+    }
+}
+
+/// What keeps other work away from a segment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Method {
+    Barrier,
+    /// Inside a render pass, where no such barrier is allowed.
+    Query,
+}
+
+/// Both marks of a segment are the slots of its timestamps, apart from [`BY_QUERY`].
+struct IsolationRecorder {
+    timestamps: TimestampQueries,
+    /// The queries of [`Method::Query`], if the family has them. They are never read.
+    statistics: Option<QueryBlocks>,
+    statistics_slots: Slots,
+    /// By method, the timestamp slots of each empty segment.
+    empty_segments: [Vec<(u32, u32)>; 2],
+    /// The query around the open segment, if it has one.
+    active: Option<QueryRange>,
+}
+
+impl IsolationRecorder {
+    /// Waits for earlier work, and then writes a timestamp, whose slot it returns.
+    fn begin_isolated(
+        &mut self,
+        gpu: &Gpu,
+        commands: &CommandState,
+        views: u32,
+        method: Method,
+    ) -> Result<u32, Error> {
+        match self.statistics.as_mut().filter(|_| method == Method::Query) {
+            Some(blocks) => {
+                let slot = self.statistics_slots.take(views);
+                blocks.reserve(slot).map_err(|error| *error)?;
+                let query = *self.active.insert(blocks.use_slot(slot, views));
+                let flags = vk::QueryControlFlags::empty();
+                // SAFETY: the buffer is recording and no statistics query is active; the family
+                // supports it; there is a query per view, which the submission resets.
+                unsafe {
+                    gpu.device.cmd_begin_query(commands.handle, query.pool, query.first, flags);
+                }
+            }
+            None => execution_barrier(gpu, commands),
+        }
+        let slot = self.timestamps.write(gpu, commands, Stage::BOTTOM_OF_PIPE, views);
+        slot.inspect_err(|_| self.hold_back_later_work(gpu, commands))
+    }
+
+    /// Writes a timestamp, whose slot it returns, and makes later work wait for it.
+    fn end_isolated(
+        &mut self,
+        gpu: &Gpu,
+        commands: &CommandState,
+        views: u32,
+    ) -> Result<u32, Error> {
+        let slot = self.timestamps.write(gpu, commands, Stage::BOTTOM_OF_PIPE, views);
+        self.hold_back_later_work(gpu, commands);
+        slot
+    }
+
+    fn hold_back_later_work(&mut self, gpu: &Gpu, commands: &CommandState) {
+        match self.active.take() {
+            // SAFETY: the query is active, and the session rules end it in the same subpass.
+            Some(query) => unsafe {
+                gpu.device.cmd_end_query(commands.handle, query.pool, query.first);
+            },
+            None => execution_barrier(gpu, commands),
+        }
+    }
+}
+
+/// It has no memory barrier, so that caches stay as warm as they would be.
+fn execution_barrier(gpu: &Gpu, commands: &CommandState) {
+    let (all, flags) = (Stage::ALL_COMMANDS, vk::DependencyFlags::empty());
+    // SAFETY: the buffer is recording, outside a render pass.
+    unsafe { gpu.device.cmd_pipeline_barrier(commands.handle, all, all, flags, &[], &[], &[]) };
+}
+
+impl Recorder for IsolationRecorder {
+    fn begin(
+        &mut self,
+        gpu: &Gpu,
+        commands: &CommandState,
+        &Begin { views, in_render_pass, .. }: &Begin<'_>,
+    ) -> Result<Begun, Error> {
+        let method = if in_render_pass { Method::Query } else { Method::Barrier };
+        if method == Method::Query && self.statistics.is_none() {
+            let reason = "isolating work in a render pass needs pipelineStatisticsQuery, and a queue that computes";
+            return Ok(Begun::Declined(unmeasurable(reason)));
+        }
+        if method == Method::Query && commands.is_active(vk::QueryType::PIPELINE_STATISTICS) {
+            let reason = "the program has a statistics query open, which isolation needs";
+            return Ok(Begun::Declined(unmeasurable(reason)));
+        }
+        while self.empty_segments[method as usize].len() < CALIBRATIONS {
+            let begin = self.begin_isolated(gpu, commands, views, method)?;
+            let end = self.end_isolated(gpu, commands, views)?;
+            self.empty_segments[method as usize].push((begin, end));
+        }
+        let slot = self.begin_isolated(gpu, commands, views, method)?;
+        Ok(Begun::At(if method == Method::Query { slot | BY_QUERY } else { slot }))
+    }
+
+    fn end(&mut self, gpu: &Gpu, commands: &CommandState, segment: End) -> Result<u32, Error> {
+        self.end_isolated(gpu, commands, segment.views)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.query_blocks().into_iter().all(QueryBlocks::is_empty)
+    }
+
+    fn query_blocks(&self) -> Vec<&QueryBlocks> {
+        [&self.timestamps.blocks].into_iter().chain(&self.statistics).collect()
+    }
+
+    /// Each segment's span is shortened by the median of the empty ones.
+    fn read(&self, reader: &QueryReader<'_>, segments: &[Segment]) -> Result<Reading, Error> {
+        let results = reader.read(&self.timestamps.blocks)?;
+        let (at, clock) = (results.by_slot(0), self.timestamps.clock);
+        let span = |begin: u32, end: u32| {
+            Some(Span { begin: at((begin & !BY_QUERY) as usize)?, end: at(end as usize)? })
+        };
+        let costs = self.empty_segments.each_ref().map(|empty| {
+            let ticks = empty.iter().filter_map(|&(begin, end)| clock.ticks(span(begin, end)?));
+            let mut ticks: Vec<u64> = ticks.collect();
+            ticks.sort_unstable();
+            ticks.get(ticks.len() / 2).copied()
+        });
+        let shortened = |segment: &Segment| {
+            let cost = costs[usize::from(segment.begin & BY_QUERY != 0)]?;
+            Some(clock.shorten(span(segment.begin, segment.end)?, cost))
+        };
+        Ok(Reading::Spans { clock, spans: segments.iter().map(shortened).collect() })
+    }
+}

@@ -1,0 +1,199 @@
+//! The part of a source that belongs to one list.
+
+use std::ops::Deref;
+
+use ash::vk;
+use gpa_core::{
+    Error, Missing,
+    backend::{Begin, Begun, End, Reading, Segment},
+};
+
+use super::{statistics::StatisticsRecorder, timestamps::TimestampRecorder};
+use crate::{
+    Geometry,
+    gpu::Gpu,
+    queries::{QueryBlocks, QueryRange, QueryReader},
+};
+
+/// Records one source's commands into one command buffer, and reads their results.
+///
+/// # States
+///
+/// ```text
+///  begin, end                    submitted            the fence signals
+/// RECORDING --finish--> EXECUTABLE -------> PENDING -------------------> COMPLETE (read)
+///                                            ^  |                           |
+///                                            `--+---------------------------' submitted again
+/// ```
+///
+/// - **Recording.** The command buffer is in the recording state, and one thread at a time uses it
+///   and its pool. Segments begin and end only where the pass's
+///   [`placement`](super::PassRules::placement) allows. Take no lock for each segment that the
+///   threads of an ordinary pass share.
+/// - **Executable.** It gets only shared references from now on, on any thread.
+/// - **Pending.** The GPU may use its objects. A repeated list may be submitted again in this state
+///   if its pass is [`copyable`](super::PassRules::copyable), and a list of a pass group is
+///   submitted for each pass. A submission that is cancelled is not read.
+/// - **Complete.** Each execution of the list is read at most once.
+///
+/// It may be dropped in any state but pending, and so can free its objects when it is dropped.
+pub(crate) trait Recorder: Send + Sync {
+    /// Opens a segment, and returns a number of its own choice, the *begin mark*, by which it will
+    /// find the result. If it declines or fails, it leaves nothing open, and `end` is not called.
+    ///
+    /// In a pass group, two segments have the same begin mark only if they share their results.
+    fn begin(
+        &mut self,
+        gpu: &Gpu,
+        commands: &CommandState,
+        segment: &Begin<'_>,
+    ) -> Result<Begun, Error>;
+
+    /// Closes a segment, even if it fails. Its *end mark* is any number but [`Segment::OPEN`].
+    fn end(&mut self, gpu: &Gpu, commands: &CommandState, segment: End) -> Result<u32, Error>;
+
+    /// Ends the list. The command buffer may be inside a render pass.
+    fn finish(&mut self, _gpu: &Gpu, _commands: &CommandState) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Whether it recorded nothing. A submission of only such lists gets no fence, and so counts
+    /// as complete at once.
+    fn is_empty(&self) -> bool;
+
+    /// The queries that belong to this list alone, always in the same order.
+    fn query_blocks(&self) -> Vec<&QueryBlocks> {
+        Vec::new()
+    }
+
+    /// The queries that it shares with the other lists of a pass group, for a submission in the
+    /// pass at `group_index`.
+    fn shared_queries(&self, _group_index: u32) -> Vec<SharedQueries> {
+        Vec::new()
+    }
+
+    /// A submission of the list has been prepared, and is about to be handed to the engine.
+    fn submitted(&self, _group_index: u32) {}
+
+    /// The results of all the segments that it opened, which come in that order with their marks:
+    /// either time spans, or a column for each counter that its plan does not skip.
+    ///
+    /// It does not wait. A segment without a result is missing, with the reason. The value of a
+    /// segment whose end mark is [`Segment::OPEN`] is ignored.
+    fn read(&self, reader: &QueryReader<'_>, segments: &[Segment]) -> Result<Reading, Error>;
+}
+
+/// A list's command buffer, and what the engine has said of the work that follows.
+pub(crate) struct CommandState {
+    pub(crate) handle: vk::CommandBuffer,
+    pub(crate) geometry: Geometry,
+    /// The types of the program's own active queries. Vulkan allows one active query of each type.
+    pub(crate) active_queries: Vec<vk::QueryType>,
+}
+
+impl CommandState {
+    /// Whether the program has a query of this type active.
+    #[inline]
+    pub(crate) fn is_active(&self, query_type: vk::QueryType) -> bool {
+        !self.active_queries.is_empty() && self.active_queries.contains(&query_type)
+    }
+}
+
+/// One segment's queries, which the passes of a group share.
+pub(crate) struct SharedQueries {
+    /// The same in every list of the group's queue family.
+    pub(crate) slot: u32,
+    pub(crate) queries: QueryRange,
+    /// Whether they must be reset before this submission.
+    pub(crate) needs_reset: bool,
+}
+
+/// A list's recorder. Those that are cheap enough to wrap every draw of a frame are called
+/// directly. Any other is boxed, and needs no variant here.
+#[expect(clippy::large_enum_variant, reason = "a box would add a load to each timed draw")]
+#[repr(u8)]
+pub(crate) enum AnyRecorder {
+    Timestamps(TimestampRecorder),
+    Statistics(StatisticsRecorder),
+    Boxed(Box<dyn Recorder>),
+}
+
+impl AnyRecorder {
+    pub(crate) fn boxed(recorder: impl Recorder + 'static) -> Self {
+        Self::Boxed(Box::new(recorder))
+    }
+
+    /// One that declines every segment, for this reason.
+    pub(crate) fn declining(reason: Missing) -> Self {
+        Self::boxed(Declining(reason))
+    }
+
+    #[inline(always)]
+    pub(crate) fn begin(
+        &mut self,
+        gpu: &Gpu,
+        commands: &CommandState,
+        segment: &Begin<'_>,
+    ) -> Result<Begun, Error> {
+        // Only these copies have their address taken, so that a timed draw's stays in registers.
+        match self {
+            Self::Timestamps(recorder) => recorder.begin(gpu, commands, segment),
+            Self::Statistics(recorder) => recorder.begin(gpu, commands, &{ *segment }),
+            Self::Boxed(recorder) => recorder.begin(gpu, commands, &{ *segment }),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn end(
+        &mut self,
+        gpu: &Gpu,
+        commands: &CommandState,
+        segment: End,
+    ) -> Result<u32, Error> {
+        match self {
+            Self::Timestamps(recorder) => recorder.end(gpu, commands, segment),
+            Self::Statistics(recorder) => recorder.end(gpu, commands, segment),
+            Self::Boxed(recorder) => recorder.end(gpu, commands, segment),
+        }
+    }
+
+    pub(crate) fn finish(&mut self, gpu: &Gpu, commands: &CommandState) -> Result<(), Error> {
+        match self {
+            Self::Timestamps(recorder) => recorder.finish(gpu, commands),
+            Self::Statistics(recorder) => recorder.finish(gpu, commands),
+            Self::Boxed(recorder) => recorder.finish(gpu, commands),
+        }
+    }
+}
+
+impl Deref for AnyRecorder {
+    type Target = dyn Recorder;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Timestamps(recorder) => recorder,
+            Self::Statistics(recorder) => recorder,
+            Self::Boxed(recorder) => &**recorder,
+        }
+    }
+}
+
+struct Declining(Missing);
+
+impl Recorder for Declining {
+    fn begin(&mut self, _: &Gpu, _: &CommandState, _: &Begin<'_>) -> Result<Begun, Error> {
+        Ok(Begun::Declined(self.0.clone()))
+    }
+
+    fn end(&mut self, _: &Gpu, _: &CommandState, segment: End) -> Result<u32, Error> {
+        Ok(segment.begin)
+    }
+
+    fn is_empty(&self) -> bool {
+        true
+    }
+
+    fn read(&self, _: &QueryReader<'_>, _: &[Segment]) -> Result<Reading, Error> {
+        Ok(Reading::Missing(self.0.clone()))
+    }
+}
