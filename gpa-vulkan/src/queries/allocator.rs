@@ -74,10 +74,8 @@ impl QueryAllocator {
 
     /// Creates its first pool, unless it has one.
     pub(crate) fn create_first_pool(&self) -> Result<(), Error> {
-        if let Some(single_pool) = &self.single_pool {
-            return single_pool
-                .lock()
-                .create_first_pool(|size| self.create(&mut self.pools.lock(), size));
+        if let Some(pool) = &self.single_pool {
+            return pool.lock().create_first_pool(|size| self.create(&mut self.pools.lock(), size));
         }
         let has_no_pool = self.pools.lock().is_empty();
         if has_no_pool {
@@ -90,23 +88,23 @@ impl QueryAllocator {
     /// [`Self::remove_unsubmitted_list`], whatever the result.
     pub(super) fn allocate(&self, is_first: bool) -> Result<Option<Block>, Error> {
         match &self.single_pool {
-            Some(single_pool) => single_pool
-                .lock()
-                .allocate(is_first, |size| self.create(&mut self.pools.lock(), size)),
+            Some(pool) => {
+                pool.lock().allocate(is_first, |size| self.create(&mut self.pools.lock(), size))
+            }
             None => self.free_blocks.pop().map_or_else(|| self.grow(), Ok).map(Some),
         }
     }
 
     /// A list that has asked for a block was submitted, or else dropped.
     pub(super) fn remove_unsubmitted_list(&self, submitted: bool) {
-        self.single_pool
-            .iter()
-            .for_each(|single_pool| single_pool.lock().remove_unsubmitted_list(submitted));
+        if let Some(pool) = &self.single_pool {
+            pool.lock().remove_unsubmitted_list(submitted);
+        }
     }
 
     pub(super) fn free(&self, blocks: impl Iterator<Item = Block>) {
         match &self.single_pool {
-            Some(single_pool) => single_pool.lock().free(blocks),
+            Some(pool) => pool.lock().free(blocks),
             None => blocks.for_each(|block| self.free_blocks.push(block)),
         }
     }

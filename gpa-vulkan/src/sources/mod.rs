@@ -46,9 +46,8 @@ pub(crate) fn all() -> Vec<Box<dyn Source>> {
 /// # States
 ///
 /// ```text
-/// initial --open_session--> open --drop-->
-///                            |
-///                            `-- open_pass, for each pass -- plan, for each of its queue families
+/// initial --open_session--> open
+///                           (open_pass for each pass, then plan for each of its queue families)
 /// ```
 ///
 /// - **Initial.** It holds nothing, and only describes its counters. Catalogs are built from

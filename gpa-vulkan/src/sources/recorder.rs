@@ -20,10 +20,9 @@ use crate::{
 /// # States
 ///
 /// ```text
-///  begin, end                    submitted            the fence signals
-/// RECORDING --finish--> EXECUTABLE -------> PENDING -------------------> COMPLETE (read)
-///                                            ^  |                           |
-///                                            `--+---------------------------' submitted again
+/// recording --finish--> executable --submitted--> pending --the fence signals--> complete
+/// (begin, end)                                       ^                           (read)
+///                                                    '---------submitted------------'
 /// ```
 ///
 /// - **Recording.** The command buffer is in the recording state, and one thread at a time uses it

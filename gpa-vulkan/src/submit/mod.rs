@@ -34,8 +34,8 @@ enum SubmitState {
 /// batch of your own and then call [`submitted`](Self::submitted). Submissions of a pass group go
 /// to the queue in the order in which they were made.
 ///
-/// If it is dropped instead, the library cannot know whether the lists ran: they are never ready, and their
-/// queries are never freed.
+/// If it is dropped instead, the library cannot know whether the lists ran: they are never ready,
+/// and their queries are never freed.
 #[must_use = "call submit, submitted or cancel"]
 pub struct Submission {
     gpu: Arc<Gpu>,

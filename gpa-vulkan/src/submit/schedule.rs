@@ -69,20 +69,22 @@ impl<'a> Schedule<'a> {
                 return Err(runs_twice_while_suspended());
             }
             for &list in [primary].into_iter().chain(secondaries) {
+                if list.recorder.is_empty() {
+                    continue;
+                }
                 let is_repeated_secondary = list.repeated && !ptr::eq(list, *primary);
                 // An earlier submission may still be running a repeated list, so its reset must
                 // go through the queue. On a queue that cannot reset, it is never still pending.
                 let on_host = vulkan.gpu.host_reset.is_some()
                     && (!list.plan.family.handles_queries()
                         || !(primary.repeated || list.repeated));
+                // A list without queries of its own can overwrite its results too.
                 let own = list.query_copies().map(|copy| copy.queries).collect();
                 let mut uses = vec![(Owner::List(list), own, true)];
                 uses.extend(list.recorder.shared_queries(group_index).into_iter().map(|shared| {
                     (Owner::Group(shared.slot), vec![shared.queries], shared.needs_reset)
                 }));
-                for (owner, queries, needs_reset) in
-                    uses.into_iter().filter(|(_, queries, _)| !queries.is_empty())
-                {
+                for (owner, queries, needs_reset) in uses {
                     match last_use.insert(owner, position) {
                         None if !needs_reset => {}
                         None if on_host => schedule.host_resets.extend(queries),
