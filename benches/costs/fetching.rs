@@ -1,4 +1,4 @@
-//! Tells the driver's part of reading results from the library's.
+//! Times `vkGetQueryPoolResults`, to separate the driver's share of reading from the library's.
 
 use std::{
     cell::Cell,
@@ -16,11 +16,11 @@ use gpa_vulkan::{
 use crate::timed;
 
 thread_local! {
-    static FETCH: Cell<Option<vk::PFN_vkGetQueryPoolResults>> = const { Cell::new(None) };
-    static SPENT: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+    static GET_RESULTS: Cell<Option<vk::PFN_vkGetQueryPoolResults>> = const { Cell::new(None) };
+    static TIME_IN_DRIVER: Cell<Duration> = const { Cell::new(Duration::ZERO) };
 }
 
-unsafe extern "system" fn timed_fetch(
+unsafe extern "system" fn timed_get_results(
     device: vk::Device,
     pool: vk::QueryPool,
     first: u32,
@@ -30,18 +30,19 @@ unsafe extern "system" fn timed_fetch(
     stride: u64,
     flags: vk::QueryResultFlags,
 ) -> vk::Result {
-    let (fetch, mut result) = (FETCH.get().unwrap(), vk::Result::SUCCESS);
-    let call = || result = unsafe { fetch(device, pool, first, count, size, data, stride, flags) };
-    SPENT.set(SPENT.get() + timed(call));
+    let (get_results, mut result) = (GET_RESULTS.get().unwrap(), vk::Result::SUCCESS);
+    let call =
+        || result = unsafe { get_results(device, pool, first, count, size, data, stride, flags) };
+    TIME_IN_DRIVER.set(TIME_IN_DRIVER.get() + timed(call));
     result
 }
 
 /// A context whose calls of `vkGetQueryPoolResults` are timed. It is read on this thread.
 pub(crate) fn context(rig: &Rig) -> Context {
     let (instance, handle) = (&rig.instance, rig.device.handle());
-    FETCH.set(Some(rig.device.fp_v1_0().get_query_pool_results));
+    GET_RESULTS.set(Some(rig.device.fp_v1_0().get_query_pool_results));
     let load = |name: &CStr| match name == c"vkGetQueryPoolResults" {
-        true => timed_fetch as *const c_void,
+        true => timed_get_results as *const c_void,
         false => unsafe { instance.handle.get_device_proc_addr(handle, name.as_ptr()) }
             .map_or(ptr::null(), |function| function as *const c_void),
     };
@@ -51,7 +52,7 @@ pub(crate) fn context(rig: &Rig) -> Context {
 }
 
 /// How long `work` took, and how much of that it spent in `vkGetQueryPoolResults`.
-pub(crate) fn timed_apart(work: impl FnOnce()) -> (Duration, Duration) {
-    SPENT.take();
-    (timed(work), SPENT.take())
+pub(crate) fn time_with_driver_share(work: impl FnOnce()) -> (Duration, Duration) {
+    TIME_IN_DRIVER.take();
+    (timed(work), TIME_IN_DRIVER.take())
 }

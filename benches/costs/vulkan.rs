@@ -36,17 +36,17 @@ impl Bench<'_> {
     /// With two timestamps for each draw, or with one that it shares with the next.
     fn by_hand(&self, touching: bool, run: bool) -> Times {
         let (device, commands, queue) = (&self.rig.device, &self.commands, self.rig.queue(0));
-        let stamp = |query| unsafe {
+        let timestamp = |query| unsafe {
             device.cmd_write_timestamp(commands.handle, BOTTOM, self.timestamps, query)
         };
         self.begin_render_pass();
         let recording = timed(|| {
             for index in 0..DRAWS {
                 if !touching {
-                    stamp(DRAWS + index);
+                    timestamp(DRAWS + index);
                 }
                 self.draw();
-                stamp(index);
+                timestamp(index);
             }
         });
         commands.end_rendering();
@@ -114,7 +114,8 @@ impl Bench<'_> {
         session.passes().for_each(|pass| _ = self.sampled(&pass, false, true));
         session.end().unwrap();
         let mut results = None;
-        let (all, in_driver) = fetching::timed_apart(|| results = Some(session.wait(LIMIT)));
+        let (all, in_driver) =
+            fetching::time_with_driver_share(|| results = Some(session.wait(LIMIT)));
         let primitives = results.unwrap().unwrap().column("IAPrimitives").unwrap().bits().to_vec();
         assert_eq!(primitives, [1; DRAWS as usize]);
         (all - in_driver, in_driver)
@@ -124,7 +125,7 @@ impl Bench<'_> {
 /// Set in the copy of this program that runs under the layer.
 pub(crate) const UNDER_LAYER: &str = "GPA_BENCH_UNDER_LAYER";
 
-/// Prints the best time to record draws with no query, which is the layer's to add.
+/// Prints the best time to record draws without queries, which the layer adds.
 pub(crate) fn record_under_layer() {
     let rig = Rig::new(Options { validation: false, ..Options::default() });
     let commands = rig.allocate_commands(0, vk::CommandBufferLevel::PRIMARY);
@@ -188,7 +189,7 @@ pub(crate) fn measure() -> Vec<Figure> {
     let [layered, by_hand] = best_of(10, [&mut time_under_layer, &mut by_hand]).map(each);
     let beside = format!("{layered:.0} ns a draw, less {by_hand:.0} with a timestamp by hand");
     figures.push(Figure::new("", "what the layer adds to a draw, ns", layered - by_hand, beside));
-    // A software driver takes tens of microseconds over each timestamp, which says nothing of a GPU.
+    // A software driver takes tens of microseconds over each timestamp, which says nothing about a GPU.
     if device.kind != DeviceKind::Cpu {
         let running = best_of(
             30,

@@ -37,7 +37,7 @@ fn memory_and_pools_stay_flat_over_100_000_frames_and_thousands_of_sessions() {
         (0..frames).for_each(|_| frame(&rig, &commands, &profiler.begin_frame()));
         held()
     };
-    // Both are multiples of the three passes, so the same frame is in flight at each look.
+    // Both are multiples of the three passes, so the same frame is in flight at both measurements.
     let (early, late) = (after(1_200), after(99_000));
     assert!(late.0 <= early.0 + 4096 && late.1 == early.1, "{early:?} grew to {late:?}");
     let frames = profiler.find(&["frame"]).unwrap().statistics("Workgroups").unwrap();

@@ -27,7 +27,7 @@ fn plain_draws_and_a_dispatch_give_every_standard_counter() {
 }
 
 #[test]
-fn nested_samples_cross_render_pass_and_subpass_edges() {
+fn nested_samples_cross_render_pass_and_subpass_boundaries() {
     let rig = Rig::default();
     let results = replay(&rig, &DRAWN, |list| {
         list.begin(1).enter().work(1).begin(2).draw(3, 2).work(4).close().leave();

@@ -1,4 +1,4 @@
-//! The ways of Mesa's drivers, as the test layer copies them.
+//! The behaviour of Mesa's drivers, as the test layer imitates it.
 
 use std::{sync::atomic::Ordering::SeqCst, thread, time::Duration};
 
@@ -30,7 +30,7 @@ fn turnip_has_hardware_counters_only_from_the_version_that_gets_them_right() {
 }
 
 #[test]
-fn a_driver_that_hides_the_extension_has_its_own_cure_named() {
+fn a_driver_that_hides_the_extension_has_its_own_fix_named() {
     let cures = [
         (Driver::Anv, "dev.i915.perf_stream_paranoid=0"),
         (Driver::Turnip, "TU_DEBUG=perfc"),
@@ -43,7 +43,7 @@ fn a_driver_that_hides_the_extension_has_its_own_cure_named() {
         };
         let (rig, _) = Rig::over_test_layer(hide, |_| ());
         let why = rig.context().adapter().why_no_hardware_counters().unwrap().to_owned();
-        assert!(cures.iter().all(|&(of, cure)| why.contains(cure) == (of == driver)), "{why}");
+        assert!(cures.iter().all(|&(of, fix)| why.contains(fix) == (of == driver)), "{why}");
     }
 }
 

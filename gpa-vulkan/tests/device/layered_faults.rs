@@ -1,4 +1,4 @@
-//! Devices and failures that only the test layer can pretend to.
+//! Devices and failures that only the test layer can simulate.
 
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -104,7 +104,7 @@ fn the_counters_of_finished_passes_survive_a_device_lost_in_pass_2() {
 }
 
 /// Records as an engine would that goes on after every error. Sample N runs N workgroups.
-fn stubborn_frame(rig: &Rig, errors: &mut Vec<Error>) -> Option<Results> {
+fn frame_ignoring_errors(rig: &Rig, errors: &mut Vec<Error>) -> Option<Results> {
     let mut note = |error| errors.push(error);
     let request = rig.context().session(["GPUTime", "CSInvocations", "Workgroups"]);
     let mut session = request.begin().map_err(&mut note).ok()?;
@@ -137,14 +137,14 @@ fn stubborn_frame(rig: &Rig, errors: &mut Vec<Error>) -> Option<Results> {
 }
 
 #[test]
-fn running_out_of_memory_at_any_call_gives_no_wrong_number_leaks_nothing_and_spares_the_next_session()
+fn running_out_of_memory_at_any_call_gives_no_wrong_number_leaks_nothing_and_the_next_session_works()
  {
     let mut reported = 0;
     for call in 1.. {
         let (rig, control) = Rig::over_test_layer(|_| (), |on| on.host_query_reset = false);
         control.fail_in.store(call, SeqCst);
         let mut errors = Vec::new();
-        for row in stubborn_frame(&rig, &mut errors).iter().flat_map(Results::rows) {
+        for row in frame_ignoring_errors(&rig, &mut errors).iter().flat_map(Results::rows) {
             for (counter, each) in [("CSInvocations", WORKGROUP as f64), ("Workgroups", 1.0)] {
                 let value = row.value(counter).unwrap().as_f64();
                 assert!(
@@ -157,7 +157,7 @@ fn running_out_of_memory_at_any_call_gives_no_wrong_number_leaks_nothing_and_spa
         let submit_failed = matches!(errors[..], [Error::Driver { call: "vkQueueSubmit", .. }, ..]);
         let every_call_has_failed = control.fail_in.swap(0, SeqCst) > 0;
         errors.clear();
-        let results = stubborn_frame(&rig, &mut errors).unwrap();
+        let results = frame_ignoring_errors(&rig, &mut errors).unwrap();
         assert!(errors.is_empty(), "after call {call}: {errors:?}");
         assert_eq!(counts(&results, "CSInvocations"), [WORKGROUP, 2 * WORKGROUP]);
         if submit_failed {

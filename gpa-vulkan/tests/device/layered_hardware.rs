@@ -81,7 +81,7 @@ fn each_scope_is_respected_and_the_rest_is_missing_with_the_reason() {
     });
     assert_eq!(column(&results, "Tile Vertices"), [Ok(9.0), Ok(6.0), UNMEASURABLE]);
     assert_eq!(column(&results, "Buffer Vertices"), [Ok(9.0), UNMEASURABLE, UNMEASURABLE]);
-    rig.instance.excuse_command_buffer_scope();
+    rig.instance.ignore_command_buffer_scope();
 }
 
 #[test]

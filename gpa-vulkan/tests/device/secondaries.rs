@@ -123,6 +123,6 @@ fn a_secondary_without_samples_is_counted_only_where_queries_are_inherited() {
     };
     assert_eq!(column(&results, "IAPrimitives"), [expected(6.0)]);
     assert_eq!(column(&results, "SamplesPassed"), [expected(60.0)]);
-    rig.instance.excuse_inherited_statistics();
+    rig.instance.ignore_inherited_statistics();
     assert!(counts(&results, "GPUTime")[0] > 0);
 }

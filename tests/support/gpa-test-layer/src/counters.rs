@@ -1,4 +1,4 @@
-//! The counters on offer. Each lies in one or more banks, and a pass measures one bank.
+//! The layer's counters. Each lies in one or more banks, and a pass measures one bank.
 
 use ash::vk::{
     self, PerformanceCounterScopeKHR as Scope, PerformanceCounterStorageKHR as Storage,

@@ -1,8 +1,8 @@
-//! The real drivers that the layer can pass for.
+//! The real drivers that the layer can imitate.
 
 use ash::vk;
 
-/// One of Mesa's drivers, with what sets it apart from the specification's plain reading.
+/// One of Mesa's drivers, with the behaviour that is particular to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Driver {
     /// Its lock times out at once.

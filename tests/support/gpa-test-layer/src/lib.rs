@@ -1,7 +1,7 @@
 //! A Vulkan layer for tests, which offers `VK_KHR_performance_query` over a driver without it.
 //!
 //! It computes counters from the draws and dispatches that it sees, reports each broken rule of
-//! the extension, pretends to three queue families and fails calls on demand. It is not hardware.
+//! the extension, reports three queue families and fails calls on demand. It is not hardware.
 //!
 //! Every hook is called by the loader with arguments that are valid by the Vulkan specification,
 //! and passes them on to the next layer; that is the rule behind each `unsafe` here.
@@ -30,18 +30,18 @@ pub const NAME: &CStr = c"VK_LAYER_GPA_test";
 /// What starts each line that the layer prints for a broken rule.
 pub const VIOLATION: &str = "test layer violation";
 
-/// How a test steers the layer and sees what it saw. Its address is passed as the application's
+/// A test's settings for the layer, and what the layer has observed. Its address is passed as the application's
 /// name, from [`Control::application_name`]; any other name gets the defaults.
 #[repr(C)]
 #[derive(Debug, Default)]
 pub struct Control {
-    /// The driver to pass for, if any.
+    /// The driver to imitate, if any.
     pub driver: OnceLock<Driver>,
-    /// Deny the extension, as those drivers do unless they are asked in their own way.
+    /// Hide the extension, as those drivers do without their own setting or permission.
     pub hides_extension: AtomicBool,
     /// If not 0, timestamps have this many bits and count vertices from [`Self::clock`].
     pub timestamp_bits: AtomicU32,
-    /// The made-up clock.
+    /// The simulated clock.
     pub clock: AtomicU64,
     /// Make the profiling lock fail as it does when another program holds it.
     pub lock_busy: AtomicBool,
@@ -51,8 +51,8 @@ pub struct Control {
     pub lost: AtomicBool,
     /// Counts down at each call that can fail; the call that takes it from 1 runs out of memory.
     pub fail_in: AtomicI64,
-    /// While set, [`Self::fail_in`] stands still.
-    pub spared: AtomicBool,
+    /// While set, [`Self::fail_in`] does not count down.
+    pub failures_paused: AtomicBool,
     /// How many query pools, fences, command pools and buffers were ever created.
     pub objects_created: AtomicU64,
     /// How many queries all performance pools were ever made with.
@@ -71,13 +71,13 @@ impl Control {
         self.driver.get() == Some(&driver)
     }
 
-    /// Whether it denies `performanceCounterMultipleQueryPools`.
+    /// Whether it lacks `performanceCounterMultipleQueryPools`.
     fn has_one_pool(&self) -> bool {
         self.driver.get().is_some_and(|&is| is != Driver::Radv)
     }
 
     fn fails(&self) -> bool {
-        !self.spared.load(SeqCst) && self.fail_in.fetch_sub(1, SeqCst) == 1
+        !self.failures_paused.load(SeqCst) && self.fail_in.fetch_sub(1, SeqCst) == 1
     }
 
     fn require(&self, holds: bool, rule: &str) {

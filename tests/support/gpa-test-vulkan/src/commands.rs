@@ -30,7 +30,7 @@ impl Rendering {
         Self { view_mask: 0, flags }
     }
 
-    /// The same, as a list is told it.
+    /// Its description for a list.
     pub fn describe(self) -> RenderPass {
         let secondaries =
             self.flags.contains(vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS);
@@ -91,8 +91,10 @@ impl Rig {
         let inheritance = inheritance.push_next(&mut rendering);
         let info =
             vk::CommandBufferBeginInfo::default().flags(usage).inheritance_info(&inheritance);
-        self.spared(|| unsafe { self.device.begin_command_buffer(commands.handle, &info) })
-            .unwrap();
+        self.without_failures(|| unsafe {
+            self.device.begin_command_buffer(commands.handle, &info)
+        })
+        .unwrap();
         commands
     }
 
@@ -101,7 +103,7 @@ impl Rig {
         let info = vk::CommandPoolCreateInfo::default()
             .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
             .queue_family_index(family);
-        let handle = self.spared(|| unsafe {
+        let handle = self.without_failures(|| unsafe {
             let pool = self.device.create_command_pool(&info, None).unwrap();
             self.pools.lock().push(pool);
             let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).level(level);
@@ -121,17 +123,21 @@ impl Commands<'_> {
     pub fn begin(&self, usage: vk::CommandBufferUsageFlags) {
         let info = vk::CommandBufferBeginInfo::default().flags(usage);
         self.rig
-            .spared(|| unsafe { self.rig.device.begin_command_buffer(self.handle, &info) })
+            .without_failures(|| unsafe {
+                self.rig.device.begin_command_buffer(self.handle, &info)
+            })
             .unwrap();
     }
 
     /// Ends it.
     pub fn end(&self) -> vk::CommandBuffer {
-        self.rig.spared(|| unsafe { self.rig.device.end_command_buffer(self.handle) }).unwrap();
+        self.rig
+            .without_failures(|| unsafe { self.rig.device.end_command_buffer(self.handle) })
+            .unwrap();
         self.handle
     }
 
-    /// It, as a list takes it.
+    /// The command buffer as the target of a list.
     pub fn target(&self) -> CommandBuffer {
         unsafe { CommandBuffer::new(self.handle, self.family) }
     }

@@ -13,7 +13,8 @@ use parking_lot::Mutex;
 
 use crate::Options;
 
-/// Debian 12's validation layer misjudges three rules about queries; later ones get no excuses.
+/// Debian 12's validation layer reports three rules about queries wrongly. Nothing is ignored
+/// for later versions.
 const FIRST_TRUSTED: u32 = vk::make_api_version(0, 1, 3, 250);
 
 /// A folder with the manifest of the test layer, which cargo has built beside the running test.
@@ -126,29 +127,29 @@ impl Instance {
         std::mem::take(&mut self.messages.lock())
     }
 
-    /// Takes the messages that an old validation layer sends wrongly for a pass group.
+    /// Ignores the messages that an old validation layer sends wrongly for a pass group.
     pub fn excuse_pass_group(&self) {
         if self.is_outdated {
             self.excuse("not reset");
         }
     }
 
-    /// Takes the message that an old validation layer sends for every query of command-buffer scope.
-    pub fn excuse_command_buffer_scope(&self) {
+    /// Ignores the message that an old validation layer sends for every query of command-buffer scope.
+    pub fn ignore_command_buffer_scope(&self) {
         if self.is_outdated {
             self.excuse("03227");
         }
     }
 
-    /// Takes the message that an old validation layer sends when a secondary inherits more statistics
+    /// Ignores the message that an old validation layer sends when a secondary inherits more statistics
     /// than are open. The specification forbids only fewer.
-    pub fn excuse_inherited_statistics(&self) {
+    pub fn ignore_inherited_statistics(&self) {
         if self.is_outdated {
             self.excuse("00104");
         }
     }
 
-    /// Takes the messages that contain `part`.
+    /// Ignores the messages so far that contain `part`.
     pub fn excuse(&self, part: &str) {
         self.messages.lock().retain(|text| !text.contains(part));
     }

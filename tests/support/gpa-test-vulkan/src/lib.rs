@@ -154,7 +154,7 @@ impl Rig {
         }
     }
 
-    /// A rig over the test layer, and the way to steer that.
+    /// A rig over the test layer, and that layer's settings.
     pub fn over_test_layer(
         prepare: impl FnOnce(&Control),
         features: fn(&mut Features),
@@ -198,11 +198,12 @@ impl Rig {
         }
     }
 
-    /// Runs calls of the test's own, which the test layer does not make fail.
-    fn spared<T>(&self, calls: impl FnOnce() -> T) -> T {
-        let before = self.control.map(|control| (control, control.spared.swap(true, SeqCst)));
+    /// Runs the test's own calls, which the test layer must not make fail.
+    fn without_failures<T>(&self, calls: impl FnOnce() -> T) -> T {
+        let before =
+            self.control.map(|control| (control, control.failures_paused.swap(true, SeqCst)));
         let result = calls();
-        before.inspect(|(control, before)| control.spared.store(*before, SeqCst));
+        before.inspect(|(control, before)| control.failures_paused.store(*before, SeqCst));
         result
     }
 }

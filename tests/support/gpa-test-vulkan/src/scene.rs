@@ -85,7 +85,11 @@ impl Scene {
 
 impl Rig {
     pub(crate) fn target(&self) -> Target {
-        *self.scene.lock().target.get_or_insert_with(|| self.spared(|| self.create_target()))
+        *self
+            .scene
+            .lock()
+            .target
+            .get_or_insert_with(|| self.without_failures(|| self.create_target()))
     }
 
     /// The layout of every pipeline, which is empty.

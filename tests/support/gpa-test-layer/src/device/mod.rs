@@ -30,7 +30,7 @@ struct Device {
     model: Mutex<Model>,
     /// The driver's one queue.
     queue: Mutex<vk::Queue>,
-    /// A dispatchable handle for each of the made-up families' queues.
+    /// A dispatchable handle for each of the simulated families' queues.
     queues: Box<[[usize; 2]; 2]>,
 }
 

@@ -45,7 +45,7 @@ pub(super) unsafe extern "system" fn create_query_pool(
     else {
         return create(handle, info, allocator, out);
     };
-    // A real pool lends its handle.
+    // A small real pool provides a unique handle.
     let stand_in =
         vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(1);
     let result = create(handle, &stand_in, allocator, out);

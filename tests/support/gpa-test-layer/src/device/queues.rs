@@ -1,4 +1,4 @@
-//! The made-up queues, which all lead to the driver's one.
+//! The simulated queues, which all submit to the driver's only queue.
 
 use std::{ptr, sync::atomic::Ordering::SeqCst};
 
