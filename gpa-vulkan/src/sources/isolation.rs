@@ -2,7 +2,7 @@
 
 use ash::vk::{self, PipelineStageFlags as Stage};
 use gpa_core::{
-    Error,
+    DeviceKind, Error,
     backend::{Begin, Begun, End, Placement, Reading, Segment, Span, unmeasurable},
 };
 use gpa_counters::standard;
@@ -107,8 +107,14 @@ impl IsolationRecorder {
             }
             None => execution_barrier(gpu, commands),
         }
-        let slot = self.timestamps.write(gpu, commands, Stage::BOTTOM_OF_PIPE, views);
-        slot.inspect_err(|_| self.hold_back_later_work(gpu, commands))
+        let mut timestamp = || self.timestamps.write(gpu, commands, Stage::BOTTOM_OF_PIPE, views);
+        let mut first = timestamp();
+        if gpu.adapter.info.kind == DeviceKind::Cpu {
+            // Mesa's software driver writes a timestamp only when the next one flushes it, which
+            // would be after the segment's vertex shaders have run.
+            first = first.and_then(|slot| timestamp().map(|_| slot));
+        }
+        first.inspect_err(|_| self.hold_back_later_work(gpu, commands))
     }
 
     /// Writes a timestamp, whose slot it returns, and makes later work wait for it.
@@ -149,6 +155,10 @@ impl Recorder for IsolationRecorder {
         &Begin { views, in_render_pass, .. }: &Begin<'_>,
     ) -> Result<Begun, Error> {
         let method = if in_render_pass { Method::Query } else { Method::Barrier };
+        if method == Method::Query && gpu.adapter.info.tile_based {
+            let reason = "a tile-based GPU runs the draws of a render pass together";
+            return Ok(Begun::Declined(unmeasurable(reason)));
+        }
         if method == Method::Query && self.statistics.is_none() {
             let reason = "isolating work in a render pass needs pipelineStatisticsQuery, and a queue that computes";
             return Ok(Begun::Declined(unmeasurable(reason)));

@@ -8,20 +8,20 @@ use gpa_vulkan::ash::vk::{self, CommandBufferUsageFlags as Usage};
 use super::{flip, render, run, submit};
 
 /// A timeline semaphore, which goes from 0 to 1.
-struct Gate<'a> {
+pub(super) struct Gate<'a> {
     rig: &'a Rig,
     semaphore: [vk::Semaphore; 1],
 }
 
 impl<'a> Gate<'a> {
-    fn new(rig: &'a Rig) -> Self {
+    pub(super) fn new(rig: &'a Rig) -> Self {
         let mut timeline =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
         Self { rig, semaphore: [unsafe { rig.device.create_semaphore(&info, None) }.unwrap()] }
     }
 
-    fn submit_behind(&self, queue: vk::Queue, buffer: vk::CommandBuffer) {
+    pub(super) fn submit_behind(&self, queue: vk::Queue, buffer: vk::CommandBuffer) {
         let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]);
         let batch = vk::SubmitInfo::default()
             .wait_semaphores(&self.semaphore)
@@ -50,8 +50,7 @@ pub(super) fn late_signal(rig: &Rig) {
     run(rig, &render(rig.commands(), &[4], 10));
 }
 
-/// The layer waits for seconds at the end of the frame, and `other` goes in that time. If it goes
-/// earlier or later, the outcome must be the same.
+/// The layer watches the frame until it can run, and `other` goes in that time.
 pub(super) fn destroyed_meanwhile(rig: &Rig, other: Rig) {
     // This gives the layer objects on the other device, which must not outlive it.
     render(other.commands(), &[1], 10).end();
@@ -61,6 +60,7 @@ pub(super) fn destroyed_meanwhile(rig: &Rig, other: Rig) {
         std::thread::sleep(std::time::Duration::from_millis(200));
         drop(other);
     });
+    println!("the other device is gone");
     gate.open();
 }
 
