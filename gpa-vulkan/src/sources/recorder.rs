@@ -1,6 +1,6 @@
 //! The part of a source that belongs to one list.
 
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 
 use ash::vk;
 use gpa_core::{
@@ -110,6 +110,7 @@ pub(crate) struct SharedQueries {
 /// A list's recorder. Those that are cheap enough to wrap every draw of a frame are called
 /// directly. Any other is boxed, and needs no variant here.
 #[expect(clippy::large_enum_variant, reason = "a box would add a load to each timed draw")]
+// A tag of its own is quicker to test than one that is packed into a field.
 #[repr(u8)]
 pub(crate) enum AnyRecorder {
     Timestamps(TimestampRecorder),
@@ -134,11 +135,23 @@ impl AnyRecorder {
         commands: &CommandState,
         segment: &Begin<'_>,
     ) -> Result<Begun, Error> {
-        // Only these copies have their address taken, so that a timed draw's stays in registers.
         match self {
             Self::Timestamps(recorder) => recorder.begin(gpu, commands, segment),
-            Self::Statistics(recorder) => recorder.begin(gpu, commands, &{ *segment }),
-            Self::Boxed(recorder) => recorder.begin(gpu, commands, &{ *segment }),
+            // The copy lets a timed draw's segment stay in registers.
+            _ => self.begin_untimed(gpu, commands, *segment),
+        }
+    }
+
+    #[inline(never)]
+    fn begin_untimed(
+        &mut self,
+        gpu: &Gpu,
+        commands: &CommandState,
+        segment: Begin<'_>,
+    ) -> Result<Begun, Error> {
+        match self {
+            Self::Statistics(recorder) => recorder.begin(gpu, commands, &segment),
+            _ => self.deref_mut().begin(gpu, commands, &segment),
         }
     }
 
@@ -151,16 +164,24 @@ impl AnyRecorder {
     ) -> Result<u32, Error> {
         match self {
             Self::Timestamps(recorder) => recorder.end(gpu, commands, segment),
-            Self::Statistics(recorder) => recorder.end(gpu, commands, segment),
-            Self::Boxed(recorder) => recorder.end(gpu, commands, segment),
+            // As above, the fields are passed one by one so that they stay in registers.
+            _ => self.end_untimed(gpu, commands, segment.begin, segment.views, segment.sample_ends),
         }
     }
 
-    pub(crate) fn finish(&mut self, gpu: &Gpu, commands: &CommandState) -> Result<(), Error> {
+    #[inline(never)]
+    fn end_untimed(
+        &mut self,
+        gpu: &Gpu,
+        commands: &CommandState,
+        begin: u32,
+        views: u32,
+        sample_ends: bool,
+    ) -> Result<u32, Error> {
+        let segment = End { begin, views, sample_ends };
         match self {
-            Self::Timestamps(recorder) => recorder.finish(gpu, commands),
-            Self::Statistics(recorder) => recorder.finish(gpu, commands),
-            Self::Boxed(recorder) => recorder.finish(gpu, commands),
+            Self::Statistics(recorder) => recorder.end(gpu, commands, segment),
+            _ => self.deref_mut().end(gpu, commands, segment),
         }
     }
 }
@@ -173,6 +194,16 @@ impl Deref for AnyRecorder {
             Self::Timestamps(recorder) => recorder,
             Self::Statistics(recorder) => recorder,
             Self::Boxed(recorder) => &**recorder,
+        }
+    }
+}
+
+impl DerefMut for AnyRecorder {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        match self {
+            Self::Timestamps(recorder) => recorder,
+            Self::Statistics(recorder) => recorder,
+            Self::Boxed(recorder) => &mut **recorder,
         }
     }
 }

@@ -77,11 +77,11 @@ impl Recorder for TimestampRecorder {
         commands: &CommandState,
         segment: &Begin<'_>,
     ) -> Result<Begun, Error> {
-        match (self.first_stage, segment.touches) {
-            // No work lies between the last timestamp and this segment, so they can share it.
-            (Stage::BOTTOM_OF_PIPE, Some(slot)) => Ok(Begun::At(slot)),
-            (stage, _) => self.timestamps.write(gpu, commands, stage, segment.views).map(Begun::At),
+        // No work lies between the last timestamp and this segment, so they can share it.
+        if let Some(slot) = segment.touches.filter(|_| self.first_stage == Stage::BOTTOM_OF_PIPE) {
+            return Ok(Begun::At(slot));
         }
+        self.timestamps.write(gpu, commands, self.first_stage, segment.views).map(Begun::At)
     }
 
     #[inline(always)]
