@@ -9,7 +9,7 @@ TEST_PACKAGES := $(DEMO_PACKAGES) g++ pkg-config cmake libvulkan-dev vulkan-vali
 	mpv ffmpeg vkd3d-demos libxcb1-dev \
 	$(if $(shell command -v npx),,npm)
 
-.PHONY: demo test lint test-packages test-hardware cupti radv bench fuzz
+.PHONY: demo test lint audit test-packages test-hardware cupti radv bench fuzz
 
 # The shell reads SCENE from the environment, so that any file name stays one word.
 export SCENE
@@ -39,6 +39,19 @@ lint:
 	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --target-dir "$(TARGET)" --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --locked --workspace --all-features --no-deps --exclude 'gpa-test-*'
 	npx --yes -p typescript@7.1.2 tsc -p gpa-report/page
+
+# Checks the released Rust API, the dependencies' licences and versions, and what crates package.
+# A tool's folder is named NAME@VERSION. The first must read the rustdoc JSON of the Rust in use.
+SEMVER_CHECKS := $(TARGET)/tools/cargo-semver-checks@0.51.0
+DENY := $(TARGET)/tools/cargo-deny@0.19.0
+audit: $(SEMVER_CHECKS)/.installed $(DENY)/.installed
+	"$(DENY)/bin/cargo-deny" --locked check licenses bans
+	scripts/check-packages
+	scripts/check-semver "$(SEMVER_CHECKS)/bin/cargo-semver-checks" "$(TARGET)/semver"
+
+$(TARGET)/tools/%/.installed:
+	scripts/install-tool $(subst @, ,$*) "$(@D)"
+	@touch "$@"
 
 test-packages:
 	@scripts/install-packages $(TEST_PACKAGES)
