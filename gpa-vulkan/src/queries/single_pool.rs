@@ -1,8 +1,9 @@
 //! Performance queries on a device that allows one pool in a command buffer and its secondaries.
 //!
-//! A pool cannot grow while a list records, so its size is chosen beforehand: from a guess at first, and
-//! then from what lists have needed. A larger pool takes over only while no list that has queries
-//! is waiting to be submitted, since any such list may yet share a command buffer with a new one.
+//! A pool cannot grow while a list records, so its size is chosen beforehand: from a guess at
+//! first, and then from what lists have needed. A larger pool takes over only while no list that
+//! has queries is waiting to be submitted, since such a list may still share a command buffer with
+//! a new one.
 
 use std::sync::{
     Arc,

@@ -30,8 +30,8 @@ pub const NAME: &CStr = c"VK_LAYER_GPA_test";
 /// What starts each line that the layer prints for a broken rule.
 pub const VIOLATION: &str = "test layer violation";
 
-/// A test's settings for the layer, and what the layer has observed. Its address is passed as the application's
-/// name, from [`Control::application_name`]; any other name gets the defaults.
+/// A test's settings for the layer, and what the layer has observed. Its address is passed as the
+/// application's name, from [`Control::application_name`]; any other name gets the defaults.
 #[repr(C)]
 #[derive(Debug, Default)]
 pub struct Control {
