@@ -12,6 +12,7 @@ TEST_PACKAGES := $(DEMO_PACKAGES) g++ pkg-config cmake libvulkan-dev vulkan-vali
 VULKAN_VERSION := 1.4.366
 VK_XML := $(TARGET)/vulkan-$(VULKAN_VERSION)/vulkan_object/vk.xml
 GENERATOR := $(CARGO) run --quiet --locked -p gpa-layer-generator -- "$(VK_XML)"
+MYPY := $(TARGET)/mypy-2.5.0
 LAYOUTS := gpa-layer/src/generated/layouts.rs
 
 .PHONY: demo test lint audit test-packages test-hardware cupti radv generate bench fuzz
@@ -36,7 +37,7 @@ else
 	@$(CARGO) test --quiet --workspace --all-features --tests -- --ignored --list reference | grep ': test$$'
 endif
 
-lint: $(VK_XML)
+lint: $(VK_XML) $(MYPY)
 	$(GENERATOR) | diff - $(LAYOUTS) || { echo "$(LAYOUTS) is not current: run make generate"; exit 1; }
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets --all-features -- -D warnings
@@ -45,6 +46,7 @@ lint: $(VK_XML)
 	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --target-dir "$(TARGET)" --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --locked --workspace --all-features --no-deps --exclude 'gpa-test-*'
 	npx --yes -p typescript@7.1.2 tsc -p gpa-report/page
+	PYTHONPATH="$(MYPY)" python3 -m mypy --strict --cache-dir "$(MYPY)/cache" scripts/check-semver
 
 # Checks the released Rust API, the dependencies' licences and versions, and what crates package.
 # A tool's folder is named NAME@VERSION. The first must read the rustdoc JSON of the Rust in use.
@@ -65,6 +67,9 @@ test-packages:
 generate: $(VK_XML)
 	$(GENERATOR) >"$(TARGET)/layouts.rs"
 	mv "$(TARGET)/layouts.rs" $(LAYOUTS)
+
+$(MYPY): | test-packages
+	python3 -m pip install --quiet --target "$@" $(subst -,==,$(@F))
 
 # Vulkan's registry, from Khronos's own package.
 $(VK_XML): | test-packages

@@ -7,7 +7,7 @@ use gpa_counters::Catalog;
 use crate::{
     DeviceInfo, Error,
     backend::Backend,
-    device_state::{Claim, DeviceState},
+    device_state::{CounterLock, DeviceState},
 };
 
 /// A device and its counters. Each backend's crate makes one from the engine's own handles.
@@ -47,7 +47,7 @@ impl<B: Backend> Context<B> {
 
     /// Takes the hardware counters for `holder`, such as "a stream".
     #[doc(hidden)]
-    pub fn claim(&self, holder: &'static str) -> Result<Claim, Error> {
+    pub fn claim(&self, holder: &'static str) -> Result<CounterLock, Error> {
         self.0.claim(holder)
     }
 }

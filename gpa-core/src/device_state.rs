@@ -56,7 +56,7 @@ impl<B: Backend> DeviceState<B> {
     ) -> Result<(B::Submission, Arc<PendingSubmission<B>>), Error> {
         self.release_finished();
         // The lock makes waiting for other passes and activating this one a single step.
-        let mut alone = desc.opened_pass.rules.runs_alone.then(|| self.running_alone.lock());
+        let mut alone = desc.opened_pass.rules.is_exclusive.then(|| self.running_alone.lock());
         if let Some(others) = &mut alone {
             let deadline = deadline_after(limit);
             others.retain(|other| other.upgrade().is_some_and(|other| other.outcome().is_none()));
@@ -105,13 +105,13 @@ impl<B: Backend> DeviceState<B> {
         self.pending.lock().extend(submissions);
     }
 
-    pub(crate) fn claim(&self, claimant: &'static str) -> Result<Claim, Error> {
+    pub(crate) fn claim(&self, claimant: &'static str) -> Result<CounterLock, Error> {
         let mut holder = self.holder.lock();
         if let Some(holder) = *holder {
             return Err(Error::CountersInUse { holder });
         }
         *holder = Some(claimant);
-        Ok(Claim(self.holder.clone()))
+        Ok(CounterLock(self.holder.clone()))
     }
 }
 
@@ -126,9 +126,9 @@ impl<B: Backend> Drop for DeviceState<B> {
 
 /// The sole use of a device's hardware counters, until this is dropped.
 #[derive(Debug)]
-pub struct Claim(Arc<Mutex<Option<&'static str>>>);
+pub struct CounterLock(Arc<Mutex<Option<&'static str>>>);
 
-impl Drop for Claim {
+impl Drop for CounterLock {
     fn drop(&mut self) {
         *self.0.lock() = None;
     }

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::{
     CommandList, CounterInfo, EndedList, Error, ListOptions, PassSummary, Results, SessionBuilder,
-    backend::{Backend, Claim, Direct},
+    backend::{Backend, CounterLock, Direct},
     deadline::deadline_after,
     pass_run::{PassRun, Purpose},
     resolve::{
@@ -34,7 +34,7 @@ pub struct InjectedSession<B: Backend> {
     unread: Mutex<VecDeque<Weak<PendingSubmission<B>>>>,
     runs: Vec<Arc<PassRun<B>>>,
     session_plan: Arc<SessionPlan<B>>,
-    _claim: Option<Arc<Claim>>,
+    _claim: Option<Arc<CounterLock>>,
 }
 
 /// Lists that were submitted together.
@@ -150,7 +150,7 @@ impl<B: Direct> InjectedSession<B> {
     }
 
     /// Makes the values missing of a frame's submissions that have not finished.
-    pub fn give_up_unfinished(&self, frame: &[InjectedSubmission<B>]) {
+    pub fn abandon_unfinished(&self, frame: &[InjectedSubmission<B>]) {
         let (backend, now) = (&self.session_plan.device.backend, deadline_after(Duration::ZERO));
         let unfinished = submissions(frame)
             .filter(|submission| !matches!(submission.wait(backend, now), Ok(true)));

@@ -153,7 +153,7 @@ impl<'a> SampleDesc<'a> {
 
     /// For a layer: it has no queries, and its values are those of its children.
     #[doc(hidden)]
-    pub fn hollow(self) -> Self {
+    pub fn without_queries(self) -> Self {
         Self { own: OwnQueries::Nothing, ..self }
     }
 }

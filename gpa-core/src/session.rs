@@ -10,7 +10,7 @@ use gpa_counters::Plan;
 
 use crate::{
     Error, ListName, Pass, Results, SessionBuilder,
-    backend::{Backend, Claim},
+    backend::{Backend, CounterLock},
     deadline::deadline_after,
     pass_run::{PassRun, Purpose},
     resolve,
@@ -30,7 +30,7 @@ pub struct Session<B: Backend> {
     frame: u32,
     ended: bool,
     session_plan: Arc<SessionPlan<B>>,
-    _claim: Option<Arc<Claim>>,
+    _claim: Option<Arc<CounterLock>>,
 }
 
 impl<B: Backend> SessionBuilder<B> {

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use crate::{
     Clocks, Error, Missing, MissingKind, SessionBuilder, Source,
-    backend::{Backend, Claim, PassDesc, Rules, SessionDesc},
+    backend::{Backend, CounterLock, PassDesc, Rules, SessionDesc},
     device_state::DeviceState,
     recording::OpenedPass,
     request::Selection,
@@ -55,7 +55,7 @@ impl<B: Backend> SessionPlan<B> {
         request: &SessionBuilder<B>,
         selection: Selection,
         holder: &'static str,
-        claim: &mut Option<Arc<Claim>>,
+        claim: &mut Option<Arc<CounterLock>>,
     ) -> Result<Arc<Self>, Error> {
         static IDENTITIES: AtomicU64 = AtomicU64::new(0);
         let SessionBuilder { context, options } = request;

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::{
     Error, ListName,
-    backend::{Backend, Executed, Progress, Reading, Submitted, lost_to},
+    backend::{Backend, Executed, Progress, Reading, Submitted, missing_from_error},
     recording::{OpenedPass, Recording},
 };
 
@@ -173,7 +173,7 @@ impl<B: Backend> PendingSubmission<B> {
                     false => backend.read(&self.opened_pass.backend, completion, &execution),
                 };
                 readings.push(reading.unwrap_or_else(|error| {
-                    let missing = lost_to(&error);
+                    let missing = missing_from_error(&error);
                     first_error.get_or_insert(error);
                     Reading::Missing(missing)
                 }));

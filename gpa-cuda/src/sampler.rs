@@ -12,7 +12,7 @@ use cudarc::cupti::sys::{
 };
 use gpa_core::{
     Error, ValueType,
-    backend::{Granted, RawReports, ReportSource, StreamPlan},
+    backend::{RawReports, ReportSource, StreamPlan, StreamSettings},
 };
 
 use crate::{
@@ -43,7 +43,7 @@ pub(crate) struct Sampler {
 }
 
 impl Sampler {
-    pub(crate) fn open(gpu: Arc<Gpu>, plan: &StreamPlan) -> Result<(Self, Granted), Error> {
+    pub(crate) fn open(gpu: Arc<Gpu>, plan: &StreamPlan) -> Result<(Self, StreamSettings), Error> {
         let catalog = gpu.adapter.stream_catalog()?;
         let raw = || plan.raw.iter().map(|&raw| catalog.raw(raw));
         let config = Config::new(gpu.adapter.counting()?, Mode::Sampling, raw().map(|r| r.name()))?;
@@ -51,8 +51,12 @@ impl Sampler {
         let period = plan.period.min(LONGEST_PERIOD);
         let enabled = Some(EnabledSampler::start(&gpu, &config, period)?);
         // An overflow loses the whole buffer, so none of its reports count as kept.
-        let granted =
-            Granted { period, notify_count: plan.notify_count, capacity: 0, notifies: false };
+        let granted = StreamSettings {
+            period,
+            notify_count: plan.notify_count,
+            capacity: 0,
+            notifies: false,
+        };
         Ok((
             Self { enabled, config, types, period, ready: VecDeque::new(), last_time: None, gpu },
             granted,

@@ -93,7 +93,7 @@ impl Backend for LevelZero {
                 rules.placement = Placement::OneAtATime;
                 // The activation enforces this too, but only the rule lets a frame profiler skip a
                 // frame where it would stall.
-                rules.runs_alone = true;
+                rules.is_exclusive = true;
                 let metric_catalog = self.shared.gpu.metrics.of(Sampling::Queries);
                 Measures::Metrics(metric_catalog.locate(desc.sets, desc.raw)?)
             }

@@ -3,7 +3,7 @@
 use cl3::event as cl;
 use gpa_core::{
     Error, Missing, MissingKind,
-    backend::{Span, lost_to},
+    backend::{Span, missing_from_error},
 };
 
 use crate::{Handle, Queue, Raw, adapter::runtime, failure};
@@ -35,15 +35,16 @@ impl Event {
 
     /// When the command ran, in nanoseconds.
     pub(crate) fn span(&self) -> Result<Span, Missing> {
-        if let code @ ..0 = self.status().map_err(|error| lost_to(&error))? {
-            return Err(lost_to(&failure("the command")(code)));
+        if let code @ ..0 = self.status().map_err(|error| missing_from_error(&error))? {
+            return Err(missing_from_error(&failure("the command")(code)));
         }
         let time = |what| {
             let time = cl::get_event_profiling_info(self.0.0, what);
             time.map(|time| time.to_ulong()).map_err(failure("clGetEventProfilingInfo"))
         };
-        let begin = time(cl::CL_PROFILING_COMMAND_START).map_err(|error| lost_to(&error))?;
-        let end = time(cl::CL_PROFILING_COMMAND_END).map_err(|error| lost_to(&error))?;
+        let begin =
+            time(cl::CL_PROFILING_COMMAND_START).map_err(|error| missing_from_error(&error))?;
+        let end = time(cl::CL_PROFILING_COMMAND_END).map_err(|error| missing_from_error(&error))?;
         if end < begin {
             return Err(Missing::new(MissingKind::Invalid, "its end lies before its start"));
         }
@@ -53,20 +54,21 @@ impl Event {
     /// The raw report of `size` bytes that Intel's driver keeps for it.
     pub(crate) fn report(&self, size: usize) -> Result<Vec<u8>, Missing> {
         let (mut report, mut written) = (vec![0u8; size], 0);
-        let status = runtime().map_err(|error| lost_to(&error))?.clGetEventProfilingInfo(
-            self.0.0,
-            REPORT,
-            size,
-            report.as_mut_ptr().cast(),
-            &mut written,
-        );
+        let status =
+            runtime().map_err(|error| missing_from_error(&error))?.clGetEventProfilingInfo(
+                self.0.0,
+                REPORT,
+                size,
+                report.as_mut_ptr().cast(),
+                &mut written,
+            );
         match status.unwrap_or(cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE) {
             0 if written == size => Ok(report),
             0 => Err(Missing::new(
                 MissingKind::Invalid,
                 format!("the driver's report has {written} bytes, and the library expects {size}"),
             )),
-            code => Err(lost_to(&failure("clGetEventProfilingInfo")(code))),
+            code => Err(missing_from_error(&failure("clGetEventProfilingInfo")(code))),
         }
     }
 }

@@ -86,7 +86,7 @@ impl Pass {
         let inheritable = rules.inheritable && gpu.features.inherited_queries;
         Ok((
             Self { raw, source_counters, group, rules, plans, session },
-            Rules { placement: rules.placement, inheritable, runs_alone: false },
+            Rules { placement: rules.placement, inheritable, is_exclusive: false },
         ))
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use gpa_core::{
     Error, Missing, SampleKind,
-    backend::{Begun, lost_to, unmeasurable},
+    backend::{Begun, missing_from_error, unmeasurable},
 };
 use parking_lot::Mutex;
 use wgpu::Features;
@@ -230,7 +230,7 @@ impl List {
                     commands.begin_statistics(set, index);
                     Count::In(slot)
                 }
-                Err(error) => Count::Missing(lost_to(&error)),
+                Err(error) => Count::Missing(missing_from_error(&error)),
             };
         }
         if let Some(query_blocks) =
@@ -274,7 +274,7 @@ impl List {
         match query_blocks.reserve(&self.allocator, OCCLUSION_ROOM) {
             Ok(()) => query_blocks.blocks.last().map(|block| block.set.clone()),
             Err(error) => {
-                self.restrictions.occlusion = Some(lost_to(&error));
+                self.restrictions.occlusion = Some(missing_from_error(&error));
                 None
             }
         }

@@ -131,8 +131,8 @@ impl Recording {
     /// until work comes, and timestamps may cross boundaries.
     fn pass_boundary(&mut self, commands: &mut dyn Commands, edge: Edge<'_, Wgpu>) {
         if self.list.queries().counts() {
-            let begun = self.list.begin_edge_on(commands, edge);
-            let crossed = begun.and_then(|()| self.list.finish_edge_on(commands));
+            let begun = self.list.begin_boundary_on(commands, edge);
+            let crossed = begun.and_then(|()| self.list.finish_boundary_on(commands));
             self.note(crossed);
         }
     }

@@ -21,9 +21,9 @@ use std::time::{Duration, Instant};
 use gpa_counters::{Catalog, PassGroup, RawId, Source};
 pub use reading::{Clock, Reading, Span};
 
-pub use crate::device_state::Claim;
+pub use crate::device_state::CounterLock;
 pub use crate::injected::{InjectedSession, InjectedSubmission, RowTree};
-pub use crate::stream::{Granted, RawReports, ReportSource, StreamPlan};
+pub use crate::stream::{RawReports, ReportSource, StreamPlan, StreamSettings};
 use crate::{Clocks, DeviceInfo, Error, ListOptions, Missing, MissingKind, SampleKind};
 
 /// One API's way to begin, end and read a query.
@@ -212,7 +212,7 @@ pub struct Rules {
     /// Whether a query may stay open around secondary lists that inherit it.
     pub inheritable: bool,
     /// Whether its work must finish and be read before another such pass is submitted.
-    pub runs_alone: bool,
+    pub is_exclusive: bool,
 }
 
 /// Identifies a segment across the passes of a group, however threads were scheduled.
@@ -270,7 +270,7 @@ pub fn unmeasurable(reason: &str) -> Missing {
 
 /// The reason for values that are missing because a call failed.
 #[cold]
-pub fn lost_to(error: &Error) -> Missing {
+pub fn missing_from_error(error: &Error) -> Missing {
     Missing::new(MissingKind::DriverError, error.to_string())
 }
 

@@ -46,6 +46,10 @@ pub(super) struct History {
     unknown_names: Mutex<UnknownNames>,
 }
 
+// The lock guards only two lists of names, which no panic leaves half changed. `FrameSample` holds
+// a reference to this, and was released as unwind-safe.
+impl std::panic::RefUnwindSafe for History {}
+
 /// Counters that `statistics` was asked for and the profiler lacks. It cannot return an error.
 #[derive(Default)]
 struct UnknownNames {

@@ -14,7 +14,7 @@ pub use statistics::Statistics;
 
 use crate::{
     CounterInfo, Error, Pass, Results, SessionBuilder,
-    backend::{Backend, Claim},
+    backend::{Backend, CounterLock},
     pass_run::{PassRun, Purpose},
     resolve::{self, table::Table},
     session_plan::SessionPlan,
@@ -35,9 +35,9 @@ pub struct FrameProfiler<B: Backend> {
     /// The one pass of every frame that is not measured.
     idle: Arc<PassRun<B>>,
     session_plan: Arc<SessionPlan<B>>,
-    claim: Option<Arc<Claim>>,
+    claim: Option<Arc<CounterLock>>,
     /// For each pass, whether it excludes others; known once it has been opened.
-    runs_alone: Vec<Option<bool>>,
+    is_exclusive: Vec<Option<bool>>,
     enabled: bool,
     rotation: Rotation,
     /// How many frames have begun.
@@ -51,12 +51,12 @@ struct InFlight<B: Backend> {
     run: Arc<PassRun<B>>,
     frame: u64,
     /// Keeps others off the hardware counters after the request has changed.
-    _claim: Option<Arc<Claim>>,
+    _claim: Option<Arc<CounterLock>>,
 }
 
 fn open<B: Backend>(
     request: SessionBuilder<B>,
-    claim: &mut Option<Arc<Claim>>,
+    claim: &mut Option<Arc<CounterLock>>,
 ) -> Result<Arc<SessionPlan<B>>, Error> {
     let request = request.time_limit(Duration::ZERO);
     let selection = request.options.select(request.context.catalog())?;
@@ -86,7 +86,7 @@ impl<B: Backend> FrameProfiler<B> {
         Ok(Self {
             in_flight: VecDeque::new(),
             idle: Arc::new(PassRun::new(&session_plan, 0, Purpose::Off, None)),
-            runs_alone: vec![None; session_plan.passes.len()],
+            is_exclusive: vec![None; session_plan.passes.len()],
             rotation: Rotation::new(session_plan.passes.len()),
             history: History::new(&session_plan),
             session_plan,
@@ -153,7 +153,7 @@ impl<B: Backend> FrameProfiler<B> {
         self.session_plan = open(request, &mut claim)?;
         self.claim = claim;
         self.idle = Arc::new(PassRun::new(&self.session_plan, 0, Purpose::Off, None));
-        self.runs_alone = vec![None; self.session_plan.passes.len()];
+        self.is_exclusive = vec![None; self.session_plan.passes.len()];
         self.rotation = Rotation::new(self.session_plan.passes.len());
         self.history.change_counters(&self.session_plan);
         Ok(())
@@ -205,7 +205,7 @@ impl<B: Backend> FrameProfiler<B> {
         for index in (due..count).chain(0..due) {
             // A substitute that excludes others would keep the due pass waiting for ever.
             let must_share = index != due || self.is_excluded(index);
-            if must_share && self.runs_alone[index] == Some(true) {
+            if must_share && self.is_exclusive[index] == Some(true) {
                 continue;
             }
             let run = PassRun::new(
@@ -214,8 +214,8 @@ impl<B: Backend> FrameProfiler<B> {
                 Purpose::Measure { repeat: 0 },
                 Some(frame),
             );
-            let alone = run.prepare().map(|opened_pass| opened_pass.rules.runs_alone);
-            self.runs_alone[index] = alone.as_ref().ok().copied();
+            let alone = run.prepare().map(|opened_pass| opened_pass.rules.is_exclusive);
+            self.is_exclusive[index] = alone.as_ref().ok().copied();
             if must_share && matches!(alone, Ok(true)) {
                 continue;
             }
@@ -233,7 +233,7 @@ impl<B: Backend> FrameProfiler<B> {
     fn is_excluded(&self, index: usize) -> bool {
         self.in_flight.iter().any(|InFlight { run, .. }| {
             let same = run.index == index && Arc::ptr_eq(&run.session_plan, &self.session_plan);
-            !same && run.opened_pass.get().is_some_and(|opened_pass| opened_pass.rules.runs_alone)
+            !same && run.opened_pass.get().is_some_and(|opened_pass| opened_pass.rules.is_exclusive)
         })
     }
 

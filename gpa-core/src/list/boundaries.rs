@@ -65,12 +65,12 @@ impl<B: Direct> CommandList<B> {
     /// For engines where a closure does not fit: call this, record the command that `edge`
     /// describes and nothing else, then call [`finish_edge`](Self::finish_edge).
     pub fn begin_edge(&mut self, edge: Edge<'_, B>) -> Result<(), Error> {
-        self.begin_edge_on(&mut (), edge)
+        self.begin_boundary_on(&mut (), edge)
     }
 
     /// Follows [`begin_edge`](Self::begin_edge) and the command that it announced.
     pub fn finish_edge(&mut self) -> Result<(), Error> {
-        self.finish_edge_on(&mut ())
+        self.finish_boundary_on(&mut ())
     }
 
     fn around_boundary<T>(
@@ -87,7 +87,7 @@ impl<B: Direct> CommandList<B> {
 impl<B: Backend> CommandList<B> {
     /// As [`begin_edge`](Self::begin_edge), with a recorder.
     #[doc(hidden)]
-    pub fn begin_edge_on(
+    pub fn begin_boundary_on(
         &mut self,
         recorder: &mut B::Recorder<'_>,
         edge: Edge<'_, B>,
@@ -111,7 +111,7 @@ impl<B: Backend> CommandList<B> {
 
     /// As [`finish_edge`](Self::finish_edge), with a recorder.
     #[doc(hidden)]
-    pub fn finish_edge_on(&mut self, recorder: &mut B::Recorder<'_>) -> Result<(), Error> {
+    pub fn finish_boundary_on(&mut self, recorder: &mut B::Recorder<'_>) -> Result<(), Error> {
         if self.off {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Error, Missing, SampleKind,
-    backend::{Backend, Begin, Begun, End, Placement, Segment, lost_to, unmeasurable},
+    backend::{Backend, Begin, Begun, End, Placement, Segment, missing_from_error, unmeasurable},
     recording::log::{NONE, UnmeasuredWork},
     sample::OwnQueries,
 };
@@ -130,7 +130,7 @@ impl<B: Backend> CommandList<B> {
             return Ok(());
         }
         let ended = self.end_segment(recorder, segment, sample_ends);
-        ended.inspect_err(|error| self.mark_unmeasured(record, depth, lost_to(error)))
+        ended.inspect_err(|error| self.mark_unmeasured(record, depth, missing_from_error(error)))
     }
 
     #[cold]
@@ -209,7 +209,7 @@ impl<B: Backend> CommandList<B> {
             }
             let kind = self.recording.log.records[open.record as usize].kind;
             if let Err(error) = self.open(recorder, &mut open, depth, (kind, ""), false) {
-                self.mark_unmeasured(open.record, depth, lost_to(&error));
+                self.mark_unmeasured(open.record, depth, missing_from_error(&error));
                 self.defer(*error);
             }
             self.stack[depth] = open;

@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use super::Granted;
+use super::StreamSettings;
 
 pub(super) struct Losses {
-    granted: Granted,
+    granted: StreamSettings,
     opened: Instant,
     last_time: Option<u64>,
     /// After an overflow whose gap has not been seen yet: how many reports were counted for it.
@@ -13,7 +13,7 @@ pub(super) struct Losses {
 }
 
 impl Losses {
-    pub(super) fn new(granted: Granted) -> Self {
+    pub(super) fn new(granted: StreamSettings) -> Self {
         Self { granted, opened: Instant::now(), last_time: None, counted_ahead: None }
     }
 

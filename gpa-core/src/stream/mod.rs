@@ -13,9 +13,9 @@ use std::{
 use losses::Losses;
 pub use reader::StreamReader;
 pub use request::{StreamDesc, StreamPlan};
-pub use source::{Granted, RawReports, ReportSource};
+pub use source::{RawReports, ReportSource, StreamSettings};
 
-use crate::{CounterInfo, DeviceInfo, Error, Series, backend::Claim};
+use crate::{CounterInfo, DeviceInfo, Error, Series, backend::CounterLock};
 
 /// An open stream. The device reports until this is dropped, and keeps its hardware counters from
 /// sessions and other streams meanwhile.
@@ -25,7 +25,7 @@ use crate::{CounterInfo, DeviceInfo, Error, Series, backend::Claim};
 pub struct Stream {
     source: Box<dyn ReportSource>,
     plan: StreamPlan,
-    granted: Granted,
+    granted: StreamSettings,
     /// A series without reports, which every read starts from.
     empty_series: Series,
     losses: Losses,
@@ -33,7 +33,7 @@ pub struct Stream {
     origin: Option<u64>,
     last_read: Instant,
     /// Last, so that the counters are free only once the source has closed.
-    _claim: Claim,
+    _claim: CounterLock,
 }
 
 impl Stream {
@@ -42,9 +42,9 @@ impl Stream {
     pub fn new(
         device: DeviceInfo,
         plan: StreamPlan,
-        granted: Granted,
+        granted: StreamSettings,
         source: Box<dyn ReportSource>,
-        claim: Claim,
+        claim: CounterLock,
     ) -> Self {
         let empty_series = Series::new(device, granted.period, plan.infos());
         let (losses, last_read) = (Losses::new(granted), Instant::now());

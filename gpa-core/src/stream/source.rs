@@ -7,7 +7,7 @@ use crate::{Column, Error};
 /// One API's way to read a device's periodic reports. Dropping it stops them.
 pub trait ReportSource: Send {
     /// Waits no longer than `limit` for the driver's notice that reports have gathered, and says
-    /// whether it came. Called only if [`Granted::notifies`].
+    /// whether it came. Called only if [`StreamSettings::notifies`].
     fn wait(&mut self, limit: Duration) -> Result<bool, Error>;
 
     /// Takes the oldest reports, at most `limit`, which is not 0. This does not wait.
@@ -19,7 +19,7 @@ pub trait ReportSource: Send {
 
 /// What a driver granted for a [`StreamDesc`](crate::StreamDesc).
 #[derive(Clone, Copy, Debug)]
-pub struct Granted {
+pub struct StreamSettings {
     /// The time between reports.
     pub period: Duration,
     /// After how many reports a wait ends.

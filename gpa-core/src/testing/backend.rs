@@ -29,7 +29,7 @@ pub struct Pass {
     index: usize,
     raw: Vec<RawId>,
     timestamps: bool,
-    runs_alone: bool,
+    is_exclusive: bool,
 }
 
 pub struct List {
@@ -95,9 +95,9 @@ impl Backend for Simulator {
             (false, true) => self.hardware_placement,
             (false, false) => Placement::OneAtATime,
         };
-        let runs_alone = hardware && self.hardware_runs_alone;
-        let pass = Pass { index: desc.index, raw: desc.raw.to_vec(), timestamps, runs_alone };
-        Ok((pass, Rules { placement, inheritable: !hardware, runs_alone }))
+        let is_exclusive = hardware && self.hardware_runs_alone;
+        let pass = Pass { index: desc.index, raw: desc.raw.to_vec(), timestamps, is_exclusive };
+        Ok((pass, Rules { placement, inheritable: !hardware, is_exclusive }))
     }
 
     fn begin_list(
@@ -146,7 +146,7 @@ impl Backend for Simulator {
         if lists.iter().any(|submitted| submitted.list.query_open) {
             return Err(refusal("submit", "a list ends with a query open"));
         }
-        if pass.runs_alone {
+        if pass.is_exclusive {
             let active = &mut self.gpu.0.lock().active;
             if active.0 != pass.index && active.1 > 0 {
                 return Err(refusal("submit", "the work of another pass has yet to run"));
@@ -159,7 +159,7 @@ impl Backend for Simulator {
         let submission = Submission {
             gpu: self.gpu.clone(),
             buffers: buffers.collect(),
-            activates: pass.runs_alone,
+            activates: pass.is_exclusive,
             fence: fence.clone(),
         };
         Ok((submission, fence))

@@ -218,7 +218,7 @@ impl Sampler {
         self.end_unlisted()?;
         let id = self.identify([size.width.into(), size.height.into()]);
         let sample = match SampleDesc::new(id, SampleKind::RenderPass, "") {
-            sample if is_split => sample.hollow(),
+            sample if is_split => sample.without_queries(),
             // A counter of render-pass scope needs a query of the render pass's own.
             sample if self.list.counts_whole_render_passes() => sample,
             sample => sample.container(),
@@ -280,7 +280,7 @@ impl Sampler {
         let sampled = secondaries.iter().map(|one| one.as_ref().filter(|r| r.summary.pass == pass));
         if sampled.clone().any(|recorded| recorded.is_none()) {
             // The labels around it then know that they lack work.
-            self.begin_unlisted(SampleDesc::region(0, "").hollow())?;
+            self.begin_unlisted(SampleDesc::region(0, "").without_queries())?;
         }
         let executions = sampled.clone().map(|recorded| {
             recorded.map_or(Execution::unsampled(), |r| Execution::<Vulkan>::new(&r.list))

@@ -50,7 +50,7 @@ impl Serialiser {
         let overlaps = !session.wait(&of_earlier, limit);
         if overlaps {
             self.has_timed_out = true;
-            [of_earlier, of_next].iter().for_each(|all| session.give_up_unfinished(all));
+            [of_earlier, of_next].iter().for_each(|all| session.abandon_unfinished(all));
         }
         overlaps && (earlier.is_measured || next.is_measured)
     }

@@ -10,7 +10,7 @@ use std::{
 
 use gpa_core::{
     Error,
-    backend::{Granted, RawReports, ReportSource, StreamPlan},
+    backend::{RawReports, ReportSource, StreamPlan, StreamSettings},
 };
 pub(crate) use streamer::Streamer;
 use tiles::Backlog;
@@ -38,7 +38,7 @@ impl StreamSource {
         gpu: &Arc<Gpu>,
         selected: SelectedMetrics,
         plan: &StreamPlan,
-    ) -> Result<(Self, Granted), Error> {
+    ) -> Result<(Self, StreamSettings), Error> {
         let group = selected.groups.into_iter().next().ok_or(Error::NoCounters)?;
         let (streamer, granted) = Streamer::open(gpu, group, plan)?;
         let period = granted.period.as_nanos() as u64;

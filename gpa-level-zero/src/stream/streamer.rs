@@ -4,7 +4,7 @@ use std::{ptr::null_mut, sync::Arc, time::Duration};
 
 use gpa_core::{
     Error,
-    backend::{Granted, StreamPlan},
+    backend::{StreamPlan, StreamSettings},
 };
 
 use crate::{
@@ -31,7 +31,7 @@ impl Streamer {
         gpu: &Arc<Gpu>,
         group: Arc<Group>,
         plan: &StreamPlan,
-    ) -> Result<(Self, Granted), Error> {
+    ) -> Result<(Self, StreamSettings), Error> {
         let period = u32::try_from(plan.period.as_nanos()).map_err(|_| {
             Error::Unsupported("a Level Zero stream's period is at most 4.29 s".into())
         })?;
@@ -63,7 +63,7 @@ impl Streamer {
             return Err(Error::CountersInUse { holder: "another tool's stream or queries" });
         }
         availability::check_access(status)?;
-        let granted = Granted {
+        let granted = StreamSettings {
             period: Duration::from_nanos(desc.samplingPeriod.max(1).into()),
             notify_count: desc.notifyEveryNReports.max(1),
             // The driver gives notice at half a buffer.
