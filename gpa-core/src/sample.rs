@@ -147,7 +147,7 @@ impl<'a> SampleDesc<'a> {
     /// For a layer: no work was recorded since the list's last query, so it may be shared.
     #[doc(hidden)]
     #[inline]
-    pub fn touching(self, touching: bool) -> Self {
+    pub fn shares_previous_timestamp(self, touching: bool) -> Self {
         Self { touching, ..self }
     }
 

@@ -72,7 +72,7 @@ pub struct Job {
     pub trust_secondaries: bool,
 }
 
-/// Each process sends a [`Message`] a line. It is a named pipe, which works when the disk is full.
+/// Each process writes one [`Message`] per line. It is a named pipe, which works when the disk is full.
 pub struct Log {
     pipe: BufReader<fs::File>,
     line: Vec<u8>,
@@ -146,7 +146,7 @@ pub struct SavedFrame {
     /// The repeat.
     pub repeat: u32,
     /// The frame that was going on, if it was saved before that frame's end.
-    pub during: Option<u32>,
+    pub unfinished_frame: Option<u32>,
     /// Its file in the folder.
     pub file: String,
 }

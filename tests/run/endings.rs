@@ -95,7 +95,7 @@ fn the_layer_does_nothing_unless_it_is_asked() {
 fn a_timeout_keeps_the_last_frame_of_a_program_that_idles() {
     let (options, script) = ("--frame-boundary submit --timeout 10s", "draw:1 go draw:2 go hang");
     let results = Run::script(options, script).finish().expect(0, "so its last is shown").unwrap();
-    assert_eq!((draws(&results, "IAPrimitives"), results.incomplete.len()), (vec![Ok(2)], 0));
+    assert_eq!((draws(&results, "IAPrimitives"), results.incomplete.len()), (vec![Ok(2)], 1));
 }
 
 #[test]

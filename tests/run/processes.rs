@@ -64,3 +64,23 @@ fn each_launch_reads_a_file_on_standard_input_and_a_pipe_is_named_as_the_cause()
     gpa.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     run.read(&gpa.wait_with_output().unwrap()).expect(2, "standard input is a pipe");
 }
+
+#[test]
+fn a_child_of_fork_counts_its_own_frames() {
+    let run = Run::script(EACH_SUBMIT, "3 * draw:1 go; fork; 5 * draw:2 go; draw:3 go exit:0");
+    let results = run.finish().expect(0, "measured in process 1 (").unwrap();
+    assert_eq!(draws(&results, "IAPrimitives"), [Ok(3)]);
+}
+
+#[test]
+fn a_game_that_crashes_after_its_splash_screen_is_not_hidden_by_that() {
+    let command = r#"SCENARIO='script 3 * draw:1 go' "$@"; SCENARIO='script draw:9 go _exit' "$@""#;
+    Run::shell(EACH_SUBMIT, command).finish().expect(2, "ended abruptly");
+}
+
+#[test]
+fn processes_that_are_left_running_and_ended_are_named() {
+    let run =
+        Run::shell("--counters IAPrimitives", r#"SCENARIO='script draw:1 go' "$@"; sleep 100 &"#);
+    run.finish().expect(0, "left processes running (sleep)");
+}

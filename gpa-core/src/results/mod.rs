@@ -86,6 +86,8 @@ pub struct Results {
     pub incomplete: Vec<String>,
     /// The frames that were measured and hold no row, in rising order.
     pub empty_frames: Vec<u32>,
+    /// The process that was measured, if a launcher chose it; else empty.
+    pub process: String,
     pub(crate) time_origin: Option<Instant>,
     pub(crate) rows: std::sync::Arc<Rows>,
     counters: Vec<CounterInfo>,
@@ -106,6 +108,7 @@ impl Results {
             warnings: Vec::new(),
             incomplete: Vec::new(),
             empty_frames: Vec::new(),
+            process: String::new(),
             time_origin: None,
             rows: Default::default(),
             counters: Vec::new(),

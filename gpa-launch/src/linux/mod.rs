@@ -15,6 +15,7 @@ use std::{
     },
     path::Path,
     process::{Child, Command, ExitStatus},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Duration,
 };
 
@@ -22,6 +23,8 @@ pub use supervisor::supervise_if_asked;
 
 /// The first argument by which the executable knows that it is a supervisor.
 const SUPERVISOR: &str = "gpa-supervisor";
+/// Set by [`supervise_if_asked`]. Without that call, a supervisor would run `main` again.
+static CAN_SUPERVISE: AtomicBool = AtomicBool::new(false);
 /// The longest that a supervisor takes to start a program or to end it.
 const ANSWER_LIMIT: Duration = Duration::from_secs(30);
 
@@ -38,10 +41,14 @@ pub struct Program {
 
 impl Program {
     /// Starts the program of `command`, with its arguments, folder and added or removed variables.
+    /// Nothing else of `command` is used: not `env_clear`, its streams or `pre_exec`.
     ///
     /// It shares the caller's standard input and process group, so it can use the terminal. All its
     /// output goes to standard error. If the caller dies first, the folder `scratch` is removed.
     pub fn start(command: &Command, scratch: Option<&Path>) -> io::Result<Self> {
+        if !CAN_SUPERVISE.load(Relaxed) {
+            return Err(io::Error::other("main must call gpa_launch::supervise_if_asked first"));
+        }
         let (ours, theirs) = UnixStream::pair()?;
         let mut supervisor = Command::new("/proc/self/exe");
         supervisor.arg0(SUPERVISOR).arg(scratch.unwrap_or(Path::new("")));
@@ -63,7 +70,7 @@ impl Program {
         program.id = match program.read_number()? {
             Some(error @ ..0) => return Err(io::Error::from_raw_os_error(-error)),
             Some(id) => id as u32,
-            None => return Err(io::Error::other("main does not call supervise_if_asked first")),
+            None => return Err(io::Error::other("its supervisor ended at once")),
         };
         program.socket.get_ref().set_nonblocking(true)?;
         Ok(program)
@@ -131,4 +138,13 @@ fn descendants(parent: u32) -> Vec<u32> {
         searched += 1;
     }
     found.split_off(1)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_executable_that_cannot_supervise_is_not_started_again() {
+        let started = super::Program::start(&super::Command::new("true"), None);
+        assert!(started.is_err_and(|error| error.to_string().contains("must call")));
+    }
 }

@@ -11,7 +11,7 @@ use std::{
         unix::{net::UnixStream, process::CommandExt},
     },
     process::{self, Command},
-    sync::mpsc,
+    sync::{atomic::Ordering::Relaxed, mpsc},
     thread,
     time::{Duration, Instant},
 };
@@ -24,7 +24,7 @@ use rustix::{
     },
 };
 
-use super::{SUPERVISOR, descendants, terminal::SavedTerminal};
+use super::{CAN_SUPERVISE, SUPERVISOR, descendants, terminal::SavedTerminal};
 
 /// How long processes get to end by themselves.
 const GRACE: Duration = Duration::from_millis(500);
@@ -39,10 +39,12 @@ enum Event {
 
 /// Call this first in `main`. It returns at once, unless [`Program::start`](super::Program::start)
 /// started this process as a supervisor; then it never returns.
+///
+/// So only code that owns `main` can start programs, and not a plug-in or a `#[test]`.
 pub fn supervise_if_asked() {
     let mut arguments = env::args_os();
     if arguments.next().is_none_or(|first| first != SUPERVISOR) {
-        return;
+        return CAN_SUPERVISE.store(true, Relaxed);
     }
     let scratch = arguments.next().filter(|folder| !folder.is_empty());
     let outcome = supervise(arguments.collect(), scratch);

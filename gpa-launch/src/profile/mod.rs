@@ -26,11 +26,15 @@ pub struct Profile {
     /// A row for each command, render pass and label.
     pub results: Results,
     /// Why the table lacks frames or passes that were asked for, as after a crash or an interruption.
+    /// [`Results::incomplete`] has this and every other reason to doubt that it is whole.
     pub failure: Option<String>,
 }
 
 /// Starts a program under gpa's Vulkan layer, once for each pass, and merges what it measured.
 /// This is `gpa run`.
+///
+/// The program shares the caller's folder, environment and standard input; if that is a file, it is
+/// rewound for each launch. `main` must have called [`supervise_if_asked`](crate::supervise_if_asked).
 pub fn profile(options: &Options, monitor: &dyn Monitor) -> Result<Profile, Error> {
     options.check()?;
     let launcher = Launcher { options, monitor, layer: Layer::unpack()? };
@@ -46,9 +50,11 @@ pub fn profile(options: &Options, monitor: &dyn Monitor) -> Result<Profile, Erro
         return Err(Error::NothingMeasured(causes.join("; ")));
     }
     let Merged { mut results, passes_differ, .. } = merge(&devices, options)?;
-    // What went wrong in a launch explains any gap better. Without rows, there is one launch.
-    let is_explained = incomplete.clone().next().is_some() || results.is_empty();
+    // A fault of the layer's explains any gap better. Without rows, there is one launch.
+    let is_explained = outcomes.iter().any(|outcome| outcome.has_fault) || results.is_empty();
     let failure = failure.or_else(|| gaps::describe(&devices, options).filter(|_| !is_explained));
+    let measured = outcomes.iter().take(1).flat_map(|first| &first.processes);
+    results.process = outcome::list(measured.map(|(_, name)| name).collect::<Vec<_>>().into_iter());
     results.warnings.extend(warnings.cloned());
     results.incomplete.extend(incomplete.chain(&failure).cloned());
     if series.has_used_up_input && (passes_differ || !results.incomplete.is_empty()) {
@@ -73,7 +79,7 @@ fn devices(outcomes: &[Outcome]) -> Vec<Vec<&Device>> {
 }
 
 fn merge(devices: &[Vec<&Device>], options: &Options) -> Result<Merged, MergeError> {
-    let mut merger = Merger::new().command_rows(!options.regions_only);
+    let mut merger = Merger::new().command_rows(!options.regions_only).ignore_names(true);
     let several_processes = devices.iter().any(|other| other[0].place.0 != devices[0][0].place.0);
     for launches in devices {
         let first = launches[0];

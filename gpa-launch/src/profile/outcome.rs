@@ -44,6 +44,8 @@ pub(super) struct Outcome {
     pub(super) warnings: Vec<String>,
     /// Why work may be missing, although the launch went as far as it could.
     pub(super) incomplete: Vec<String>,
+    /// Whether the layer stopped profiling.
+    pub(super) has_fault: bool,
     /// Why the launch failed, so that no other should follow.
     pub(super) failure: Option<String>,
     /// Whether another launch could sample the secondaries that this one left unmeasured.
@@ -104,14 +106,8 @@ impl Outcome {
                 && !reader.measured.iter().any(|process| process.secondary_ran_twice);
         outcome.failure =
             reader.why_nothing_ran(launcher, &request.choice).or_else(|| reader.failure());
-        outcome
-            .incomplete
-            .extend(reader.allowed.iter().filter_map(|process| process.fault.clone()));
-        if let (None, Stop::Exited { status, .. }) = (&outcome.failure, &launch.stop) {
-            outcome
-                .incomplete
-                .extend((!status.success()).then(|| format!("{} failed ({status})", reader.name)));
-        }
+        outcome.has_fault = reader.allowed.iter().any(|process| process.fault.is_some());
+        outcome.incomplete = reader.doubts(outcome.failure.is_none());
         outcome.warnings = reader.problems();
         if !is_later {
             outcome.warnings.extend(reader.choices());
@@ -156,7 +152,7 @@ fn read_devices(
 }
 
 /// The first few of `items`, and how many more there are.
-fn list(items: impl ExactSizeIterator<Item = impl ToString>) -> String {
+pub(super) fn list(items: impl ExactSizeIterator<Item = impl ToString>) -> String {
     const SHOWN: usize = 6;
     let more = items.len().checked_sub(SHOWN + 1).map(|more| format!("and {} more", more + 1));
     items.take(SHOWN).map(|item| item.to_string()).chain(more).collect::<Vec<_>>().join(", ")
@@ -208,9 +204,6 @@ impl Reader<'_> {
 
     fn failure(&self) -> Option<String> {
         let (name, job, frames) = (&self.name, self.job, self.frames());
-        // Without frames, the capture is all that every process ran.
-        let needed =
-            if frames == 0 || self.measured.is_empty() { &self.allowed } else { &self.measured };
         let is_short = frames.max(1) <= job.frames.1 && !job.any_frame;
         let lacks_window =
             |window: &u32| self.allowed.iter().all(|p| p.windows.len() <= *window as usize);
@@ -231,7 +224,9 @@ impl Reader<'_> {
                 "{name} timed out after {} and {frames} frames",
                 humantime::format_duration(*limit)
             )),
-            Stop::Exited { status, .. } if needed.iter().any(|p| p.has_device(Activity::Busy)) => {
+            Stop::Exited { status, .. }
+                if self.allowed.iter().any(|p| p.has_device(Activity::Busy)) =>
+            {
                 Some(format!("{name} ended abruptly ({status}), before the layer could finish"))
             }
             Stop::Exited { .. } => is_short.then(|| {
@@ -244,16 +239,42 @@ impl Reader<'_> {
         }
     }
 
-    /// What went wrong in the layer, short of a fault.
+    /// Why the frames may lack work. A launch that failed has said how it ended.
+    fn doubts(&self, with_ending: bool) -> Vec<String> {
+        let of_layer =
+            self.allowed.iter().flat_map(|process| process.refusals.iter().chain(&process.fault));
+        let (name, frames) = (&self.name, self.frames());
+        let ending = match &self.launch.stop {
+            Stop::Exited { status, .. } if !status.success() => {
+                Some(format!("{name} failed ({status})"))
+            }
+            Stop::TimedOut(_) => {
+                Some(format!("{name} timed out after {frames} frames, so its last is shown"))
+            }
+            _ => None,
+        };
+        of_layer.cloned().chain(ending.filter(|_| with_ending)).collect()
+    }
+
+    /// What else went wrong.
     fn problems(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         for process in &self.allowed {
-            warnings.extend(process.refusals.iter().cloned());
             warnings.extend(process.ran_on_two_queues.then(|| TWO_QUEUES.to_owned()));
             let skipped = process.devices.values().flat_map(|device| &device.skipped_passes);
             warnings.extend(skipped.map(|pass| format!(
                 "pass {pass} was not measured, because the program does not record its command buffers again; run it without --one-run"
             )));
+        }
+        if let Stop::Exited { orphans, .. } = &self.launch.stop
+            && !orphans.is_empty()
+            && !self.measured.is_empty()
+        {
+            warnings.push(format!(
+                "{} left processes running ({}), which were ended before they used Vulkan",
+                self.name,
+                list(orphans.iter())
+            ));
         }
         if let (Boundary::Label(label), 0, false) =
             (&self.job.boundary, self.frames(), self.allowed.is_empty())
@@ -291,9 +312,6 @@ impl Reader<'_> {
     fn ending(&self) -> Option<String> {
         let (name, frames) = (&self.name, self.frames());
         match self.launch.stop {
-            Stop::TimedOut(_) if frames <= self.job.frames.0 => {
-                Some(format!("{name} timed out after {frames} frames, so its last is shown"))
-            }
             Stop::Exited { .. } if (1..=self.job.frames.0).contains(&frames) => {
                 Some(format!("{name} ended after {frames} frames, so its last is shown"))
             }

@@ -62,7 +62,7 @@ impl Process {
 
     /// Whether a saved frame is one that ended, or all that a program without frames ran.
     pub(super) fn counts(&self, saved: &SavedFrame) -> bool {
-        saved.during.is_none_or(|during| self.frames > during || self.frames == 0)
+        saved.unfinished_frame.is_none_or(|frame| self.frames > frame || self.frames == 0)
     }
 
     /// The last frame that it saved.
@@ -114,8 +114,9 @@ impl Processes {
             Event::Frame { device, saved } => {
                 let key = (saved.frame, saved.repeat, saved.pass);
                 change(device, &mut |device| _ = device.frames.insert(key, saved.clone()));
-                process.frames =
-                    process.frames.max(saved.during.unwrap_or(saved.frame.saturating_add(1)));
+                process.frames = process
+                    .frames
+                    .max(saved.unfinished_frame.unwrap_or(saved.frame.saturating_add(1)));
             }
             Event::PassSkipped { device, pass } => {
                 change(device, &mut |device| _ = device.skipped_passes.insert(pass));

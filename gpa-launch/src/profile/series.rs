@@ -71,9 +71,6 @@ pub(super) fn run(launcher: &Launcher<'_>) -> Result<Series, Error> {
         request.job.trust_secondaries = true;
         (first, duration) = launch(&request, 0)?;
     }
-    for (_, process) in &first.processes {
-        monitor.note(&format!("measuring {process}; --process would choose another"));
-    }
 
     let used = first.devices.iter().filter(|device| device.has_rows());
     let all_passes = used.flat_map(|device| device.launches.iter().copied());
@@ -96,7 +93,7 @@ pub(super) fn run(launcher: &Launcher<'_>) -> Result<Series, Error> {
         if outcomes.last().is_some_and(|last| last.failure.is_some()) {
             break;
         }
-        monitor.note(&format!("launch {number} of {}: pass {pass}", rest.len() + 1));
+        monitor.note(&format!("launch {number} of {}", rest.len() + 1));
         request.job.pass = Some(pass);
         outcomes.push(launch(&request, repeat)?.0);
     }

@@ -9,9 +9,9 @@ use ash::{
 };
 
 use super::{
-    handles::{Allocator, Instance},
+    handles::{Allocator, Instance, around, nothing},
     hook::hooks,
-    structure::{around, nothing, text},
+    structure::text,
 };
 use crate::{
     chain::{self, array},

@@ -14,7 +14,7 @@ use ash::vk::{self, Handle};
 use dashmap::DashMap;
 use parking_lot::RwLock;
 
-use super::hook::{Dispatchable, NextFunctions};
+use super::hook::{Dispatchable, Next, NextFunctions};
 use crate::{
     measure::{Profiler, Recorded, Recorder, Sampler},
     state::Objects,
@@ -185,10 +185,7 @@ impl CommandBuffer {
 
     /// Lets the sampler act, if there is one.
     #[inline]
-    pub(super) unsafe fn sample(
-        &self,
-        act: impl FnOnce(&mut Sampler) -> Result<(), gpa_vulkan::Error>,
-    ) {
+    pub(super) unsafe fn sample(&self, act: impl FnOnce(&mut Sampler) -> Outcome) {
         self.recorder().sample(act);
     }
 
@@ -196,4 +193,23 @@ impl CommandBuffer {
     pub(super) unsafe fn recorded(handle: vk::CommandBuffer) -> Option<Arc<Recorded>> {
         (*handle.owner()?.recorder.get()).recorded()
     }
+}
+
+pub(super) type Outcome = Result<(), gpa_vulkan::Error>;
+
+/// Forwards a command, and lets the sampler act before and after it.
+#[inline(always)]
+pub(super) unsafe fn around<A: Copy>(
+    buffer: &CommandBuffer,
+    next: &Next<A, ()>,
+    before: impl FnOnce(&mut Sampler) -> Outcome,
+    after: impl FnOnce(&mut Sampler) -> Outcome,
+) {
+    buffer.sample(before);
+    next.forward();
+    buffer.sample(after);
+}
+
+pub(super) fn nothing(_: &mut Sampler) -> Outcome {
+    Ok(())
 }

@@ -128,7 +128,14 @@ pub(super) unsafe fn run<H: Dispatchable, A: Copy, R: Returned>(
 
 /// Declares a static list of hooks. Each entry has the types of the functions that share a body,
 /// their parameters, and the body. A hook whose parameters differ from its type's does not compile.
-/// In a body, `NAME` is the name that the program called.
+///
+/// ```text
+/// PFN_vkDestroyBuffer(handle: vk::Device, object: vk::Buffer, allocator: Allocator<'_>)
+///     = |device, next| { device.objects.remove(object); next.forward() };
+/// ```
+///
+/// `device` is the layer's record of the first handle, and `next` the call to the next layer. In a
+/// body, `NAME` is the name that the program called.
 macro_rules! hooks {
     (static $list:ident: $group:ident;
         $($($type:ident)|+ ($($parameters:tt)*) $(-> $returned:ty)? = |$owner:pat_param, $next:pat_param| $body:expr;)*

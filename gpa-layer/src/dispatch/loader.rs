@@ -22,7 +22,7 @@ use crate::{
     chain::{self, array},
     copy::WritableChain,
     measure::{
-        DeviceFacts, Profiler, frames,
+        DeviceFacts, Profiler, boundaries,
         launcher::{self, guarded, job},
         watcher,
     },
@@ -229,7 +229,12 @@ unsafe extern "system" fn create_device(
     let _paused = watcher::pause();
     let create = |info: &vk::DeviceCreateInfo<'_>| create(gpu, info, allocator, out);
     // The next layers use up the links of a copy, so the program's own chain is good for a retry.
-    let with_features = || job().map(|_| create_with_features(&instance, gpu, info, create));
+    // A child of `fork` may use its parent's instance.
+    let with_features = || {
+        job()
+            .inspect(|_| launcher::introduce())
+            .map(|_| create_with_features(&instance, gpu, info, create))
+    };
     let features = guarded(with_features).flatten();
     let result = if let Some(Ok(_)) = features { vk::Result::SUCCESS } else { create(info) };
     if result != vk::Result::SUCCESS {
@@ -340,7 +345,7 @@ unsafe fn start_profiling(
     };
     if let Some(profiler) = Profiler::new(context, facts).map(Arc::new) {
         *device.profiler.write() = Some(profiler.clone());
-        frames::add(profiler);
+        boundaries::add(profiler);
         watcher::start();
     }
 }
@@ -380,7 +385,7 @@ hooks! {
 
     PFN_vkDestroyDevice(handle: vk::Device, allocator: Allocator<'_>) = |device, next| {
         let _paused = watcher::pause();
-        device.profiler.write().take().inspect(frames::remove);
+        device.profiler.write().take().inspect(boundaries::remove);
         CommandBuffer::remove_all(device, None);
         DEVICES.remove(handle);
         next.forward();

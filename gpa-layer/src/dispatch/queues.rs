@@ -12,7 +12,7 @@ use super::{
 use crate::{
     chain::array,
     measure::{
-        frames,
+        boundaries,
         submit::{self, Batch, marks_frame_end, note_timeline_values},
     },
     state::Details,
@@ -61,12 +61,12 @@ hooks! {
     PFN_vkQueueBeginDebugUtilsLabelEXT(queue: vk::Queue, label: Label<'_>) = |device, next| {
         next.forward();
         let label = text((*label).p_label_name);
-        frames::after_queue_label(&label);
+        boundaries::after_queue_label(&label);
         device.profiler().inspect(|profiler| profiler.begin_label(queue, &label));
     };
     PFN_vkQueueInsertDebugUtilsLabelEXT(queue: vk::Queue, label: Label<'_>) = |_, next| {
         next.forward();
-        frames::after_queue_label(&text((*label).p_label_name));
+        boundaries::after_queue_label(&text((*label).p_label_name));
     };
     PFN_vkQueueEndDebugUtilsLabelEXT(queue: vk::Queue) = |device, next| {
         next.forward();
@@ -102,7 +102,11 @@ unsafe fn after_binding(device: &Device, batches: &[vk::BindSparseInfo<'_>]) {
         let signals = array(batch.p_signal_semaphores, batch.signal_semaphore_count);
         note_timeline_values(&device.objects, batch.p_next, waits, signals);
     }
-    frames::after_submit(false, false, batches.iter().any(|batch| marks_frame_end(batch.p_next)));
+    boundaries::after_submit(
+        false,
+        false,
+        batches.iter().any(|batch| marks_frame_end(batch.p_next)),
+    );
 }
 
 unsafe fn after_present(device: &Device, info: &vk::PresentInfoKHR<'_>) {
@@ -116,14 +120,14 @@ unsafe fn after_present(device: &Device, info: &vk::PresentInfoKHR<'_>) {
     };
     let windows: Vec<u32> =
         array(info.p_swapchains, info.swapchain_count).iter().map(window).collect();
-    frames::after_present(&windows, marks_frame_end(info.p_next));
+    boundaries::after_present(&windows, marks_frame_end(info.p_next));
 }
 
 /// `limit` is the program's, in nanoseconds.
 unsafe fn wait<A: Copy>(device: &Device, next: &Next<A, vk::Result>, limit: u64) -> vk::Result {
     let result = next.forward();
     if result == vk::Result::SUCCESS && Duration::from_nanos(limit) >= SHORTEST_WAIT {
-        device.profiler().inspect(|profiler| frames::after_wait(profiler));
+        device.profiler().inspect(|profiler| boundaries::after_wait(profiler));
     }
     result
 }

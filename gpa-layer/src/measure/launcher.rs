@@ -48,10 +48,11 @@ pub(crate) fn log(event: Event) {
     _ = LAUNCH.as_ref().map(|(folder, _)| Log::write(folder, event));
 }
 
-/// Logs an event unless one of its variant has been.
+/// Logs an event unless this process has logged one of its variant.
 pub(super) fn log_once(event: Event) {
-    static LOGGED: Mutex<Vec<Discriminant<Event>>> = Mutex::new(Vec::new());
-    let (mut logged, variant) = (LOGGED.lock(), std::mem::discriminant(&event));
+    static LOGGED: Mutex<Vec<(u32, Discriminant<Event>)>> = Mutex::new(Vec::new());
+    let (mut logged, variant) =
+        (LOGGED.lock(), (std::process::id(), std::mem::discriminant(&event)));
     if !logged.contains(&variant) {
         logged.push(variant);
         log(event);

@@ -3,9 +3,9 @@
 //! A `Sampler` adds queries to one command buffer and notes its `Commands`. A device's `Profiler`
 //! collects those of each submission in a `Frame`, makes `rows` of it and saves it for the command.
 
+pub(crate) mod boundaries;
 mod commands;
 mod frame;
-pub(crate) mod frames;
 pub(crate) mod launcher;
 mod profiler;
 mod recorder;

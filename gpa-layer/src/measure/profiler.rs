@@ -185,10 +185,10 @@ impl Profiler {
     /// The step that frame `number` measures, if any.
     pub(super) fn step(&self, state: &State, number: u32) -> Option<Step> {
         let step = state.steps.current.filter(|_| !has_failed())?;
-        let stands_in = self.job.any_frame && self.groups[step.pass].is_none();
+        let is_fallback = self.job.any_frame && self.groups[step.pass].is_none();
         (number >= self.job.frames.0)
             .then_some(step)
-            .or(stands_in.then_some(Step { frame: number, ..step }))
+            .or(is_fallback.then_some(Step { frame: number, ..step }))
     }
 
     /// `lists` are of one pass.
@@ -212,10 +212,10 @@ impl Profiler {
             self.session.submit(wanted.map_or(own_pass, |step| step.pass), &ended, is_measured)?;
 
         let queue = state.queues.entry(handle).or_default();
-        let among = if is_measured { queue.log() } else { QueueLog::default() };
+        let queue_log = if is_measured { queue.log() } else { QueueLog::default() };
         let commands = lists.iter().map(|recorded| Entry::Commands(recorded.commands.clone()));
-        among.lock().extend(commands.chain([Entry::Submission(queries)]));
-        let this_use = Use { queue: handle, among, is_measured };
+        queue_log.lock().extend(commands.chain([Entry::Submission(queries)]));
+        let this_use = Use { queue: handle, queue_log, is_measured };
         for summary in lists.iter().map(|recorded| &recorded.summary) {
             for last in &summary.simultaneous {
                 if state.serialiser.wait(&self.session, last, &this_use, CALL_LIMIT) {

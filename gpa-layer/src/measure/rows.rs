@@ -17,7 +17,7 @@ use super::{
 /// Labels that nest deeper get no rows. Only a program that never ends its labels has any.
 const MAX_DEPTH: usize = 128;
 
-/// One step of a queue's work, with the secondaries in their places.
+/// One event of a queue's work, with the secondaries in their places.
 #[derive(Clone, Copy)]
 enum Event<'a> {
     /// These two hold the label's position among all of the frame's.

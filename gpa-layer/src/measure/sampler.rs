@@ -93,7 +93,8 @@ impl Sampler {
         }
     }
 
-    /// Adds a sample's numbers to the history, and returns its id.
+    /// Adds a sample's numbers to the history, and returns its id. Only a pass group uses that id:
+    /// rows are numbered by their position.
     #[inline]
     fn identify(&mut self, numbers: impl IntoIterator<Item = u64>) -> u32 {
         let row = numbers.into_iter().fold(1, |row: u64, number| row.rotate_left(13) ^ number);
@@ -133,7 +134,10 @@ impl Sampler {
         // Outside render passes, work that the layer does not know may lie between two commands.
         let touching = self.inherits_pass || self.render_pass.is_some();
         let call = Call { command, kind, arguments, pipeline, objects };
-        self.begin_sample(SampleDesc::new(id, kind, "").touching(touching), Item::Call(call))
+        self.begin_sample(
+            SampleDesc::new(id, kind, "").shares_previous_timestamp(touching),
+            Item::Call(call),
+        )
     }
 
     #[inline]

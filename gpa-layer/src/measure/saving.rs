@@ -133,13 +133,15 @@ impl Profiler {
         let limit = if ending == Ending::Stop { CALL_LIMIT } else { FINISH_LIMIT };
         let deadline = Instant::now() + self.worth_waiting(limit);
         let current = current.iter().map(|frame| (frame, Some(self::frame())));
-        for ((step, ran), during) in whole.iter().map(|frame| (frame, None)).chain(current) {
+        for ((step, ran), unfinished_frame) in
+            whole.iter().map(|frame| (frame, None)).chain(current)
+        {
             let incomplete = match self.wait(ran, deadline) {
-                _ if during.is_some() && ending == Ending::Stop => Some(CHECKPOINT),
+                _ if unfinished_frame.is_some() && ending == Ending::Stop => Some(CHECKPOINT),
                 false => Some("the program ended before the GPU had finished its work"),
                 true => None,
             };
-            self.save(*step, ran, &[], during, incomplete);
+            self.save(*step, ran, &[], unfinished_frame, incomplete);
         }
         log(Event::Frames(frame()));
         if ending != Ending::Stop {
@@ -151,13 +153,13 @@ impl Profiler {
         self.session.wait(&ran.submissions(), deadline.saturating_duration_since(Instant::now()))
     }
 
-    /// `earlier` is what ran in the other passes of its group, and `during` is as in [`SavedFrame`].
+    /// `earlier` is what ran in the other passes of its group, and `unfinished_frame` is as in [`SavedFrame`].
     fn save(
         &self,
         Step { frame, pass, repeat }: Step,
         ran: &Frame,
         earlier: &[Vec<InjectedSubmission<Vulkan>>],
-        during: Option<u32>,
+        unfinished_frame: Option<u32>,
         incomplete: Option<&str>,
     ) {
         let results =
@@ -171,7 +173,10 @@ impl Profiler {
         if let Some(file) =
             launcher::save(format_args!("{device}-{frame}-{pass}-{repeat}"), results)
         {
-            log(Event::Frame { device, saved: SavedFrame { frame, pass, repeat, during, file } });
+            log(Event::Frame {
+                device,
+                saved: SavedFrame { frame, pass, repeat, unfinished_frame, file },
+            });
         }
     }
 }

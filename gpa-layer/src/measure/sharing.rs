@@ -16,7 +16,7 @@ pub(super) type QueueLog = Arc<Mutex<Vec<Entry>>>;
 #[derive(Clone)]
 pub(super) struct Use {
     pub(super) queue: vk::Queue,
-    pub(super) among: QueueLog,
+    pub(super) queue_log: QueueLog,
     pub(super) is_measured: bool,
 }
 
@@ -46,7 +46,7 @@ impl Serialiser {
             return false;
         };
         let limit = if self.has_timed_out { Duration::ZERO } else { limit };
-        let [of_earlier, of_next] = [&earlier, next].map(|one| submissions(&one.among.lock()));
+        let [of_earlier, of_next] = [&earlier, next].map(|one| submissions(&one.queue_log.lock()));
         let overlaps = !session.wait(&of_earlier, limit);
         if overlaps {
             self.has_timed_out = true;

@@ -5,7 +5,7 @@ use std::{ffi::c_void, sync::Arc};
 use ash::vk;
 use gpa_vulkan::Submission;
 
-use super::{Profiler, Recorded, frames, launcher::fault};
+use super::{Profiler, Recorded, boundaries, launcher::fault};
 use crate::{
     chain::{self, array},
     copy::WritableChain,
@@ -40,7 +40,7 @@ pub(crate) unsafe fn submit<B: Batch>(
     }
     let has_work = batches.iter().any(|batch| !batch.entries().is_empty());
     let is_marked = batches.iter().any(|&(mut batch)| marks_frame_end(*batch.chain()));
-    frames::after_submit(has_work, rewritten.ends_frame, is_marked);
+    boundaries::after_submit(has_work, rewritten.ends_frame, is_marked);
     result
 }
 

@@ -1,8 +1,9 @@
 //! Saving frames while the program makes no call: on a thread of the layer's, and at exit.
 
 use std::{
+    cell::Cell,
     mem::MaybeUninit,
-    sync::atomic::Ordering::Relaxed,
+    sync::{Once, atomic::Ordering::Relaxed},
     thread,
     time::{Duration, Instant},
 };
@@ -10,7 +11,7 @@ use std::{
 use parking_lot::{RwLock, RwLockReadGuard};
 
 use super::{
-    frames::{IS_EXITING, save_finished, with_profilers},
+    boundaries::{IS_EXITING, reset_after_fork, save_finished, with_profilers},
     launcher::{OncePerProcess, fault, frame, guarded, is_asked_to_stop, log},
     saving::{Ending, Saver},
 };
@@ -20,6 +21,7 @@ const PERIOD: Duration = Duration::from_millis(20);
 const PROGRESS_PERIOD: Duration = Duration::from_secs(1);
 
 static STARTED: OncePerProcess = OncePerProcess::new();
+static HANDLERS: Once = Once::new();
 /// Written while the thread works.
 static WORKING: RwLock<()> = RwLock::new(());
 
@@ -35,10 +37,14 @@ pub(crate) fn start() {
         return;
     }
     let (mut all, mut own) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: the layer is linked never to be unloaded, so the handler stays valid. Each set of
+    // SAFETY: the layer is linked never to be unloaded, so the handlers stay valid. Each set of
     // signals is written before it is read.
     unsafe {
-        libc::atexit(at_exit);
+        // A child of `fork` has inherited the handlers.
+        HANDLERS.call_once(|| {
+            libc::atexit(at_exit);
+            libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
+        });
         // The thread inherits the mask, and so never takes a signal from the program's threads.
         libc::sigfillset(all.as_mut_ptr());
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), own.as_mut_ptr());
@@ -69,6 +75,24 @@ fn watch() {
             log(Event::Frames(reported));
         }
     }
+}
+
+thread_local! {
+    /// Held across `fork`, so that the child inherits no lock of the thread's.
+    static FORKING: Cell<Option<RwLockReadGuard<'static, ()>>> = const { Cell::new(None) };
+}
+
+extern "C" fn before_fork() {
+    _ = FORKING.try_with(|forking| forking.set(pause()));
+}
+
+extern "C" fn after_fork() {
+    _ = FORKING.try_with(Cell::take);
+}
+
+extern "C" fn in_child() {
+    after_fork();
+    reset_after_fork();
 }
 
 /// Keeps what was measured if the program exits with devices alive. Handlers run in reverse order,

@@ -34,6 +34,7 @@ pub(super) fn parse(text: &str) -> Result<Capture, CaptureError> {
     results.warnings = document.warnings;
     results.incomplete = document.incomplete;
     results.empty_frames = document.empty_frames;
+    results.process = document.process;
     document.samples.add_to(&mut results)?;
     for record in document.columns {
         let (counter, values, spread) = column(record, results.len())?;

@@ -31,6 +31,8 @@ pub(super) struct Document<Samples, Values> {
     pub(super) incomplete: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) empty_frames: Vec<u32>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(super) process: String,
     pub(super) samples: Samples,
     pub(super) columns: Vec<ColumnRecord<Values>>,
     pub(super) streams: Vec<StreamRecord<Values>>,

@@ -25,6 +25,7 @@ pub(crate) fn document(capture: &Capture) -> impl Serialize {
         warnings: results.warnings.clone(),
         incomplete: results.incomplete.clone(),
         empty_frames: results.empty_frames.clone(),
+        process: results.process.clone(),
         samples: samples(results),
         columns: columns
             .map(|(at, (info, values))| column(info, values, results.spread(at)))

@@ -74,6 +74,9 @@ fn extent(view: &View<'_>) -> String {
     if results.repeats > 1 {
         parts.push(format!("median of {} repeats", results.repeats));
     }
+    if !results.process.is_empty() {
+        parts.push(format!("measured in {}", crate::escape_controls(&results.process)));
+    }
     parts.join(", ")
 }
 

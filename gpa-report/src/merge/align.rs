@@ -16,8 +16,8 @@ pub(super) struct Alignment {
 
 /// Rows are paired wherever they stand, except look-alikes that could be paired either way. A row
 /// with others inside it is paired if it holds the same ones, in any order.
-pub(super) fn align(base: &Results, other: &Results) -> Alignment {
-    let (ours, theirs) = (Pass::new(base), Pass::new(other));
+pub(super) fn align(base: &Results, other: &Results, ignores_names: bool) -> Alignment {
+    let (ours, theirs) = (Pass::new(base, ignores_names), Pass::new(other, ignores_names));
     if ours.commands == theirs.commands && ours.contents == theirs.contents {
         return Alignment { rows: (0..base.len()).map(Some).collect(), difference: None };
     }
@@ -56,7 +56,7 @@ struct Pass {
 }
 
 impl Pass {
-    fn new(results: &Results) -> Self {
+    fn new(results: &Results, ignores_names: bool) -> Self {
         let (mut commands, mut roots) = (Vec::new(), Vec::new());
         let (mut depths, mut children) = (vec![0; results.len()], vec![Vec::new(); results.len()]);
         for row in results.rows() {
@@ -68,7 +68,10 @@ impl Pass {
                 None => roots.push(row.index()),
             }
             let work = Work::of(row);
-            commands.push(hash((work.command(), work.target, depths[row.index()])));
+            let attributes = row.attributes().filter(|(key, _)| *key != "check");
+            let names = (!ignores_names)
+                .then(|| (work.label, attributes.map(hash).fold(0, u64::wrapping_add)));
+            commands.push(hash((work.command(), work.target, names, depths[row.index()])));
         }
         let mut contents = vec![0; results.len()];
         for row in (0..results.len()).rev() {

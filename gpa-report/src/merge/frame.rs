@@ -38,18 +38,22 @@ impl Part<'_> {
 pub(super) struct Frame<'a> {
     pub(super) number: u32,
     pub(super) device: &'a DevicePasses<'a>,
+    ignores_names: bool,
     /// The first has the rows.
     pub(super) parts: Vec<Part<'a>>,
 }
 
 impl<'a> Frame<'a> {
-    pub(super) fn new(number: u32, device: &'a DevicePasses<'a>) -> Self {
-        Self { number, device, parts: Vec::new() }
+    pub(super) fn new(number: u32, device: &'a DevicePasses<'a>, ignores_names: bool) -> Self {
+        Self { number, device, ignores_names, parts: Vec::new() }
     }
 
     pub(super) fn add(&mut self, pass: usize, repeat: u32, results: Cow<'a, Results>) {
-        let alignment =
-            align(self.parts.first().map_or(&results, |first| &first.results), &results);
+        let alignment = align(
+            self.parts.first().map_or(&results, |first| &first.results),
+            &results,
+            self.ignores_names,
+        );
         self.parts.push(Part { repeat, pass, results, alignment });
     }
 

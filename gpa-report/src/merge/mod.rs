@@ -35,7 +35,8 @@ pub enum MergeError {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// Each frame has the rows of the first pass that holds it. Rows are matched by their kind, label
+/// Each frame has the rows of the first pass that holds it; if another lacks it, the table is
+/// [incomplete](Results::incomplete). Rows are matched by their kind, label
 /// and attributes, and not by their ids. A row that another pass lacks, or has look-alikes of that
 /// could be matched either way, misses that pass's counters, and a warning says where. A counter
 /// that several passes have comes from the first. Spreads are not kept: give a [`Merger`] the repeats.
@@ -56,7 +57,13 @@ pub fn merge<'a>(passes: impl IntoIterator<Item = &'a Results>) -> Result<Result
     let mut merger = Merger::new();
     let device = merger.add_device(&plan);
     passes.iter().enumerate().for_each(|(pass, results)| _ = device.add(pass, 0, results));
-    Ok(merger.finish()?.results)
+    let mut merged = merger.finish()?.results;
+    let all = split::frame_numbers(&merged);
+    for (pass, results) in passes.iter().enumerate() {
+        let lacking = all.difference(&split::frame_numbers(results)).next().copied();
+        merged.incomplete.extend(lacking.map(|frame| format!("pass {pass} lacks frame {frame}")));
+    }
+    Ok(merged)
 }
 
 /// A [`merge`] of repeats, or of several devices.
@@ -64,6 +71,7 @@ pub fn merge<'a>(passes: impl IntoIterator<Item = &'a Results>) -> Result<Result
 pub struct Merger<'a> {
     devices: Vec<DevicePasses<'a>>,
     has_command_rows: bool,
+    ignores_names: bool,
 }
 
 /// What one device measured. See [`Merger::add_device`].
@@ -86,7 +94,7 @@ pub struct Merged {
 }
 
 impl<'a> DevicePasses<'a> {
-    /// Adds one repeat of a pass, of any of the frames. Repeats count from 0.
+    /// Adds one repeat of a pass, of any of the frames. Repeats may have any numbers.
     pub fn add(&mut self, pass: usize, repeat: u32, results: &'a Results) -> &mut Self {
         self.measured.push((pass, repeat, results));
         self
@@ -111,6 +119,12 @@ impl<'a> Merger<'a> {
         Self { has_command_rows, ..self }
     }
 
+    /// Matches rows only by their command, `arguments`, `pipeline` and `target`, as `gpa run` does.
+    /// Other attributes and the labels of render passes are object names there, which may hold addresses.
+    pub fn ignore_names(self, ignores_names: bool) -> Self {
+        Self { ignores_names, ..self }
+    }
+
     /// Adds a device. `plan` has the passes and counters of the merged table, and needs no rows.
     pub fn add_device(&mut self, plan: &'a Results) -> &mut DevicePasses<'a> {
         self.devices.push_mut(DevicePasses { plan, attributes: Vec::new(), measured: Vec::new() })
@@ -121,12 +135,16 @@ impl<'a> Merger<'a> {
         let frames = self.frames()?;
         let first = frames.first().ok_or(MergeError::NoFrames)?;
         let mut merged = Results::new(first.rows().device.clone());
+        merged.process = first.rows().process.clone();
         merged.passes = first.device.plan.passes.clone();
         // After an interruption, a repeat with only some passes would make the finished ones missing.
         let parts = || frames.iter().flat_map(|frame| &frame.parts);
-        let count = |repeat| parts().filter(|part| part.repeat == repeat).count();
-        merged.repeats =
-            1 + (1..).take_while(|&next| count(next) >= count(0).max(1)).count() as u32;
+        let mut counts: BTreeMap<u32, usize> = BTreeMap::new();
+        parts().for_each(|part| *counts.entry(part.repeat).or_default() += 1);
+        let most = counts.values().copied().max().unwrap_or(0);
+        let repeats: Vec<u32> =
+            counts.into_iter().filter(|count| count.1 == most).map(|count| count.0).collect();
+        merged.repeats = repeats.len() as u32;
 
         let animated = add_rows(&frames, &mut merged)?;
         let difference = summarise(frames.iter().filter_map(Frame::difference));
@@ -135,7 +153,7 @@ impl<'a> Merger<'a> {
         let all = || self.devices.iter().flat_map(|device| &device.measured).map(|part| part.2);
         merged.warnings.extend(distinct(all().flat_map(|results| &results.warnings)));
         merged.incomplete.extend(distinct(all().flat_map(|results| &results.incomplete)));
-        self.add_columns(&frames, &mut merged)?;
+        self.add_columns(&frames, &repeats, &mut merged)?;
         Ok(Merged { results: merged, passes_differ })
     }
 
@@ -146,14 +164,21 @@ impl<'a> Merger<'a> {
             for &(pass, repeat, results) in &device.measured {
                 for (number, rows) in split::by_frame(results)? {
                     let frame = frames.entry((number, position));
-                    frame.or_insert_with(|| Frame::new(number, device)).add(pass, repeat, rows);
+                    frame
+                        .or_insert_with(|| Frame::new(number, device, self.ignores_names))
+                        .add(pass, repeat, rows);
                 }
             }
         }
         Ok(frames.into_values().collect())
     }
 
-    fn add_columns(&self, frames: &[Frame<'_>], merged: &mut Results) -> Result<(), ResultsError> {
+    fn add_columns(
+        &self,
+        frames: &[Frame<'_>],
+        repeats: &[u32],
+        merged: &mut Results,
+    ) -> Result<(), ResultsError> {
         for counter in self.devices.iter().flat_map(|device| device.plan.counters()) {
             if merged.column(&counter.name).is_some() {
                 continue;
@@ -165,7 +190,7 @@ impl<'a> Merger<'a> {
                 }
                 Ok(values)
             };
-            let columns = (0..merged.repeats).map(of_repeat).collect::<Result<Vec<_>, _>>()?;
+            let columns = repeats.iter().copied().map(of_repeat).collect::<Result<Vec<_>, _>>()?;
             if let Some((median, spread)) = Spread::over(&columns) {
                 merged.push_column(
                     counter.clone(),

@@ -1,8 +1,15 @@
 //! Cutting a table into its frames.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use gpa_core::{Column, Results, ResultsError, Row, RowDesc};
+
+pub(super) fn frame_numbers(results: &Results) -> BTreeSet<u32> {
+    results.rows().map(|row| row.frame()).chain(results.empty_frames.iter().copied()).collect()
+}
 
 /// A table for each frame, empty ones too, after its number.
 pub(super) fn by_frame(results: &Results) -> Result<Vec<(u32, Cow<'_, Results>)>, ResultsError> {
@@ -19,7 +26,7 @@ pub(super) fn by_frame(results: &Results) -> Result<Vec<(u32, Cow<'_, Results>)>
 /// `rows` are in order, and hold their parents.
 fn select(results: &Results, rows: &[Row<'_>]) -> Result<Results, ResultsError> {
     let mut frame = Results::new(results.device.clone());
-    frame.passes = results.passes.clone();
+    (frame.passes, frame.process) = (results.passes.clone(), results.process.clone());
     for row in rows {
         let attributes: Vec<_> = row.attributes().collect();
         let mut desc = RowDesc::new(row.id(), row.kind(), row.label());

@@ -40,6 +40,9 @@ fn name(row: Row<'_>, most: usize) -> String {
     if let Some(arguments) = row.attribute("arguments").filter(|text| !text.is_empty()) {
         name += &format!("({})", shorten(arguments, most));
     }
+    if let Some(part) = row.attribute("part") {
+        name += &format!(" ({})", shorten(part, most));
+    }
     let detail = ["pipeline_name", "pipeline", "target"].iter().find_map(|key| row.attribute(key));
     if let Some(detail) = detail {
         name += &format!(" [{}]", shorten(detail, most));

@@ -32,6 +32,7 @@ fn passes_of_several_frames_are_joined_row_by_row_and_never_by_a_guess() {
     let merged = merge([&times, &counts]).unwrap();
     assert_eq!(values(&merged, "time"), [9, 5, 8, 3, 4].map(Some));
     assert_eq!(values(&merged, "count"), [Some(30), Some(30), None, None, Some(60)]);
+    assert_eq!(merged.incomplete, ["pass 1 lacks frame 2"]);
     let last = merged.row(4).unwrap();
     assert_eq!((last.id(), last.frame(), last.parent().unwrap().label()), (104, 1, "B"));
     assert_eq!((&merged.empty_frames[..], merged.warnings.len()), (&[2][..], 1));
@@ -42,11 +43,33 @@ fn passes_of_several_frames_are_joined_row_by_row_and_never_by_a_guess() {
 }
 
 #[test]
+fn rows_that_differ_only_in_a_label_or_attribute_do_not_swap_their_values() {
+    let pass = |counter, rows: [(&str, &str, u64); 2]| {
+        let mut results = Results::new(DeviceInfo::default());
+        for (label, mesh, _) in rows {
+            let (mut row, attributes) =
+                (RowDesc::new(0, SampleKind::RenderPass, label), [("mesh", mesh)]);
+            row.attributes = &attributes;
+            results.push_row(row).unwrap();
+        }
+        let values = Column::from_bits(ValueType::U64, rows.map(|row| row.2).into());
+        results.push_column(CounterInfo::new(counter, ValueType::U64), values, None).unwrap();
+        results
+    };
+    for [first, second] in
+        [[("shadow", "", 1), ("main", "", 2)], [("", "rock", 1), ("", "tree", 2)]]
+    {
+        let merged = merge([&pass("a", [first, second]), &pass("b", [second, first])]).unwrap();
+        assert_eq!(values(&merged, "b"), [Some(1), Some(2)]);
+    }
+}
+
+#[test]
 fn repeats_give_a_median_and_a_spread() {
     let repeats = [7, 1, 4].map(|time| pass("time", &[(0, "x", time)]));
     let mut merger = Merger::new();
     let device = merger.add_device(&repeats[0]);
-    (0..).zip(&repeats).for_each(|(repeat, results)| _ = device.add(0, repeat, results));
+    (1..).zip(&repeats).for_each(|(repeat, results)| _ = device.add(0, repeat, results));
     let merged = merger.finish().unwrap().results;
     assert_eq!((merged.repeats, values(&merged, "time")), (3, vec![Some(4)]));
     assert_eq!(merged.spread(0).unwrap().range.bits(), [6]);

@@ -5,7 +5,7 @@
 //! | `draw:TRIANGLES`, `dispatch:GROUPS`, `fill`, `copy:BYTES` | work; a draw begins a render pass, which the others and `leave` end |
 //! | `label:TEXT`, `end`, `queue:TEXT`, `queue-end` | labels of the command buffer and of the queue |
 //! | `go`, `poll`, `gated` | submit and wait; submit and poll; submit behind a semaphore that is never signalled |
-//! | `probe`, `renew` | make and destroy another device; replace the device |
+//! | `probe`, `renew`, `fork` | make and destroy another device; replace the device; go on in a child, with a new one |
 //! | `saved`, `files` | wait until the layer has saved a frame; print how many files it has |
 //! | `exit:STATUS`, `_exit`, `hang` | end, with or without exit handlers; idle |
 //!
@@ -30,10 +30,25 @@ pub(super) fn play(script: &str, options: Options) {
         let (times, words) = part.split_once('*').unwrap_or(("1", part));
         words.split_whitespace().collect::<Vec<_>>().repeat(times.trim().parse().unwrap())
     });
-    for of_one_device in words.collect::<Vec<_>>().split(|&word| word == "renew") {
+    let words: Vec<_> = words.collect();
+    for of_one_device in words.split_inclusive(|&word| word == "renew" || word == "fork") {
         let rig = Rig::new(options);
         let mut player = Player { rig: &rig, commands: rig.commands(), is_rendering: false };
         of_one_device.iter().for_each(|word| player.play(word, options));
+        drop(rig);
+        if of_one_device.last() == Some(&"fork") {
+            continue_in_child();
+        }
+    }
+}
+
+fn continue_in_child() {
+    unsafe extern "C" {
+        fn fork() -> i32;
+    }
+    if unsafe { fork() } != 0 {
+        rustix::process::wait(rustix::process::WaitOptions::empty()).unwrap();
+        std::process::exit(0);
     }
 }
 
@@ -92,6 +107,7 @@ impl<'a> Player<'a> {
             },
             "gated" => Gate::new(rig).submit_behind(rig.queue(0), self.outside().end()),
             "probe" => drop(Rig::new(options)),
+            "renew" | "fork" => {}
             "saved" => wait_until(|| {
                 let mut saved =
                     layer_files().filter_map(|file| gpa_report::Capture::load(file).ok());

@@ -24,7 +24,7 @@ fn rows<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> Results {
 fn check(cases: &[(&str, &str, &str)]) {
     for (base, other, expected) in cases {
         let [ours, theirs] = [base, other].map(|letters| rows(letters.chars().map(String::from)));
-        let Alignment { rows, difference } = align(&ours, &theirs);
+        let Alignment { rows, difference } = align(&ours, &theirs, true);
         let digit = |row: Option<usize>| row.map_or("-".into(), |row| row.to_string());
         assert_eq!(
             String::from_iter(rows.into_iter().map(digit)),
@@ -104,7 +104,7 @@ fn a_hundred_thousand_rows_are_paired_around_reordered_uploads_and_added_draws()
     let more = draws().enumerate().flat_map(|(n, draw)| {
         (n % 1000 == 0).then(|| "extra".to_owned()).into_iter().chain([draw])
     });
-    let partners = align(&base, &rows(shuffled.chain(more))).rows;
+    let partners = align(&base, &rows(shuffled.chain(more)), true).rows;
     for (row, partner) in partners.into_iter().enumerate() {
         match row.checked_sub(UPLOADS) {
             None => assert_eq!(partner.map(|partner| partner * 7 % UPLOADS), Some(row)),
@@ -123,10 +123,10 @@ fn whichever_rows_a_pass_leaves_out_no_row_gets_a_wrong_partner() {
         for mask in 0..1 << LENGTH {
             let kept = Vec::from_iter((0..LENGTH as usize).filter(|at| mask >> at & 1 == 1));
             let part = rows(kept.iter().copied().map(word));
-            for (row, partner) in align(&whole, &part).rows.into_iter().enumerate() {
+            for (row, partner) in align(&whole, &part, true).rows.into_iter().enumerate() {
                 assert!(partner.is_none_or(|at| kept[at] == row), "{number}, {kept:?}: row {row}");
             }
-            for (row, partner) in align(&part, &whole).rows.into_iter().enumerate() {
+            for (row, partner) in align(&part, &whole, true).rows.into_iter().enumerate() {
                 assert!(partner.is_none_or(|at| kept[row] == at), "{number}, {kept:?}: row {row}");
                 paired += usize::from(partner.is_some());
             }

@@ -12,7 +12,7 @@ use parking_lot::RwLock;
 
 use super::{
     Profiler,
-    launcher::{FRAMES, frame, has_failed, job, log, log_once},
+    launcher::{FRAMES, fault, frame, has_failed, job, log, log_once},
     saving::{Ending, Saver},
 };
 use crate::{
@@ -37,8 +37,17 @@ pub(crate) fn remove(profiler: &Arc<Profiler>) {
 
 /// Calls `act` with every device's profiler, unless the list is locked for too long.
 pub(super) fn with_profilers(act: impl FnOnce(&[Arc<Profiler>])) {
-    if let Some(all) = PROFILERS.try_read_for(Duration::from_secs(5)) {
-        act(&all);
+    match PROFILERS.try_read_for(Duration::from_secs(5)) {
+        Some(all) => act(&all),
+        None => fault("a device took too long to be created or destroyed"),
+    }
+}
+
+/// Makes a child of `fork` start at frame 0, with none of its parent's devices.
+pub(super) fn reset_after_fork() {
+    FRAMES.store(0, Relaxed);
+    if let Some(mut inherited) = PROFILERS.try_write() {
+        std::mem::forget(std::mem::take(&mut *inherited));
     }
 }
 
