@@ -6,21 +6,33 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gpa_core::{Column, Value};
+use gpa_core::Value;
 
 use super::{
     counters::Compared,
     delta::Delta,
     pairing::{RowMatch, Side},
 };
-use crate::work::{Work, hash};
-use crate::{numbers::order, tree::parent_index};
+use crate::{
+    numbers::order,
+    tree::parent_index,
+    work::{Work, hash},
+};
 
 /// The rows of a pair of frames, in sets that could be taken for each other.
 pub(super) struct LookAlikes<'a> {
     matches: &'a [RowMatch],
-    /// For the old and the new frame, each row's set.
-    sets: [HashMap<usize, u64>; 2],
+    /// Those of a set stand together.
+    members: Vec<Member>,
+}
+
+struct Member {
+    set: u64,
+    command: u64,
+    side: usize,
+    row: usize,
+    /// Its position in the matches.
+    position: usize,
 }
 
 impl<'a> LookAlikes<'a> {
@@ -31,65 +43,69 @@ impl<'a> LookAlikes<'a> {
             hash((sides[side].signatures[at].identity, target))
         };
         let mut sets: [HashMap<usize, u64>; 2] = Default::default();
-        let mut commands: HashMap<u64, [u64; 2]> = HashMap::new();
-        for (side, at) in matches.iter().flat_map(|&matched| rows_of(matched)) {
-            let parent = sides[side].results.row(at).and_then(parent_index);
-            let around = parent.and_then(|parent| sets[side].get(&parent));
-            let set = hash((around, sides[side].signatures[at].family));
-            sets[side].insert(at, set);
-            let sum = &mut commands.entry(set).or_default()[side];
-            *sum = sum.wrapping_add(command(side, at));
-        }
-        // Where a set has the same commands in both frames, none was removed or resized, and so
-        // their arguments tell them apart.
-        for (side, sets) in sets.iter_mut().enumerate() {
-            for (&at, set) in sets {
-                if commands.get(set).is_some_and(|[old, new]| old == new) {
-                    *set = hash((*set, command(side, at)));
-                }
+        let mut members = Vec::new();
+        for (position, &matched) in matches.iter().enumerate() {
+            for (side, row) in rows_of(matched) {
+                let parent = sides[side].results.row(row).and_then(parent_index);
+                let around = parent.and_then(|parent| sets[side].get(&parent));
+                let set = hash((around, sides[side].signatures[row].family));
+                sets[side].insert(row, set);
+                members.push(Member { set, command: command(side, row), side, row, position });
             }
         }
-        Self { matches, sets }
+        members.sort_unstable_by_key(|member| member.set);
+        // Where a set has the same commands in both frames, none was removed or resized, and so
+        // their arguments tell them apart.
+        for set in members.chunk_by_mut(|a, b| a.set == b.set) {
+            let mut sums = [0u64; 2];
+            set.iter().for_each(|m| sums[m.side] = sums[m.side].wrapping_add(m.command));
+            if sums[0] == sums[1] {
+                set.iter_mut().for_each(|m| m.set = hash((m.set, m.command)));
+                set.sort_unstable_by_key(|member| member.set);
+            }
+        }
+        Self { matches, members }
     }
 
-    /// The new rows in whose set a counter need not have risen.
+    /// The new rows that have changed, and in whose set a counter need not have risen.
     pub(super) fn without_rise(&self, counter: &Compared<'_>) -> HashSet<usize> {
         // Noise in the rows that stayed the same must not hide what the others did.
-        let is_steady = |matched: &&RowMatch| match matched.rows() {
+        let is_steady = |matched: &RowMatch| match matched.rows() {
             (Some(old), Some(new)) => {
                 Delta::new(0, counter, Some(&[old]), Some(&[new])).is_within(counter.limit)
             }
             _ => false,
         };
-        let mut sets = self.sets_without_rise(counter, self.matches.iter());
-        sets.extend(
-            self.sets_without_rise(
-                counter,
-                self.matches.iter().filter(|matched| !is_steady(matched)),
-            ),
-        );
-        self.sets[1].iter().filter(|(_, set)| sets.contains(set)).map(|(&row, _)| row).collect()
-    }
-
-    /// The sets in which, among these rows, the n-th largest new value is at most the n-th old one.
-    fn sets_without_rise(
-        &self,
-        counter: &Compared<'_>,
-        matches: impl Iterator<Item = &'a RowMatch>,
-    ) -> HashSet<u64> {
-        let columns: [&Column; 2] = [counter.old.values, counter.new.values];
-        let mut values: HashMap<u64, [Vec<Value>; 2]> = HashMap::new();
-        for (side, at) in matches.flat_map(|&matched| rows_of(matched)) {
-            values.entry(self.sets[side][&at]).or_default()[side].extend(columns[side].get(at));
+        let steady: Vec<bool> = self.matches.iter().map(is_steady).collect();
+        let is_steady = |member: &Member| steady[member.position];
+        let (mut values, mut found) = (Default::default(), HashSet::new());
+        for set in self.members.chunk_by(|a, b| a.set == b.set) {
+            // Only a row that is not steady can be blamed for a rise.
+            let mut suspects = set.iter().filter(|m| m.side == 1 && !is_steady(m)).peekable();
+            if suspects.peek().is_some()
+                && (has_no_rise(counter, set.iter(), &mut values)
+                    || has_no_rise(counter, set.iter().filter(|m| !is_steady(m)), &mut values))
+            {
+                found.extend(suspects.map(|member| member.row));
+            }
         }
-        let largest_first = |a: &Value, b: &Value| order(Some(a), Some(b), false);
-        values.retain(|_, [old, new]| {
-            old.sort_by(largest_first);
-            new.sort_by(largest_first);
-            new.len() <= old.len() && old.iter().zip(new).all(|(a, b)| largest_first(a, b).is_le())
-        });
-        values.into_keys().collect()
+        found
     }
+}
+
+/// Whether the n-th largest new value of these rows is at most the n-th old one. `values` is room.
+fn has_no_rise<'a>(
+    counter: &Compared<'_>,
+    members: impl Iterator<Item = &'a Member>,
+    values: &mut [Vec<Value>; 2],
+) -> bool {
+    let columns = [counter.old.values, counter.new.values];
+    values.iter_mut().for_each(Vec::clear);
+    members.for_each(|member| values[member.side].extend(columns[member.side].get(member.row)));
+    let largest_first = |a: &Value, b: &Value| order(Some(a), Some(b), false);
+    values.iter_mut().for_each(|side| side.sort_by(largest_first));
+    let [old, new] = values;
+    new.len() <= old.len() && old.iter().zip(new).all(|(a, b)| largest_first(a, b).is_le())
 }
 
 /// Its rows, each after its side: 0 for the old capture and 1 for the new.

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::HashSet};
 
-use gpa_core::{Column, Results};
+use gpa_core::{Column, Results, Row};
 
 use super::counters::{additive, repeatable};
 use crate::{
@@ -51,7 +51,9 @@ pub(super) fn signatures(captures: [&Results; 2], trees: [&Tree; 2]) -> [Vec<Sig
     let [old_pipelines, new_pipelines]: [HashSet<_>; 2] =
         captures.map(|results| results.rows().filter_map(|row| Work::of(row).pipeline).collect());
     let pipelines = &old_pipelines & &new_pipelines;
-    let lacks_size = |row| copy_arguments(Work::of(row)).is_some_and(|text| !text.contains(SIZE));
+    let lacks_size = |row: Row<'_>| {
+        is_copy2(row.label()) && Work::of(row).arguments.is_some_and(|text| !text.contains(SIZE))
+    };
     let has_copy_sizes = !old.rows().chain(new.rows()).any(lacks_size);
     let repeatable = repeatable(old, new);
     let sized_by = if repeatable.is_empty() { additive(old, new) } else { repeatable.clone() };
@@ -105,7 +107,7 @@ impl Signer<'_> {
     /// `vkCmdCopyBuffer2` had no size.
     fn arguments<'a>(&self, work: Work<'a>) -> Option<Cow<'a, str>> {
         let text = work.arguments?;
-        Some(if !self.has_copy_sizes && copy_arguments(work).is_some() {
+        Some(if !self.has_copy_sizes && is_copy2(work.label) {
             text.split(SIZE).next().unwrap_or(text).into()
         } else if let Some(start) = text.strip_suffix("=VK_WHOLE_SIZE") {
             format!("{start}=-1").into()
@@ -117,6 +119,6 @@ impl Signer<'_> {
 
 const SIZE: &str = " size=";
 
-fn copy_arguments(work: Work<'_>) -> Option<&str> {
-    work.arguments.filter(|_| work.label.starts_with("vkCmdCopyBuffer2"))
+fn is_copy2(label: &str) -> bool {
+    label.starts_with("vkCmdCopyBuffer2")
 }
