@@ -17,6 +17,7 @@ mod chain;
 mod copy;
 mod dispatch;
 mod generated;
+mod layout;
 mod measure;
 #[doc(hidden)]
 pub mod protocol;

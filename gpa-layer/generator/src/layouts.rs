@@ -16,7 +16,7 @@ pub(crate) fn source(registry: &Registry<'_>) -> anyhow::Result<String> {
          //!\n\
          //! vk.xml is Copyright The Khronos Group Inc., under Apache-2.0 OR MIT.\n\
          #![allow(dead_code, non_upper_case_globals, reason = \"it has all of Vulkan's names\")]\n\n\
-         use crate::copy::layout::{{Length::*, Member::*, *}};\n\n",
+         use crate::layout::{{Length::*, Member::*, *}};\n\n",
         registry.header_version
     );
     let mut tagged = BTreeSet::new();

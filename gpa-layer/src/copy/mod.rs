@@ -7,7 +7,6 @@
 //!   it and the rest of its chain stay the program's. It is never dropped or guessed at.
 //! - **A pointer that `vk.xml` does not promise to be valid**, gives no length for, or puts in a union.
 
-pub(crate) mod layout;
 #[cfg(test)]
 mod tests;
 mod writable;
@@ -18,10 +17,12 @@ use std::{
 };
 
 use ash::vk;
-use layout::{Layout, Length, Member};
 pub(crate) use writable::WritableChain;
 
-use crate::generated::layouts::BY_TYPE;
+use crate::{
+    generated::layouts::BY_TYPE,
+    layout::{self, Layout, Length, Member},
+};
 
 /// `VkLayerDeviceCreateInfo`, which the loader adds and `vk.xml` lacks.
 static LOADER_INFO: Layout = layout::structure(&[

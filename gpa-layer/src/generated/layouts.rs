@@ -3,7 +3,7 @@
 //! vk.xml is Copyright The Khronos Group Inc., under Apache-2.0 OR MIT.
 #![allow(dead_code, non_upper_case_globals, reason = "it has all of Vulkan's names")]
 
-use crate::copy::layout::{Length::*, Member::*, *};
+use crate::layout::{Length::*, Member::*, *};
 
 pub(crate) static VkAccelerationStructureBuildGeometryInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3), Values(&U64, 2), Values(&U32, 1), Pointer(&VkAccelerationStructureGeometryKHR, In(4)), Opaque, Values(&VkDeviceOrHostAddressKHR, 1)]);
 pub(crate) static VkAccelerationStructureBuildRangeInfoKHR: Layout = structure(&[Values(&U32, 4)]);

@@ -6,7 +6,7 @@ use std::{
         Arc,
         atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use ash::vk;
@@ -99,9 +99,18 @@ impl State {
     }
 }
 
+/// The saves of a first frame that is still going on.
+#[derive(Default)]
+pub(super) struct Checkpoints {
+    /// How many submissions the last one holds, and whether they had all finished.
+    pub(super) saved: (u64, bool),
+    /// When a thread of the program, and when the watcher, may make the next.
+    pub(super) next: [Option<Instant>; 2],
+}
+
 pub(crate) struct Profiler {
     /// Held while frames are saved, and taken before `state`.
-    pub(super) saving: Mutex<super::saving::Checkpoints>,
+    pub(super) saving: Mutex<Checkpoints>,
     pub(super) state: Mutex<State>,
     /// The pass that command buffers are recorded for.
     recording: AtomicUsize,

@@ -30,15 +30,6 @@ pub(super) enum Saver {
     Watcher,
 }
 
-/// The saves of a first frame that is still going on.
-#[derive(Default)]
-pub(super) struct Checkpoints {
-    /// How many submissions the last one holds, and whether they had all finished.
-    saved: (u64, bool),
-    /// When each [`Saver`] may make the next.
-    next: [Option<Instant>; 2],
-}
-
 /// Why a device's profiling ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ending {

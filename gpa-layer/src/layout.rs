@@ -4,10 +4,10 @@
 pub(crate) struct Layout {
     pub(crate) size: usize,
     align: usize,
-    pub(super) members: &'static [Member],
+    pub(crate) members: &'static [Member],
     /// Whether it holds a pointer, or a structure that does.
-    pub(super) has_pointers: bool,
-    pub(super) is_union: bool,
+    pub(crate) has_pointers: bool,
+    pub(crate) is_union: bool,
 }
 
 pub(crate) enum Member {
@@ -69,7 +69,7 @@ const fn lay_out(members: &'static [Member], is_union: bool) -> Layout {
 }
 
 impl Member {
-    pub(super) const fn size_and_align(&self) -> (usize, usize) {
+    pub(crate) const fn size_and_align(&self) -> (usize, usize) {
         match self {
             Self::Values(layout, count) => (layout.size * *count, layout.align),
             _ => (size_of::<usize>(), align_of::<usize>()),
@@ -79,7 +79,7 @@ impl Member {
 
 impl Layout {
     /// Each member of a structure, after its offset.
-    pub(super) fn offsets(&self) -> impl Iterator<Item = (usize, &'static Member)> {
+    pub(crate) fn offsets(&self) -> impl Iterator<Item = (usize, &'static Member)> {
         self.members.iter().scan(0usize, |end, member| {
             let (size, align) = member.size_and_align();
             let offset = end.next_multiple_of(align);
