@@ -4,6 +4,7 @@ use std::{
     ffi::{CStr, CString},
     fs,
     io::{self, BufRead, BufReader, Write},
+    ops::Range,
     os::unix::{ffi::OsStringExt, fs::OpenOptionsExt},
     path::Path,
 };
@@ -18,6 +19,11 @@ pub const FOLDER_VARIABLE: &str = "GPA_RUN_FOLDER";
 pub const JOB_FILE: &str = "job.json";
 /// A file that asks each process to save what it has, and then to send [`Event::Stopped`].
 pub const STOP_FILE: &str = "stop";
+/// Under [`Job::on_demand`], each byte that is appended to this file asks every process that has
+/// introduced itself for one more frame, which [`Event::Captured`] answers.
+pub const TRIGGER_FILE: &str = "triggers";
+/// The attribute of a label's row that goes on from the [`Event::Part`] before.
+pub const CONTINUED: &str = "continued";
 const LOG_FILE: &str = "log";
 
 /// The manifest by which the loader finds the layer in `library`. It is that of an implicit layer,
@@ -49,19 +55,35 @@ pub enum Boundary {
     Label(String),
 }
 
+/// How a launch gets its passes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Passes {
+    /// All from the same frame, by replaying each submission. They are saved together, as pass 0.
+    #[default]
+    Replayed,
+    /// All, from consecutive frames.
+    Consecutive,
+    /// This one, with the rest of its group.
+    Only(usize),
+}
+
 /// What one launch is to measure.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
     /// Names, groups and patterns.
     pub counters: Vec<String>,
-    /// The pass to take, with the rest of its group; or all, from consecutive frames.
-    pub pass: Option<usize>,
+    /// The passes to take.
+    pub passes: Passes,
     /// How often to take all passes.
     pub repeats: u32,
     /// The first frame and the last.
     pub frames: (u32, u32),
     /// Whether the last whole frame will do, if the program ends before the first.
     pub any_frame: bool,
+    /// Whether [`TRIGGER_FILE`] chooses the frames, in place of the two above. It needs replay.
+    pub on_demand: bool,
+    /// Whether each draw of a multi-draw or indirect draw gets a row. It needs replay.
+    pub split_draws: bool,
     /// What ends a frame.
     pub boundary: Boundary,
     /// The window whose presents end frames, if the user chose one.
@@ -164,6 +186,17 @@ pub enum Event {
     Device { device: u32, file: String, launches: Vec<usize> },
     /// A `device` has `saved` a frame.
     Frame { device: u32, saved: SavedFrame },
+    /// A `device` has `saved` the work of frame 0 since its last part, as a capture in these `bytes`
+    /// of the file. Each queue's rows lie under a row for that queue. [`Event::Frame`] replaces them.
+    Part { device: u32, saved: SavedFrame, bytes: Range<u64> },
+    /// Replay has come to this `run` of `runs` in this `submission` of the frame, both from 0. The
+    /// frame before had so many `submissions`.
+    Replaying { submission: u32, submissions: u32, run: u32, runs: u32 },
+    /// Every device has saved this frame, which a trigger asked for.
+    Captured(u32),
+    /// `ExecutionStart` and `ExecutionEnd` of this pass are missing, because replay held up the
+    /// program between two submissions. A launch for that pass alone gets them.
+    TimelineStalled(usize),
     /// A `pass` of a `device` was left out, because no command buffers were recorded for it.
     PassSkipped { device: u32, pass: usize },
     /// The next window has its first swapchain, of this `width` and `height`.
@@ -184,8 +217,10 @@ pub enum Event {
     Refused(String),
     /// The process has nothing more to measure, and may be ended.
     Done,
-    /// A `device` has got its first work, or more after it had ended, from an exit handler.
+    /// A `device` has got work to measure, since it was created, was idle or had ended.
     Busy { device: u32 },
+    /// A `device` has saved all that it has to so far, so nothing is lost if its process ends now.
+    Idle { device: u32 },
     /// A `device` has saved all that it ran. It was `destroyed`, or else its process is exiting.
     Ended { device: u32, destroyed: bool },
     /// The process has saved what it has, as [`STOP_FILE`] asked.

@@ -4,7 +4,7 @@ use std::{ffi::OsString, io, ops::RangeInclusive, time::Duration};
 
 #[doc(inline)]
 pub use gpa_layer::protocol::Boundary;
-use gpa_layer::protocol::Job;
+use gpa_layer::protocol::{Job, Passes};
 use gpa_report::{CaptureError, MergeError};
 
 /// The most frames that one run captures.
@@ -81,7 +81,9 @@ impl Options {
     pub(super) fn first_job(&self) -> Job {
         Job {
             counters: self.counters.clone(),
-            pass: (!self.one_run).then_some(0),
+            passes: if self.one_run { Passes::Consecutive } else { Passes::Only(0) },
+            on_demand: false,
+            split_draws: false,
             repeats: if self.one_run { self.repeat } else { 1 },
             frames: self.first_and_last(),
             any_frame: self.frames.is_none(),

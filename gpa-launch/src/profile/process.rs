@@ -104,7 +104,12 @@ impl Processes {
             process.devices.get_mut(&device).map(change);
         };
         match event {
-            Event::Process(_) => {}
+            Event::Process(_)
+            | Event::Part { .. }
+            | Event::Replaying { .. }
+            | Event::Captured(_)
+            | Event::TimelineStalled(_)
+            | Event::Idle { .. } => {}
             Event::Device { device, file, launches } => {
                 let new =
                     Device { number: self.devices, plan: file, launches, ..Device::default() };

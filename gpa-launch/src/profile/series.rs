@@ -8,6 +8,8 @@ use std::{
     time::Duration,
 };
 
+use gpa_layer::protocol::Passes;
+
 use super::{
     Error,
     launch::{Launcher, Request},
@@ -75,8 +77,7 @@ pub(super) fn run(launcher: &Launcher<'_>) -> Result<Series, Error> {
     let used = first.devices.iter().filter(|device| device.has_rows());
     let all_passes = used.flat_map(|device| device.launches.iter().copied());
     let mut seen = BTreeSet::new();
-    let passes: Vec<_> =
-        all_passes.filter(|&pass| request.job.pass.is_some() && seen.insert(pass)).collect();
+    let passes: Vec<_> = all_passes.filter(|&pass| !options.one_run && seen.insert(pass)).collect();
     let rest: Vec<_> = (0..options.repeat)
         .flat_map(|repeat| passes.iter().map(move |&pass| (pass, repeat)))
         .skip(1)
@@ -94,7 +95,7 @@ pub(super) fn run(launcher: &Launcher<'_>) -> Result<Series, Error> {
             break;
         }
         monitor.note(&format!("launch {number} of {}", rest.len() + 1));
-        request.job.pass = Some(pass);
+        request.job.passes = Passes::Only(pass);
         outcomes.push(launch(&request, repeat)?.0);
     }
     Ok(Series { outcomes, has_used_up_input: launches > 1 && matches!(input, Input::Pipe) })

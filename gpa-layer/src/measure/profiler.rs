@@ -26,7 +26,7 @@ use super::{
     steps::{Step, Steps},
 };
 use crate::{
-    protocol::{Event, Job},
+    protocol::{Event, Job, Passes},
     state::Objects,
 };
 
@@ -149,7 +149,9 @@ impl Profiler {
         let isolates = |pass: &usize| plan.passes[*pass].enabled == [standard::ISOLATED_TIME];
         passes[1..].sort_by_key(isolates);
         let launches = passes.iter().copied().filter(|&pass| first_of(pass) == pass).collect();
-        passes.retain(|&pass| job.pass.is_none_or(|only| first_of(pass) == only));
+        passes.retain(|&pass| {
+            job.passes == Passes::Consecutive || job.passes == Passes::Only(first_of(pass))
+        });
         let steps = Steps::new(job.frames.0.max(frame())..=job.frames.1, job.repeats, passes);
 
         let number = DEVICES.fetch_add(1, Relaxed);

@@ -11,7 +11,10 @@ use super::{
     launcher::{self, fault},
     sampler::Summary,
 };
-use crate::{protocol::Event, state::Details};
+use crate::{
+    protocol::{Event, Passes},
+    state::Details,
+};
 
 #[derive(Default)]
 pub(crate) enum Recorder {
@@ -55,7 +58,7 @@ impl Recorder {
         let refusal = if launcher::has_failed() {
             // It still takes a list, which resets the queries of secondaries that were sampled before.
             Some("profiling had stopped")
-        } else if is_secondary && job.pass.is_none() {
+        } else if is_secondary && job.passes == Passes::Consecutive {
             // It may be executed for another pass, whose submission would not reset its queries.
             Some("--one-run samples no secondary command buffers")
         } else if unmeasured {
