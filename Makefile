@@ -13,7 +13,7 @@ VULKAN_VERSION := 1.4.366
 VK_XML := $(TARGET)/vulkan-$(VULKAN_VERSION)/vulkan_object/vk.xml
 GENERATOR := $(CARGO) run --quiet --locked -p gpa-layer-generator -- "$(VK_XML)"
 MYPY := $(TARGET)/mypy-2.5.0
-LAYOUTS := gpa-layer/src/generated/layouts.rs
+GENERATED := gpa-layer/src/generated
 
 .PHONY: demo test lint audit test-packages test-hardware cupti radv generate bench fuzz
 
@@ -38,7 +38,8 @@ else
 endif
 
 lint: $(VK_XML) $(MYPY)
-	$(GENERATOR) | diff - $(LAYOUTS) || { echo "$(LAYOUTS) is not current: run make generate"; exit 1; }
+	$(GENERATOR) "$(TARGET)/generated"
+	diff -x mod.rs "$(TARGET)/generated" $(GENERATED) || { echo "$(GENERATED) is not current: run make generate"; exit 1; }
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets --all-features -- -D warnings
 	cp Cargo.lock fuzz/
@@ -65,8 +66,7 @@ test-packages:
 	@scripts/install-packages $(TEST_PACKAGES)
 
 generate: $(VK_XML)
-	$(GENERATOR) >"$(TARGET)/layouts.rs"
-	mv "$(TARGET)/layouts.rs" $(LAYOUTS)
+	$(GENERATOR) $(GENERATED)
 
 $(MYPY): | test-packages
 	python3 -m pip install --quiet --target "$@" $(subst -,==,$(@F))

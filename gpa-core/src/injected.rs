@@ -10,7 +10,8 @@ use gpa_counters::PassGroup;
 use parking_lot::Mutex;
 
 use crate::{
-    CommandList, CounterInfo, EndedList, Error, ListOptions, PassSummary, Results, SessionBuilder,
+    CommandList, CounterInfo, EndedList, Error, ListOptions, Missing, PassSummary, Results,
+    SessionBuilder,
     backend::{Backend, CounterLock, Direct},
     deadline::deadline_after,
     pass_run::{PassRun, Purpose},
@@ -20,6 +21,7 @@ use crate::{
         mark_group_differences, mark_shared_queries,
         table::Table,
     },
+    results::rows::Rows,
     session_plan::SessionPlan,
     submission::PendingSubmission,
 };
@@ -38,11 +40,18 @@ pub struct InjectedSession<B: Backend> {
 }
 
 /// Lists that were submitted together.
-pub struct InjectedSubmission<B: Backend>(Arc<PendingSubmission<B>>);
+pub struct InjectedSubmission<B: Backend>(Arc<PendingSubmission<B>>, Option<Missing>);
+
+impl<B: Backend> InjectedSubmission<B> {
+    /// Stands for the same samples in a pass that did not measure them, for this reason.
+    pub fn without_values(&self, reason: Missing) -> Self {
+        Self(self.0.clone(), Some(reason))
+    }
+}
 
 impl<B: Backend> Clone for InjectedSubmission<B> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self(self.0.clone(), self.1.clone())
     }
 }
 
@@ -54,10 +63,26 @@ pub struct RowTree {
     pub row_of_sample: Vec<Option<u32>>,
 }
 
+impl RowTree {
+    fn table<B: Backend>(&self, run: &PassRun<B>, mut layout: Layout<'_>) -> Table {
+        let mut links = Rows::default();
+        links.link(self.rows.rows.links().iter().copied());
+        layout.regroup(links, &self.row_of_sample);
+        Table { rows: self.rows.rows.clone(), ..Table::of_layout(run, layout) }
+    }
+}
+
 /// A row for each sample of these submissions, in execution order.
 fn lay_out<B: Backend>(frame: &[InjectedSubmission<B>]) -> Layout<'_> {
     let mut layout = Layout::new(Numbering::InOrder, 0, false);
-    submissions(frame).for_each(|submission| layout.add_submission(submission));
+    for InjectedSubmission(submission, unmeasured) in frame {
+        match unmeasured {
+            None => layout.add_submission(submission),
+            Some(reason) => {
+                submission.lists.iter().for_each(|list| layout.add_without_values(list, reason))
+            }
+        }
+    }
     layout
 }
 
@@ -140,7 +165,7 @@ impl<B: Direct> InjectedSession<B> {
         }
         let (handle, submission) = run.submit_checked(recordings, wanted)?;
         unread.extend(wanted.then(|| Arc::downgrade(&submission)));
-        Ok((handle, InjectedSubmission(submission)))
+        Ok((handle, InjectedSubmission(submission, None)))
     }
 
     /// Whether the GPU has finished a frame, waiting up to `limit`.
@@ -164,14 +189,10 @@ impl<B: Direct> InjectedSession<B> {
         pass: usize,
         frame: &[InjectedSubmission<B>],
         earlier: &[Vec<InjectedSubmission<B>>],
-        tree: RowTree,
+        tree: &RowTree,
     ) -> Result<Results, Error> {
         let run = self.run(pass)?;
-        submissions(frame).for_each(|submission| submission.collect(run.backend()));
-        let mut layout = lay_out(frame);
-        if layout.rows.len() != tree.row_of_sample.len() {
-            return Err(Error::Unsupported("the frame's rows do not match its samples".into()));
-        }
+        let mut layout = self.read(frame, tree)?;
         for other in earlier {
             let failure = submissions(other)
                 .find_map(PendingSubmission::error)
@@ -181,8 +202,7 @@ impl<B: Direct> InjectedSession<B> {
         if run.plan().group.is_some() {
             mark_shared_queries(&mut layout);
         }
-        layout.regroup(Arc::unwrap_or_clone(tree.rows.rows), &tree.row_of_sample);
-        let table = Table::of_layout(run, layout);
+        let table = tree.table(run, layout);
         let mut results = resolve::single_pass_results(run, &table);
         results
             .warnings
@@ -197,6 +217,45 @@ impl<B: Direct> InjectedSession<B> {
             }
         }
         Ok(results)
+    }
+
+    /// All counters, of passes that ran the same work. Each submission of a group was read, with
+    /// [`collect`](Self::collect), before the next one ran.
+    pub fn replayed_results(
+        &self,
+        passes: impl IntoIterator<Item = (usize, Vec<InjectedSubmission<B>>)>,
+        tree: &RowTree,
+    ) -> Result<Results, Error> {
+        let (mut tables, mut failure) = (Vec::from_iter(self.runs.iter().map(|_| None)), None);
+        for (pass, frame) in passes {
+            let run = self.run(pass)?;
+            if run.plan().group.is_none_or(|group| group.index + 1 == group.count) {
+                tables[pass] = Some(tree.table(run, self.read(&frame, tree)?));
+            }
+            failure = failure.or_else(|| submissions(&frame).find_map(PendingSubmission::error));
+        }
+        let mut results =
+            resolve::joined_results(&self.session_plan, &self.runs, tree.rows.rows.clone(), tables);
+        results.warnings.extend(failure.map(|error| error.to_string()));
+        Ok(results)
+    }
+
+    /// Reads the values of a submission, if it has finished.
+    pub fn collect(&self, submission: &InjectedSubmission<B>) {
+        submission.0.collect(&self.session_plan.device.backend);
+    }
+
+    fn read<'a>(
+        &self,
+        frame: &'a [InjectedSubmission<B>],
+        tree: &RowTree,
+    ) -> Result<Layout<'a>, Error> {
+        frame.iter().for_each(|submission| self.collect(submission));
+        let layout = lay_out(frame);
+        match layout.rows.len() == tree.row_of_sample.len() {
+            true => Ok(layout),
+            false => Err(Error::Unsupported("the frame's rows do not match its samples".into())),
+        }
     }
 
     fn run(&self, pass: usize) -> Result<&Arc<PassRun<B>>, Error> {

@@ -1,6 +1,10 @@
 //! How a Vulkan structure lies in memory, and where it points. Offsets follow C's rules on the
 //! target, so the generated tables hold none.
 
+use std::ffi::c_void;
+
+use ash::vk::{self, DescriptorType as Type};
+
 pub(crate) struct Layout {
     pub(crate) size: usize,
     align: usize,
@@ -17,6 +21,8 @@ pub(crate) enum Member {
     Next,
     /// A pointer to an array, which is valid unless it is null or empty.
     Pointer(&'static Layout, Length),
+    /// The same, if the function says so of the structure; otherwise it may hold anything.
+    PointerIf(&'static Layout, Length, unsafe fn(*const c_void) -> bool),
     /// A pointer to a C string.
     Text,
     /// A pointer whose target is not known, or that may hold anything where it is ignored.
@@ -38,6 +44,38 @@ pub(crate) static U64: Layout = scalar::<u64>();
 pub(crate) static USIZE: Layout = scalar::<usize>();
 /// An element of an array of strings.
 pub(crate) static TEXT: Layout = structure(&[Member::Text]);
+
+/// These three take a `VkWriteDescriptorSet`.
+pub(crate) unsafe fn writes_images(write: *const c_void) -> bool {
+    matches!(
+        descriptor_type(write),
+        Type::SAMPLER
+            | Type::COMBINED_IMAGE_SAMPLER
+            | Type::SAMPLED_IMAGE
+            | Type::STORAGE_IMAGE
+            | Type::INPUT_ATTACHMENT
+            | Type::SAMPLE_WEIGHT_IMAGE_QCOM
+            | Type::BLOCK_MATCH_IMAGE_QCOM
+    )
+}
+
+pub(crate) unsafe fn writes_buffers(write: *const c_void) -> bool {
+    matches!(
+        descriptor_type(write),
+        Type::UNIFORM_BUFFER
+            | Type::STORAGE_BUFFER
+            | Type::UNIFORM_BUFFER_DYNAMIC
+            | Type::STORAGE_BUFFER_DYNAMIC
+    )
+}
+
+pub(crate) unsafe fn writes_texel_buffers(write: *const c_void) -> bool {
+    matches!(descriptor_type(write), Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER)
+}
+
+unsafe fn descriptor_type(write: *const c_void) -> Type {
+    (*write.cast::<vk::WriteDescriptorSet<'_>>()).descriptor_type
+}
 
 const fn scalar<T>() -> Layout {
     let (size, align) = (size_of::<T>(), align_of::<T>());

@@ -3,8 +3,9 @@
 //! This crate is a part of the `gpa` command, and has no API for other users.
 //!
 //! `dispatch` intercepts the program's calls. It keeps `state`, the objects that exist, up to date,
-//! and tells `measure` of the work. Imports run that way only: dispatch, measure, state. All
-//! three read the program's structures with `chain`, and change them with `copy`.
+//! and tells `measure` of the work; `replay` runs that work again for further passes. Imports run
+//! one way: dispatch, replay, measure, state. All read the program's commands as a `call` and its
+//! structures with `chain`, and change them with `copy`.
 //!
 //! # Safety
 //! Each hook is called by the loader with arguments that are valid by the Vulkan specification,
@@ -13,6 +14,7 @@
 #![cfg(target_os = "linux")]
 #![allow(unsafe_op_in_unsafe_fn)]
 
+mod call;
 mod chain;
 mod copy;
 mod dispatch;
@@ -21,4 +23,5 @@ mod layout;
 mod measure;
 #[doc(hidden)]
 pub mod protocol;
+mod replay;
 mod state;

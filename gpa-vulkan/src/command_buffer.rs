@@ -51,6 +51,16 @@ pub enum Geometry {
     GeneratedDispatches,
 }
 
+/// For a layer: what surrounds the work of each sample, and is to be left out of `IsolatedTime`.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Baseline<'a> {
+    /// Records that, with no work in it.
+    pub empty: &'a dyn Fn(),
+    /// Records what follows each sample.
+    pub after: &'a dyn Fn(),
+}
+
 /// What a list needs to be told only on Vulkan.
 pub trait VulkanList: sealed::Sealed {
     /// Says what the work from here on is made of. Vulkan forbids vertex and clipping statistics
@@ -60,6 +70,10 @@ pub trait VulkanList: sealed::Sealed {
     /// For a layer: the program has a query of this type open, or has closed it.
     #[doc(hidden)]
     fn set_own_query(&mut self, query_type: vk::QueryType, open: bool) -> Result<(), Error>;
+
+    /// For a layer: the samples from here on have this baseline. No render pass is open.
+    #[doc(hidden)]
+    fn set_baseline(&mut self, baseline: Option<Baseline<'_>>) -> Result<(), Error>;
 }
 
 mod sealed {
@@ -74,6 +88,14 @@ impl VulkanList for CommandList {
             return Ok(());
         }
         self.reconfigure_on(&mut (), |list| list.commands.geometry = geometry)
+    }
+
+    fn set_baseline(&mut self, baseline: Option<Baseline<'_>>) -> Result<(), Error> {
+        let mut outcome = Ok(());
+        self.reconfigure_on(&mut (), |list| {
+            outcome = list.recorder.set_baseline(&list.gpu, &list.commands, baseline);
+        })?;
+        outcome
     }
 
     fn set_own_query(&mut self, query_type: vk::QueryType, open: bool) -> Result<(), Error> {

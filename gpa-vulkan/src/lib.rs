@@ -51,7 +51,7 @@ mod submit;
 pub use adapter::Adapter;
 pub use ash;
 pub use backend::Vulkan;
-pub use command_buffer::{CommandBuffer, Geometry, VulkanList};
+pub use command_buffer::{Baseline, CommandBuffer, Geometry, VulkanList};
 pub use context::{Context, ContextDesc};
 pub use enumerate::adapters;
 pub use features::Features;

@@ -18,6 +18,7 @@ use crate::{
 
 /// A list's command buffer and its source's recorder.
 pub struct List {
+    pub(crate) gpu: Arc<Gpu>,
     pub(crate) commands: CommandState,
     pub(crate) recorder: AnyRecorder,
     pub(crate) plan: Arc<QueuePlan>,
@@ -45,6 +46,7 @@ impl List {
                 unmeasurable("its secondary list is repeated, and these queries cannot be copied")
             });
         Ok(Self {
+            gpu: vulkan.gpu.clone(),
             commands: CommandState {
                 handle: target.handle,
                 geometry: Geometry::default(),

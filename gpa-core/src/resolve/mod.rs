@@ -46,11 +46,31 @@ pub(crate) fn session_results<B: Backend>(
     rounds: &[Vec<Arc<PassRun<B>>>],
     frame: u32,
 ) -> Results {
-    let join::Joined { rows, mut tables, warning } = join::join(rounds, frame);
+    let join::Joined { rows, tables, warning } = join::join(rounds, frame);
     let first_round = rounds.iter().take(1).flatten().map(|run| &**run);
     let mut results = empty_results(session_plan, rows, first_round);
     results.warnings.extend(warning);
     results.repeats = rounds.len().max(1) as u32;
+    with_counters(session_plan, results, tables)
+}
+
+/// The requested counters, from a table for each pass. They all have these `rows`.
+pub(crate) fn joined_results<B: Backend>(
+    session_plan: &SessionPlan<B>,
+    runs: &[Arc<PassRun<B>>],
+    rows: Arc<Rows>,
+    tables: Vec<Option<Table>>,
+) -> Results {
+    let results = empty_results(session_plan, rows, runs.iter().map(|run| &**run));
+    with_counters(session_plan, results, vec![tables])
+}
+
+/// Adds the requested counters. `tables` has one for every pass of each repeat.
+fn with_counters<B: Backend>(
+    session_plan: &SessionPlan<B>,
+    mut results: Results,
+    mut tables: Vec<Vec<Option<Table>>>,
+) -> Results {
     if let [round] = &tables[..] {
         results.time_origin = round.iter().flatten().find_map(|table| table.time_origin);
     }

@@ -1,17 +1,23 @@
-//! Prints gpa-layer's `src/generated/layouts.rs`, given the path of `vk.xml`. `make generate` runs it.
+//! Writes gpa-layer's `src/generated` from `vk.xml`. `make generate` runs it.
 
+mod commands;
 mod layouts;
 mod registry;
 
-use std::{env, fs};
+use std::{env, fs, path::PathBuf};
 
 use anyhow::Context;
 
 fn main() -> anyhow::Result<()> {
-    let path = env::args_os().nth(1).context("usage: gpa-layer-generator VK_XML")?;
+    let mut paths = env::args_os().skip(1).map(PathBuf::from);
+    let (path, folder) =
+        paths.next().zip(paths.next()).context("usage: gpa-layer-generator VK_XML FOLDER")?;
     let text =
         fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let document = roxmltree::Document::parse(&text)?;
-    print!("{}", layouts::source(&registry::Registry::read(&document)?)?);
+    let registry = registry::Registry::read(&document)?;
+    fs::create_dir_all(&folder)?;
+    fs::write(folder.join("layouts.rs"), layouts::source(&registry)?)?;
+    fs::write(folder.join("commands.rs"), commands::source(&registry)?)?;
     Ok(())
 }

@@ -5,7 +5,8 @@
 //!
 //! - **A structure of an unknown type**, such as one newer than the layer. Its size is not known, so
 //!   it and the rest of its chain stay the program's. It is never dropped or guessed at.
-//! - **A pointer that `vk.xml` does not promise to be valid**, gives no length for, or puts in a union.
+//! - **A pointer that `vk.xml` does not promise to be valid**, gives no length for, or puts in a union
+//!   of structures without an `sType`.
 
 #[cfg(test)]
 mod tests;
@@ -13,10 +14,12 @@ mod writable;
 
 use std::{
     ffi::{CStr, c_void},
+    mem::MaybeUninit,
     ptr,
 };
 
 use ash::vk;
+use bumpalo::Bump;
 pub(crate) use writable::WritableChain;
 
 use crate::{
@@ -32,7 +35,7 @@ static LOADER_INFO: Layout = layout::structure(&[
     Member::Opaque,
 ]);
 
-fn layout_of(s_type: vk::StructureType) -> Option<&'static Layout> {
+pub(crate) fn layout_of(s_type: vk::StructureType) -> Option<&'static Layout> {
     if s_type == vk::StructureType::LOADER_DEVICE_CREATE_INFO {
         return Some(&LOADER_INFO);
     }
@@ -40,10 +43,10 @@ fn layout_of(s_type: vk::StructureType) -> Option<&'static Layout> {
     Some(BY_TYPE[position].1)
 }
 
-/// The memory of copies. They stay where they are until it is dropped.
+/// The memory of copies. They stay where they are until it is cleared or dropped.
 #[derive(Default)]
 pub(crate) struct DeepCopy {
-    blocks: Vec<Vec<u64>>,
+    memory: Bump,
     borrows: bool,
 }
 
@@ -53,8 +56,21 @@ impl DeepCopy {
         self.borrows
     }
 
+    /// Notes a pointer that was left as it is.
+    pub(crate) fn borrow(&mut self) {
+        self.borrows = true;
+    }
+
+    /// Ends all copies, and keeps memory for the next.
+    pub(crate) fn clear(&mut self) {
+        self.memory.reset();
+        self.borrows = false;
+    }
+
     fn owns(&self, address: *const c_void) -> bool {
-        self.blocks.iter().any(|block| block.as_ptr().cast() == address)
+        // SAFETY: nothing is allocated meanwhile, and the chunks are not read.
+        let mut chunks = unsafe { self.memory.iter_allocated_chunks_raw() };
+        chunks.any(|(start, size)| address.addr().wrapping_sub(start.addr()) < size)
     }
 
     /// Copies a valid structure that begins with `sType` and `pNext`, or null.
@@ -70,6 +86,7 @@ impl DeepCopy {
     }
 
     /// Copies `count` valid elements. With none, or a null pointer, the copy is null.
+    #[inline]
     pub(crate) unsafe fn array(
         &mut self,
         first: *const c_void,
@@ -80,19 +97,23 @@ impl DeepCopy {
             return ptr::null();
         }
         let size = layout.size * count;
-        let copy: *mut c_void = self.blocks.push_mut(vec![0; size.div_ceil(8)]).as_mut_ptr().cast();
+        let words =
+            self.memory.alloc_slice_fill_copy(size.div_ceil(8), MaybeUninit::<u64>::uninit());
+        let copy: *mut c_void = words.as_mut_ptr().cast();
         copy.copy_from_nonoverlapping(first, size);
-        self.follow_pointers(copy, layout, count);
+        if layout.has_pointers {
+            self.follow_pointers(copy, layout, count);
+        }
         copy
     }
 
     /// Makes the pointers in these copied elements point at copies too.
     unsafe fn follow_pointers(&mut self, first: *mut c_void, layout: &Layout, count: usize) {
-        if !layout.has_pointers || layout.is_union {
-            self.borrows |= layout.has_pointers;
+        if !layout.has_pointers {
             return;
         }
         for element in (0..count).map(|index| first.add(index * layout.size)) {
+            let Some(layout) = layout.in_use_at(element) else { return self.borrow() };
             for (offset, member) in layout.offsets() {
                 let pointer = element.add(offset).cast::<*const c_void>();
                 match member {
@@ -103,6 +124,11 @@ impl DeepCopy {
                     Member::Pointer(target, length) => {
                         *pointer = self.array(*pointer, target, length.read(element, layout));
                     }
+                    Member::PointerIf(target, length, is_valid) => {
+                        let count =
+                            if is_valid(element) { length.read(element, layout) } else { 0 };
+                        *pointer = self.array(*pointer, target, count);
+                    }
                     _ if (*pointer).is_null() => {}
                     Member::Text => {
                         let bytes = CStr::from_ptr((*pointer).cast()).count_bytes() + 1;
@@ -111,6 +137,23 @@ impl DeepCopy {
                     Member::Opaque => self.borrows = true,
                 }
             }
+        }
+    }
+}
+
+impl Layout {
+    /// Itself; of a union, the member that `value` holds, if an `sType` tells that.
+    unsafe fn in_use_at(&self, value: *const c_void) -> Option<&Self> {
+        let is_tagged = |member: &Member| {
+            matches!(member, Member::Values(Self { members: [_, Member::Next, ..], .. }, 1))
+        };
+        match self.is_union {
+            false => Some(self),
+            true if self.members.iter().all(is_tagged) => {
+                layout_of(value.cast::<vk::StructureType>().read())
+                    .filter(|one| one.size <= self.size)
+            }
+            true => None,
         }
     }
 }

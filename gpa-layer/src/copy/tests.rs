@@ -71,11 +71,19 @@ fn a_copy_outlives_the_arrays_strings_and_chains_that_it_was_made_from() {
 #[test]
 fn a_pointer_that_may_be_ignored_is_never_followed() {
     let nowhere = ptr::without_provenance(3);
-    let write =
-        vk::WriteDescriptorSet { descriptor_count: 1, p_image_info: nowhere, ..Default::default() };
+    let begin = vk::CommandBufferBeginInfo { p_inheritance_info: nowhere, ..Default::default() };
+    let mut copy = DeepCopy::default();
+    let copied = unsafe { &*copy.chain(address(&begin)).cast::<vk::CommandBufferBeginInfo<'_>>() };
+    assert!(copy.borrows() && copied.p_inheritance_info == nowhere);
+
+    let buffers = [vk::DescriptorBufferInfo::default().range(5)];
+    let write = vk::WriteDescriptorSet { p_image_info: nowhere.cast(), ..Default::default() };
+    let write = write.descriptor_type(vk::DescriptorType::STORAGE_BUFFER).buffer_info(&buffers);
     let mut copy = DeepCopy::default();
     let copied = unsafe { &*copy.chain(address(&write)).cast::<vk::WriteDescriptorSet<'_>>() };
-    assert!(copy.borrows() && copied.p_image_info == nowhere);
+    assert!(
+        !copy.borrows() && copied.p_image_info.is_null() && copy.owns(copied.p_buffer_info.cast())
+    );
 
     let empty = vk::SubmitInfo { p_command_buffers: nowhere.cast(), ..Default::default() };
     let mut copy = DeepCopy::default();

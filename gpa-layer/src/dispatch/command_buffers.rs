@@ -3,10 +3,7 @@
 use ash::vk;
 
 use super::{handles::CommandBuffer, hook::hooks};
-use crate::{
-    chain::array,
-    measure::{Recorder, launcher::fault},
-};
+use crate::chain::array;
 
 hooks! {
     static HOOKS: CommandBuffers;
@@ -30,16 +27,14 @@ hooks! {
         handle: vk::CommandBuffer, info: *const vk::CommandBufferBeginInfo<'_>,
     ) -> vk::Result = |buffer, next| {
         let result = next.forward();
-        // The earlier recording goes first, so that the new one can take its queries.
-        drop(std::mem::take(buffer.recorder()));
-        if let Some(profiler) = buffer.device.profiler().filter(|_| result == vk::Result::SUCCESS) {
-            let begun = Recorder::begin(&profiler, (handle, buffer.pool, buffer.is_secondary), &*info);
-            *buffer.recorder() = begun.map_err(fault).unwrap_or_default();
+        match buffer.device.profiler().filter(|_| result == vk::Result::SUCCESS) {
+            Some(profiler) => buffer.recording().begin(&profiler, (handle, buffer.pool, buffer.is_secondary), &*info),
+            None => *buffer.recording() = Default::default(),
         }
         result
     };
     PFN_vkEndCommandBuffer(handle: vk::CommandBuffer) -> vk::Result = |buffer, next| {
-        buffer.recorder().end();
+        buffer.recording().recorder.end();
         next.forward()
     };
 }

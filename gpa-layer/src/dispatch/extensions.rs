@@ -9,17 +9,15 @@ use ash::{
 };
 
 use super::{
-    handles::{Allocator, Instance, around, nothing},
+    handles::{Allocator, Instance},
     hook::hooks,
-    structure::text,
 };
 use crate::{
+    call::text,
     chain::{self, array},
-    measure::Sampler,
     state::WINDOWS,
 };
 
-type Marker<'a> = *const vk::DebugMarkerMarkerInfoEXT<'a>;
 type BoundaryFeatures<'a> = vk::PhysicalDeviceFrameBoundaryFeaturesEXT<'a>;
 
 const OFFERED: [(&CStr, u32); 2] = [
@@ -51,15 +49,6 @@ hooks! {
 hooks! {
     static MARKER_HOOKS: DebugMarker;
 
-    PFN_vkCmdDebugMarkerBeginEXT(handle: vk::CommandBuffer, marker: Marker<'_>) = |buffer, next| {
-        around(buffer, next, |sampler| sampler.begin_label(&text((*marker).p_marker_name)), nothing);
-    };
-    PFN_vkCmdDebugMarkerInsertEXT(handle: vk::CommandBuffer, marker: Marker<'_>) = |buffer, next| {
-        around(buffer, next, |sampler| sampler.insert_label(&text((*marker).p_marker_name)), nothing);
-    };
-    PFN_vkCmdDebugMarkerEndEXT(handle: vk::CommandBuffer) = |buffer, next| {
-        around(buffer, next, Sampler::end_label, nothing);
-    };
     PFN_vkDebugMarkerSetObjectNameEXT(
         handle: vk::Device, info: *const vk::DebugMarkerObjectNameInfoEXT<'_>,
     ) -> vk::Result = |device, next| {

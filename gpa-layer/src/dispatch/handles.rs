@@ -5,18 +5,20 @@ use std::{
     collections::BTreeMap,
     ffi::c_void,
     sync::{
-        Arc, LazyLock,
+        Arc, LazyLock, OnceLock,
         atomic::{AtomicU64, Ordering},
     },
 };
 
 use ash::vk::{self, Handle};
 use dashmap::DashMap;
-use parking_lot::RwLock;
+use parking_lot::{RwLock, RwLockReadGuard};
 
-use super::hook::{Dispatchable, Next, NextFunctions};
+use super::hook::{Dispatchable, NextFunctions};
 use crate::{
-    measure::{Profiler, Recorded, Recorder, Sampler},
+    call::CommandFunctions,
+    measure::{Profiler, Recording},
+    replay::Replayer,
     state::Objects,
 };
 
@@ -32,6 +34,7 @@ pub(super) struct Instance {
 
 pub(super) struct Device {
     pub(super) next: NextFunctions,
+    pub(super) commands: Arc<CommandFunctions>,
     pub(super) get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     pub(super) set_loader_data: Option<SetLoaderData>,
     /// For the layer's own calls, which are all of Vulkan 1.0.
@@ -40,11 +43,17 @@ pub(super) struct Device {
     pub(super) provides_markers: bool,
     pub(super) objects: Arc<Objects>,
     pub(super) profiler: RwLock<Option<Arc<Profiler>>>,
+    pub(super) replayer: OnceLock<Replayer>,
 }
 
 impl Device {
     pub(super) fn profiler(&self) -> Option<Arc<Profiler>> {
         self.profiler.read().clone()
+    }
+
+    /// Waits for a replay to end, and keeps the next from starting.
+    pub(super) fn between_replays(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        self.replayer.get().map(Replayer::between_replays)
     }
 }
 
@@ -52,10 +61,10 @@ pub(super) struct CommandBuffer {
     pub(super) device: Arc<Device>,
     pub(super) pool: vk::CommandPool,
     pub(super) is_secondary: bool,
-    recorder: UnsafeCell<Recorder>,
+    recording: UnsafeCell<Recording>,
 }
 
-// SAFETY: `recorder` is written only while the buffer records, when Vulkan gives one thread sole use.
+// SAFETY: `recording` is written only while the buffer records, when Vulkan gives one thread sole use.
 unsafe impl Sync for CommandBuffer {}
 
 /// By the loader's dispatch pointer, which a handle shares with its instance or device.
@@ -138,7 +147,7 @@ impl Dispatchable for vk::CommandBuffer {
 
 impl CommandBuffer {
     fn new(device: Arc<Device>, pool: vk::CommandPool, is_secondary: bool) -> Arc<Self> {
-        Arc::new(Self { device, pool, is_secondary, recorder: UnsafeCell::default() })
+        Arc::new(Self { device, pool, is_secondary, recording: UnsafeCell::default() })
     }
 
     #[inline(never)]
@@ -179,37 +188,12 @@ impl CommandBuffer {
     /// Only for the calls that begin, record into and end the buffer.
     #[inline]
     #[expect(clippy::mut_from_ref, reason = "those calls are externally synchronised")]
-    pub(super) unsafe fn recorder(&self) -> &mut Recorder {
-        &mut *self.recorder.get()
+    pub(super) unsafe fn recording(&self) -> &mut Recording {
+        &mut *self.recording.get()
     }
 
-    /// Lets the sampler act, if there is one.
-    #[inline]
-    pub(super) unsafe fn sample(&self, act: impl FnOnce(&mut Sampler) -> Outcome) {
-        self.recorder().sample(act);
+    /// What an executable command buffer has recorded.
+    pub(super) unsafe fn recording_of(handle: vk::CommandBuffer) -> Option<&'static Recording> {
+        Some(&*handle.owner()?.recording.get())
     }
-
-    /// What an executable command buffer has recorded, if it is sampled.
-    pub(super) unsafe fn recorded(handle: vk::CommandBuffer) -> Option<Arc<Recorded>> {
-        (*handle.owner()?.recorder.get()).recorded()
-    }
-}
-
-pub(super) type Outcome = Result<(), gpa_vulkan::Error>;
-
-/// Forwards a command, and lets the sampler act before and after it.
-#[inline(always)]
-pub(super) unsafe fn around<A: Copy>(
-    buffer: &CommandBuffer,
-    next: &Next<A, ()>,
-    before: impl FnOnce(&mut Sampler) -> Outcome,
-    after: impl FnOnce(&mut Sampler) -> Outcome,
-) {
-    buffer.sample(before);
-    next.forward();
-    buffer.sample(after);
-}
-
-pub(super) fn nothing(_: &mut Sampler) -> Outcome {
-    Ok(())
 }

@@ -1,4 +1,4 @@
-//! The one way to intercept a call.
+//! The way to intercept a call that is not a recorded command.
 //!
 //! A hook's body gets what the layer keeps for the call's first handle, and [`Next`]. It may act
 //! before and after the call, and forward it, change its arguments or skip it. Whatever the body
@@ -9,10 +9,8 @@ use std::{cell::Cell, ffi::CStr};
 
 use ash::vk;
 
+pub(super) use crate::call::Function;
 use crate::measure::launcher::guarded;
-
-/// A Vulkan function of any type.
-pub(super) type Function = unsafe extern "system" fn();
 
 /// The name of each use of [`hooks!`].
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,8 +20,8 @@ pub(super) enum Group {
     Objects,
     Pipelines,
     CommandBuffers,
-    Commands,
-    Structure,
+    Resources,
+    Descriptors,
     Queues,
     Instance,
     DebugMarker,
@@ -76,6 +74,10 @@ pub(super) trait Returned: Copy {
 
 impl Returned for () {
     const LACKING: Self = ();
+}
+
+impl Returned for vk::DeviceAddress {
+    const LACKING: Self = 0;
 }
 
 impl Returned for vk::Result {
@@ -134,8 +136,7 @@ pub(super) unsafe fn run<H: Dispatchable, A: Copy, R: Returned>(
 ///     = |device, next| { device.objects.remove(object); next.forward() };
 /// ```
 ///
-/// `device` is the layer's record of the first handle, and `next` the call to the next layer. In a
-/// body, `NAME` is the name that the program called.
+/// `device` is the layer's record of the first handle, and `next` the call to the next layer.
 macro_rules! hooks {
     (static $list:ident: $group:ident;
         $($($type:ident)|+ ($($parameters:tt)*) $(-> $returned:ty)? = |$owner:pat_param, $next:pat_param| $body:expr;)*
@@ -156,8 +157,6 @@ macro_rules! hooks {
     }) => {{
         type Signature = $crate::dispatch::signatures::$type;
         const C_NAME: &std::ffi::CStr = hook::name_of(concat!(stringify!($type), "\0"));
-        #[allow(dead_code, reason = "few bodies use it")]
-        const NAME: &str = stringify!($type).split_at("PFN_".len()).1;
 
         unsafe extern "system" fn intercept(
             $handle: $handle_type $(, $parameter: $parameter_type)*

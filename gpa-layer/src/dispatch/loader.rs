@@ -11,22 +11,24 @@ use ash::vk::{self, Handle};
 use gpa_vulkan::{Context, ContextDesc, Features};
 
 use super::{
-    command_buffers, commands, extensions,
+    command_buffers, commands, descriptors, extensions,
     handles::{
         Allocator, CommandBuffer, DEVICES, Device, INSTANCES, Instance, SetLoaderData, dispatch_key,
     },
     hook::{Function, Group, Hooks, NextFunctions, hooks},
-    objects, pipelines, queues, structure,
+    objects, pipelines, queues, resources,
 };
 use crate::{
+    call::CommandFunctions,
     chain::{self, array},
     copy::WritableChain,
     measure::{
         DeviceFacts, Profiler, boundaries,
         launcher::{self, guarded, job},
-        watcher,
+        triggers, watcher,
     },
-    protocol::Event,
+    protocol::{Event, Passes},
+    replay::{Gpu, Replayer},
 };
 
 pub(super) static INSTANCE_HOOKS: [&Hooks; 2] =
@@ -36,8 +38,8 @@ pub(super) static DEVICE_HOOKS: [&Hooks; 8] = [
     &objects::HOOKS,
     &pipelines::HOOKS,
     &command_buffers::HOOKS,
-    &commands::HOOKS,
-    &structure::HOOKS,
+    &resources::HOOKS,
+    &descriptors::HOOKS,
     &queues::HOOKS,
     &extensions::MARKER_HOOKS,
 ];
@@ -106,14 +108,23 @@ unsafe extern "system" fn gpa_layer_negotiate(negotiation: &mut Negotiation) -> 
 
 /// The hook of a name, and its group. Without a job, only destruction is seen.
 fn find_hook(groups: &[&Hooks], name: &CStr) -> Option<(Function, Group)> {
-    let mut active = groups.iter().filter(|hooks| {
-        matches!(hooks.group, Group::InstanceDestruction | Group::DeviceDestruction)
-            || job().is_some()
+    let mut active = groups.iter().filter(|hooks| match hooks.group {
+        Group::InstanceDestruction | Group::DeviceDestruction => true,
+        Group::Descriptors => job().is_some_and(|job| job.passes == Passes::Replayed),
+        _ => job().is_some(),
     });
     active.find_map(|hooks| {
         let hook = hooks.all.iter().find(|hook| hook.name == name)?;
         Some(((hook.function)(), hooks.group))
     })
+}
+
+fn command_hook(name: &CStr) -> Option<Function> {
+    job().and(commands::find(name)).and_then(commands::hook)
+}
+
+fn is_marker_command(name: &CStr) -> bool {
+    name.to_bytes().starts_with(b"vkCmdDebugMarker")
 }
 
 unsafe fn erase(function: *const ()) -> vk::PFN_vkVoidFunction {
@@ -135,7 +146,7 @@ unsafe extern "system" fn instance_proc(
                 INSTANCES.get(handle)?.entry.get_instance_proc_addr(handle, name.as_ptr())?;
             // Debug labels belong to an instance extension, so the loader asks for them here.
             let hook = find_hook(&INSTANCE_HOOKS, name).or_else(|| find_hook(&DEVICE_HOOKS, name));
-            Some(hook.map_or(next, |(hook, _)| hook))
+            hook.map(|(hook, _)| hook).or_else(|| command_hook(name)).or(Some(next))
         })?,
     }
 }
@@ -151,10 +162,16 @@ unsafe extern "system" fn device_proc(
     guarded(|| {
         let device = DEVICES.get(handle)?;
         let next = (device.get_proc_addr)(handle, name.as_ptr());
-        match find_hook(&DEVICE_HOOKS, name) {
-            Some((hook, Group::DebugMarker)) if device.provides_markers => Some(hook),
-            Some((hook, _)) => next.and(Some(hook)),
-            None => next,
+        match (find_hook(&DEVICE_HOOKS, name), command_hook(name)) {
+            (Some((hook, Group::DebugMarker)), _) if device.provides_markers => Some(hook),
+            (_, Some(hook)) if device.provides_markers && is_marker_command(name) => Some(hook),
+            (Some((hook, _)), _) | (_, Some(hook)) => next.and(Some(hook)),
+            (None, None) => {
+                let replayer =
+                    device.replayer.get().filter(|_| name.to_bytes().starts_with(b"vkCmd"));
+                next.and(replayer).inspect(|replayer| replayer.note_unknown_command(name));
+                next
+            }
         }
     })?
 }
@@ -179,7 +196,9 @@ unsafe extern "system" fn create_instance(
     let Some(create) = proc(vk::Instance::null(), c"vkCreateInstance".as_ptr()) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
-    let has_job = guarded(|| job().inspect(|_| launcher::introduce())).flatten().is_some();
+    let has_job = guarded(|| job().inspect(|_| launcher::introduce(triggers::ignore_earlier)))
+        .flatten()
+        .is_some();
     // Features are queried with calls of 1.1.
     let mut application = info.p_application_info.as_ref().copied().unwrap_or_default();
     application.api_version = application.api_version.max(vk::API_VERSION_1_1);
@@ -232,7 +251,7 @@ unsafe extern "system" fn create_device(
     // A child of `fork` may use its parent's instance.
     let with_features = || {
         job()
-            .inspect(|_| launcher::introduce())
+            .inspect(|_| launcher::introduce(triggers::ignore_earlier))
             .map(|_| create_with_features(&instance, gpu, info, create))
     };
     let features = guarded(with_features).flatten();
@@ -249,7 +268,7 @@ unsafe extern "system" fn create_device(
         match features {
             Some(Ok(features)) => {
                 let desc = ContextDesc::new(gpu, features);
-                start_profiling(&instance, (*out, &device), desc, info);
+                start_profiling((&instance, gpu), (*out, &device), desc, info);
             }
             Some(Err(reason)) => launcher::refuse(reason),
             None => {}
@@ -294,19 +313,23 @@ pub(super) unsafe fn add_device(
     let forwarded: Vec<_> = DEVICE_HOOKS.into_iter().filter(is_forwarded).collect();
     let device = Arc::new(Device {
         next: NextFunctions::load(&forwarded, load),
+        commands: Arc::new(CommandFunctions::load(|name| {
+            load(name).filter(|_| !(provides_markers && is_marker_command(name)))
+        })),
         get_proc_addr: proc,
         set_loader_data,
         functions: ash::DeviceFnV1_0::load(|name| address(load(name))),
         provides_markers,
         objects: Arc::default(),
         profiler: Default::default(),
+        replayer: Default::default(),
     });
     DEVICES.insert(handle, device.clone());
     device
 }
 
 unsafe fn start_profiling(
-    instance: &Instance,
+    (instance, gpu): (&Instance, vk::PhysicalDevice),
     (handle, device): (vk::Device, &Device),
     desc: ContextDesc,
     info: &vk::DeviceCreateInfo<'_>,
@@ -324,8 +347,8 @@ unsafe fn start_profiling(
         own.fp_v1_1().clone(),
         own.fp_v1_3().clone(),
     );
-    let context =
-        Context::new(&instance.entry, &own, &ash::Device::load_with(for_library, handle), desc);
+    let functions = ash::Device::load_with(for_library, handle);
+    let context = Context::new(&instance.entry, &own, &functions, desc);
 
     let read =
         load(c"vkGetSemaphoreCounterValueKHR").or_else(|| load(c"vkGetSemaphoreCounterValue"));
@@ -344,6 +367,10 @@ unsafe fn start_profiling(
         }),
     };
     if let Some(profiler) = Profiler::new(context, facts).map(Arc::new) {
+        if profiler.runs.is_some() {
+            let gpu = Gpu::new((&instance.entry, &own), gpu, functions, device.commands.clone());
+            device.replayer.get_or_init(|| Replayer::new(gpu, info));
+        }
         *device.profiler.write() = Some(profiler.clone());
         boundaries::add(profiler);
         watcher::start();
@@ -386,6 +413,7 @@ hooks! {
     PFN_vkDestroyDevice(handle: vk::Device, allocator: Allocator<'_>) = |device, next| {
         let _paused = watcher::pause();
         device.profiler.write().take().inspect(boundaries::remove);
+        device.replayer.get().inspect(|replayer| replayer.release());
         CommandBuffer::remove_all(device, None);
         DEVICES.remove(handle);
         next.forward();

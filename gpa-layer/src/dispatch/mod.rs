@@ -1,10 +1,11 @@
 //! Intercepting the program's calls.
 //!
-//! `loader` is the way in. Every other intercepted function is declared with `hook::hooks!`, in the
-//! module of its subject.
+//! `loader` is the way in. The hooks of recorded `commands` are generated. Every other is declared
+//! with `hook::hooks!`, in the module of its subject.
 
 mod command_buffers;
 mod commands;
+mod descriptors;
 mod extensions;
 mod handles;
 mod hook;
@@ -12,7 +13,7 @@ mod loader;
 mod objects;
 mod pipelines;
 mod queues;
+mod resources;
 mod signatures;
-mod structure;
 #[cfg(test)]
 mod tests;

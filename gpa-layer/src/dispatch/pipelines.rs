@@ -1,17 +1,17 @@
-//! Hooks that give pipelines and shader objects their ids.
+//! Hooks that create shader modules, pipelines and shader objects.
 
 use ash::vk::{self, Handle, PipelineCreateFlags as Flags};
 
 use super::{
-    handles::Allocator,
+    handles::{Allocator, Device},
     hook::{Returned, hooks},
-    objects::destroy,
+    objects::{create, destroy},
 };
 use crate::{
     chain::array,
     state::{
         Details, Objects,
-        shaders::{PipelineInfo, module_hash, shader_object_hash},
+        shaders::{PipelineInfo, Shaders},
     },
 };
 
@@ -20,16 +20,23 @@ type Identifier<'a> = *mut vk::ShaderModuleIdentifierEXT<'a>;
 hooks! {
     static HOOKS: Pipelines;
 
+    PFN_vkCreateShaderModule(
+        handle: vk::Device, info: *const vk::ShaderModuleCreateInfo<'_>, allocator: Allocator<'_>, out: *mut vk::ShaderModule,
+    ) -> vk::Result = |device, next| {
+        create(device, next.forward(), out, || Details::Shaders(Shaders::of_module(&*info, reflects(device))))
+    };
+    PFN_vkDestroyShaderModule(handle: vk::Device, object: vk::ShaderModule, allocator: Allocator<'_>)
+        = |device, next| destroy(device, next, object);
     PFN_vkCreateGraphicsPipelines(
         handle: vk::Device, cache: vk::PipelineCache, count: u32, infos: *const vk::GraphicsPipelineCreateInfo<'_>,
         allocator: Allocator<'_>, out: *mut vk::Pipeline,
-    ) -> vk::Result = |device, next| create_pipelines(&device.objects, array(infos, count), out, |infos, out| {
+    ) -> vk::Result = |device, next| create_pipelines(device, array(infos, count), out, |infos, out| {
         next.call((handle, cache, infos.len() as u32, infos.as_ptr(), allocator, out))
     });
     PFN_vkCreateComputePipelines(
         handle: vk::Device, cache: vk::PipelineCache, count: u32, infos: *const vk::ComputePipelineCreateInfo<'_>,
         allocator: Allocator<'_>, out: *mut vk::Pipeline,
-    ) -> vk::Result = |device, next| create_pipelines(&device.objects, array(infos, count), out, |infos, out| {
+    ) -> vk::Result = |device, next| create_pipelines(device, array(infos, count), out, |infos, out| {
         next.call((handle, cache, infos.len() as u32, infos.as_ptr(), allocator, out))
     });
     // A deferred call writes its handles later. So this one declines to defer, as any driver may.
@@ -37,7 +44,7 @@ hooks! {
         handle: vk::Device, deferred: vk::DeferredOperationKHR, cache: vk::PipelineCache, count: u32,
         infos: *const vk::RayTracingPipelineCreateInfoKHR<'_>, allocator: Allocator<'_>, out: *mut vk::Pipeline,
     ) -> vk::Result = |device, next| {
-        let result = create_pipelines(&device.objects, array(infos, count), out, |infos, out| {
+        let result = create_pipelines(device, array(infos, count), out, |infos, out| {
             next.call((handle, Default::default(), cache, infos.len() as u32, infos.as_ptr(), allocator, out))
         });
         match result {
@@ -50,7 +57,7 @@ hooks! {
         out: *mut vk::ShaderEXT,
     ) -> vk::Result = |device, next| {
         let result = next.forward();
-        add_created(&device.objects, result, array(infos, count), out, |info| Some(shader_object_hash(info)));
+        add_created(&device.objects, result, array(infos, count), out, |info| Shaders::of_object(info, reflects(device)));
         result
     };
     PFN_vkDestroyPipeline(handle: vk::Device, object: vk::Pipeline, allocator: Allocator<'_>)
@@ -60,8 +67,8 @@ hooks! {
 
     PFN_vkGetShaderModuleIdentifierEXT(handle: vk::Device, module: vk::ShaderModule, out: Identifier<'_>) = |device, next| {
         next.forward();
-        if let Some(hash) = device.objects.shaders(module).0.filter(|_| next.exists()) {
-            device.objects.identify(&*out, hash);
+        if next.exists() {
+            device.objects.identify(&*out, device.objects.shaders(module));
         }
     };
     PFN_vkGetShaderModuleCreateInfoIdentifierEXT(
@@ -69,9 +76,14 @@ hooks! {
     ) = |device, next| {
         next.forward();
         if next.exists() {
-            device.objects.identify(&*out, module_hash(&*info));
+            device.objects.identify(&*out, Shaders::of_module(&*info, reflects(device)));
         }
     };
+}
+
+/// Only replay must know what shaders write.
+fn reflects(device: &Device) -> bool {
+    device.replayer.get().is_some()
 }
 
 /// Notes the objects that a call made of `infos`. Those that failed are null.
@@ -80,22 +92,23 @@ unsafe fn add_created<I, H: Handle + Copy>(
     result: vk::Result,
     infos: &[I],
     out: *mut H,
-    hash: impl Fn(&I) -> Option<u64>,
+    shaders: impl Fn(&I) -> Shaders,
 ) {
     let count = if result == vk::Result::LACKING { 0 } else { infos.len() as u32 };
     for (info, &made) in infos.iter().zip(array(out, count)).filter(|(_, made)| !made.is_null()) {
-        objects.insert(made, Details::Shaders(hash(info)));
+        objects.insert(made, Details::Shaders(shaders(info)));
     }
 }
 
 /// A module identifier from an earlier run tells nothing of its code, so such a pipeline is refused
 /// as a driver would with an empty cache. The program must then give the code.
 pub(super) unsafe fn create_pipelines<I: PipelineInfo>(
-    objects: &Objects,
+    device: &Device,
     infos: &[I],
     out: *mut vk::Pipeline,
     create: impl FnOnce(&[I], *mut vk::Pipeline) -> vk::Result,
 ) -> vk::Result {
+    let objects = &device.objects;
     let is_refused = |info: &I| objects.has_unknown_identifier(info);
     let result = if infos.iter().any(is_refused) {
         let stops = |info: &I| is_refused(info) && info.has_flag(Flags::EARLY_RETURN_ON_FAILURE);
@@ -110,6 +123,8 @@ pub(super) unsafe fn create_pipelines<I: PipelineInfo>(
     } else {
         create(infos, out)
     };
-    add_created(objects, result, infos, out, |info| objects.pipeline_hash(info));
+    add_created(objects, result, infos, out, |info| {
+        objects.pipeline_shaders(info, reflects(device))
+    });
     result
 }

@@ -1,21 +1,26 @@
 //! Hooks on queues: submissions, presents, labels and waits.
 
-use std::time::Duration;
+use std::{cell::Cell, time::Duration};
 
 use ash::vk;
 
 use super::{
     handles::{CommandBuffer, Device},
-    hook::{Next, hooks},
-    structure::text,
+    hook::{Next, Returned, hooks},
 };
 use crate::{
+    call::text,
     chain::array,
     measure::{
-        boundaries,
-        submit::{self, Batch, marks_frame_end, note_timeline_values},
+        Batch, boundaries,
+        launcher::guarded,
+        semaphore_values,
+        submit::{SubmitCall, marks_frame_end},
     },
-    state::Details,
+    state::{
+        Details,
+        resources::{Backing, Resource},
+    },
 };
 
 type Label<'a> = *const vk::DebugUtilsLabelEXT<'a>;
@@ -38,69 +43,112 @@ hooks! {
     PFN_vkQueueSubmit(
         queue: vk::Queue, count: u32, all: *const vk::SubmitInfo<'_>, fence: vk::Fence,
     ) -> vk::Result = |device, next| {
-        submit_batches(device, queue, array(all, count), |all| next.call((queue, count, all.as_ptr(), fence)))
+        submit_batches(device, (queue, array(all, count), fence), |some, fence| {
+            next.call((queue, some.len() as u32, some.as_ptr(), fence))
+        })
     };
     PFN_vkQueueSubmit2 | PFN_vkQueueSubmit2KHR(
         queue: vk::Queue, count: u32, all: *const vk::SubmitInfo2<'_>, fence: vk::Fence,
     ) -> vk::Result = |device, next| {
-        submit_batches(device, queue, array(all, count), |all| next.call((queue, count, all.as_ptr(), fence)))
+        submit_batches(device, (queue, array(all, count), fence), |some, fence| {
+            next.call((queue, some.len() as u32, some.as_ptr(), fence))
+        })
     };
     PFN_vkQueueBindSparse(
         queue: vk::Queue, count: u32, all: *const vk::BindSparseInfo<'_>, fence: vk::Fence,
     ) -> vk::Result = |device, next| {
-        let result = next.forward();
+        let result = in_turn(device, next);
         after_binding(device, array(all, count));
         result
     };
     PFN_vkQueuePresentKHR(queue: vk::Queue, info: *const vk::PresentInfoKHR<'_>) -> vk::Result = |device, next| {
-        let result = next.forward();
+        let result = in_turn(device, next);
         after_present(device, &*info);
         result
     };
 
     PFN_vkQueueBeginDebugUtilsLabelEXT(queue: vk::Queue, label: Label<'_>) = |device, next| {
-        next.forward();
+        in_turn(device, next);
         let label = text((*label).p_label_name);
         boundaries::after_queue_label(&label);
         device.profiler().inspect(|profiler| profiler.begin_label(queue, &label));
     };
-    PFN_vkQueueInsertDebugUtilsLabelEXT(queue: vk::Queue, label: Label<'_>) = |_, next| {
-        next.forward();
+    PFN_vkQueueInsertDebugUtilsLabelEXT(queue: vk::Queue, label: Label<'_>) = |device, next| {
+        in_turn(device, next);
         boundaries::after_queue_label(&text((*label).p_label_name));
     };
     PFN_vkQueueEndDebugUtilsLabelEXT(queue: vk::Queue) = |device, next| {
-        next.forward();
+        in_turn(device, next);
         device.profiler().inspect(|profiler| profiler.end_label(queue));
     };
 
-    PFN_vkQueueWaitIdle(queue: vk::Queue) -> vk::Result = |device, next| wait(device, next, u64::MAX);
-    PFN_vkDeviceWaitIdle(handle: vk::Device) -> vk::Result = |device, next| wait(device, next, u64::MAX);
+    PFN_vkQueueWaitIdle(queue: vk::Queue) -> vk::Result = |device, next| after_wait(device, in_turn(device, next), u64::MAX);
+    PFN_vkDeviceWaitIdle(handle: vk::Device) -> vk::Result = |device, next| after_wait(device, in_turn(device, next), u64::MAX);
     PFN_vkWaitForFences(
         handle: vk::Device, count: u32, fences: *const vk::Fence, all: u32, limit: u64,
-    ) -> vk::Result = |device, next| wait(device, next, limit);
+    ) -> vk::Result = |device, next| after_wait(device, next.forward(), limit);
     PFN_vkWaitSemaphores | PFN_vkWaitSemaphoresKHR(
         handle: vk::Device, info: *const vk::SemaphoreWaitInfo<'_>, limit: u64,
-    ) -> vk::Result = |device, next| wait(device, next, limit);
+    ) -> vk::Result = |device, next| after_wait(device, next.forward(), limit);
+}
+
+/// Forwards a call that uses a queue, as a replay uses all.
+unsafe fn in_turn<A: Copy, R: Returned>(device: &Device, next: &Next<A, R>) -> R {
+    let _turn = device.between_replays();
+    next.forward()
 }
 
 unsafe fn submit_batches<B: Batch>(
     device: &Device,
-    queue: vk::Queue,
-    batches: &[B],
-    call: impl FnOnce(&[B]) -> vk::Result,
+    (queue, batches, fence): (vk::Queue, &[B], vk::Fence),
+    forward: impl Fn(&[B], vk::Fence) -> vk::Result,
 ) -> vk::Result {
-    let Some(profiler) = device.profiler() else { return call(batches) };
-    let submit_own = |batch: &vk::SubmitInfo<'_>| {
+    let Some(profiler) = device.profiler() else { return forward(batches, fence) };
+    // A call that is made in parts cannot be made again after a panic, so the rest is.
+    let (made, result) = (Cell::new(0), Cell::new(None));
+    let forward = &|some: &[B], fence| {
+        made.set(made.get() + some.len());
+        result.set(Some(forward(some, fence)));
+        result.get().unwrap_or_default()
+    };
+    let submit_own = &|batch: &vk::SubmitInfo<'_>| {
         (device.functions.queue_submit)(queue, 1, batch, vk::Fence::null())
     };
-    submit::submit(&profiler, queue, batches, CommandBuffer::recorded, submit_own, call)
+    let call = SubmitCall {
+        queue,
+        batches,
+        fence,
+        recording: CommandBuffer::recording_of,
+        forward,
+        submit_own,
+    };
+    let submit = || match device.replayer.get() {
+        Some(replayer) => replayer.submit(&profiler, &call),
+        None => call.run(&profiler, (batches, fence), None),
+    };
+    guarded(|| call.then_end_frame(submit)).unwrap_or_else(|| match result.get() {
+        Some(result) if made.get() == batches.len() || result != vk::Result::SUCCESS => result,
+        _ => forward(&batches[made.get()..], fence),
+    })
 }
 
 unsafe fn after_binding(device: &Device, batches: &[vk::BindSparseInfo<'_>]) {
     for batch in batches {
         let waits = array(batch.p_wait_semaphores, batch.wait_semaphore_count);
         let signals = array(batch.p_signal_semaphores, batch.signal_semaphore_count);
-        note_timeline_values(&device.objects, batch.p_next, waits, signals);
+        let [waits, signals] = semaphore_values(batch.p_next, waits, signals);
+        device.objects.timelines.note(&waits, &signals);
+        let buffers = array(batch.p_buffer_binds, batch.buffer_bind_count).iter();
+        let opaque = array(batch.p_image_opaque_binds, batch.image_opaque_bind_count)
+            .iter()
+            .map(|one| one.image);
+        let images = array(batch.p_image_binds, batch.image_bind_count)
+            .iter()
+            .map(|one| one.image)
+            .chain(opaque);
+        let bound =
+            buffers.map(|one| Resource::Buffer(one.buffer)).chain(images.map(Resource::Image));
+        bound.for_each(|resource| device.objects.bind(resource, Backing::Elsewhere));
     }
     boundaries::after_submit(
         false,
@@ -124,8 +172,7 @@ unsafe fn after_present(device: &Device, info: &vk::PresentInfoKHR<'_>) {
 }
 
 /// `limit` is the program's, in nanoseconds.
-unsafe fn wait<A: Copy>(device: &Device, next: &Next<A, vk::Result>, limit: u64) -> vk::Result {
-    let result = next.forward();
+fn after_wait(device: &Device, result: vk::Result, limit: u64) -> vk::Result {
     if result == vk::Result::SUCCESS && Duration::from_nanos(limit) >= SHORTEST_WAIT {
         device.profiler().inspect(|profiler| boundaries::after_wait(profiler));
     }

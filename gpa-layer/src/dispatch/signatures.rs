@@ -1,38 +1,21 @@
-//! The type of every hooked function, with those that ash lacks: promoted names, and later extensions.
-#![expect(non_camel_case_types, reason = "they are Vulkan's names")]
+//! The type of every hooked function, with the other names that ash lacks.
 
 pub(super) use ash::vk::{
-    PFN_vkCmdBeginRenderPass2 as PFN_vkCmdBeginRenderPass2KHR,
-    PFN_vkCmdBeginRendering as PFN_vkCmdBeginRenderingKHR,
-    PFN_vkCmdBlitImage2 as PFN_vkCmdBlitImage2KHR, PFN_vkCmdCopyBuffer2 as PFN_vkCmdCopyBuffer2KHR,
-    PFN_vkCmdCopyBufferToImage2 as PFN_vkCmdCopyBufferToImage2KHR,
-    PFN_vkCmdCopyImage2 as PFN_vkCmdCopyImage2KHR,
-    PFN_vkCmdCopyImageToBuffer2 as PFN_vkCmdCopyImageToBuffer2KHR,
-    PFN_vkCmdDispatchBase as PFN_vkCmdDispatchBaseKHR,
-    PFN_vkCmdDrawIndexedIndirectCount as PFN_vkCmdDrawIndexedIndirectCountAMD,
-    PFN_vkCmdDrawIndexedIndirectCount as PFN_vkCmdDrawIndexedIndirectCountKHR,
-    PFN_vkCmdDrawIndirectCount as PFN_vkCmdDrawIndirectCountAMD,
-    PFN_vkCmdDrawIndirectCount as PFN_vkCmdDrawIndirectCountKHR,
-    PFN_vkCmdEndRenderPass2 as PFN_vkCmdEndRenderPass2KHR,
-    PFN_vkCmdEndRendering as PFN_vkCmdEndRenderingKHR,
-    PFN_vkCmdNextSubpass2 as PFN_vkCmdNextSubpass2KHR,
-    PFN_vkCmdResolveImage2 as PFN_vkCmdResolveImage2KHR,
+    PFN_vkBindBufferMemory2 as PFN_vkBindBufferMemory2KHR,
+    PFN_vkBindImageMemory2 as PFN_vkBindImageMemory2KHR,
+    PFN_vkCopyImageToImageEXT as PFN_vkCopyImageToImage,
+    PFN_vkCopyMemoryToImageEXT as PFN_vkCopyMemoryToImage,
+    PFN_vkCreateDescriptorUpdateTemplate as PFN_vkCreateDescriptorUpdateTemplateKHR,
     PFN_vkCreateRenderPass2 as PFN_vkCreateRenderPass2KHR,
+    PFN_vkDestroyDescriptorUpdateTemplate as PFN_vkDestroyDescriptorUpdateTemplateKHR,
+    PFN_vkGetBufferDeviceAddress as PFN_vkGetBufferDeviceAddressKHR,
+    PFN_vkGetBufferDeviceAddress as PFN_vkGetBufferDeviceAddressEXT,
+    PFN_vkGetDeviceBufferMemoryRequirements as PFN_vkGetDeviceBufferMemoryRequirementsKHR,
+    PFN_vkGetDeviceImageMemoryRequirements as PFN_vkGetDeviceImageMemoryRequirementsKHR,
     PFN_vkGetPhysicalDeviceFeatures2 as PFN_vkGetPhysicalDeviceFeatures2KHR,
-    PFN_vkQueueSubmit2 as PFN_vkQueueSubmit2KHR, PFN_vkWaitSemaphores as PFN_vkWaitSemaphoresKHR,
-    *,
+    PFN_vkMapMemory2KHR as PFN_vkMapMemory2, PFN_vkQueueSubmit2 as PFN_vkQueueSubmit2KHR,
+    PFN_vkTransitionImageLayoutEXT as PFN_vkTransitionImageLayout,
+    PFN_vkUnmapMemory2KHR as PFN_vkUnmapMemory2,
+    PFN_vkUpdateDescriptorSetWithTemplate as PFN_vkUpdateDescriptorSetWithTemplateKHR,
+    PFN_vkWaitSemaphores as PFN_vkWaitSemaphoresKHR, *,
 };
-
-pub(super) type PFN_vkCmdEndRendering2KHR =
-    unsafe extern "system" fn(CommandBuffer, *const std::ffi::c_void);
-pub(super) type PFN_vkCmdEndRendering2EXT = PFN_vkCmdEndRendering2KHR;
-
-/// The first fields of `VkGeneratedCommandsInfoEXT`.
-#[repr(C)]
-pub(super) struct GeneratedCommandsInfoEXT {
-    header: BaseInStructure<'static>,
-    pub(super) shader_stages: ShaderStageFlags,
-}
-
-pub(super) type PFN_vkCmdExecuteGeneratedCommandsEXT =
-    unsafe extern "system" fn(CommandBuffer, Bool32, *const GeneratedCommandsInfoEXT);

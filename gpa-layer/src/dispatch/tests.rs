@@ -13,12 +13,13 @@ use std::{
 use ash::vk::{self, Handle};
 
 use super::{
+    commands,
     handles::{Allocator, Device},
     hook::{self, Dispatchable, Function, Group, Hook, NextFunctions},
     loader::{DEVICE_HOOKS, INSTANCE_HOOKS, add_device, add_instance},
     pipelines::create_pipelines,
 };
-use crate::state::{Objects, shaders::module_hash};
+use crate::state::shaders::Shaders;
 
 thread_local! {
     static PANICS: Cell<u32> = const { Cell::new(0) };
@@ -70,7 +71,7 @@ fn no_hook_panics_or_calls_a_function_that_the_next_layer_lacks() {
     }));
     let groups = DEVICE_HOOKS.iter().chain(&INSTANCE_HOOKS);
     let hooks: Vec<_> = groups.flat_map(|hooks| hooks.all).collect();
-    assert!(hooks.len() > 130);
+    assert!(hooks.len() > 80);
     for hook in hooks {
         let (handle, _) = device_over(no_device_function);
         unsafe { add_instance(vk::Instance::from_raw(handle), no_instance_function) };
@@ -80,6 +81,11 @@ fn no_hook_panics_or_calls_a_function_that_the_next_layer_lacks() {
         assert!(returned.is_none_or(|result| result == expected), "{:?}: {returned:?}", hook.name);
         assert_eq!(PANICS.get(), 0, "{:?}", hook.name);
     }
+    // The loader hands out the commands for labels even if their extension is off.
+    let end_label = commands::find(c"vkCmdEndDebugUtilsLabelEXT").and_then(commands::hook).unwrap();
+    let end_label = unsafe { transmute::<Function, vk::PFN_vkCmdEndDebugUtilsLabelEXT>(end_label) };
+    unsafe { end_label(Handle::from_raw(device_over(no_device_function).0)) };
+    assert_eq!(PANICS.get(), 0);
 }
 
 #[test]
@@ -130,7 +136,8 @@ unsafe extern "system" fn driver(_: vk::Device, name: *const c_char) -> Option<F
 #[test]
 fn a_destroyed_object_is_forgotten_with_its_name() {
     let (handle, device) = device_over(driver);
-    let kinds = "ShaderModule Buffer Image ImageView Framebuffer RenderPass QueryPool CommandPool SwapchainKHR";
+    let kinds = "ShaderModule Buffer Image ImageView Framebuffer RenderPass QueryPool CommandPool SwapchainKHR \
+        BufferView AccelerationStructureKHR DescriptorSetLayout DescriptorPool DescriptorUpdateTemplate PipelineLayout";
     for kind in kinds.split(' ') {
         assert_eq!(
             unsafe { (hook_named(&format!("vkCreate{kind}")).call_with_zeros)(handle) },
@@ -164,10 +171,11 @@ fn every_kind_of_object_that_a_hook_creates_has_a_hook_that_destroys_it() {
 
 #[test]
 fn a_pipeline_from_a_module_identifier_has_the_id_of_its_code_or_is_refused() {
-    let objects = Objects::default();
+    let (_, device) = device_over(driver);
+    let objects = &device.objects;
     let mut code = vk::ShaderModuleCreateInfo::default().code(&[1, 2, 3]);
     let known = vk::ShaderModuleIdentifierEXT::default().identifier(b"known");
-    objects.identify(&known, unsafe { module_hash(&code) });
+    objects.identify(&known, unsafe { Shaders::of_module(&code, false) });
     let [mut known, mut unknown] = [&b"known"[..], b"other"]
         .map(|id| vk::PipelineShaderStageModuleIdentifierCreateInfoEXT::default().identifier(id));
     let stage = vk::PipelineShaderStageCreateInfo::default().name(c"main");
@@ -181,7 +189,7 @@ fn a_pipeline_from_a_module_identifier_has_the_id_of_its_code_or_is_refused() {
     let create = |infos: &[vk::ComputePipelineCreateInfo<'_>]| {
         let mut out = [vk::Pipeline::from_raw(99); 4];
         let result = unsafe {
-            create_pipelines(&objects, infos, out.as_mut_ptr(), |infos, out| {
+            create_pipelines(&device, infos, out.as_mut_ptr(), |infos, out| {
                 (0..infos.len()).for_each(|at| out.add(at).write(Handle::from_raw(at as u64 + 1)));
                 vk::Result::SUCCESS
             })
@@ -191,7 +199,7 @@ fn a_pipeline_from_a_module_identifier_has_the_id_of_its_code_or_is_refused() {
     };
     assert_eq!(create(&infos), [1, 0, 2, 3]);
     let [from_code, from_identifier, without_code] =
-        [1, 2, 3].map(|pipeline| objects.shaders(vk::Pipeline::from_raw(pipeline)).0);
+        [1, 2, 3].map(|pipeline| objects.shaders(vk::Pipeline::from_raw(pipeline)).hash);
     assert!(from_code.is_some() && from_identifier == from_code && without_code.is_none());
     infos[1].flags = vk::PipelineCreateFlags::EARLY_RETURN_ON_FAILURE;
     assert_eq!(create(&infos), [1, 0, 0, 0]);

@@ -5,7 +5,7 @@
 
 use crate::layout::{Length::*, Member::*, *};
 
-pub(crate) static VkAccelerationStructureBuildGeometryInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3), Values(&U64, 2), Values(&U32, 1), Pointer(&VkAccelerationStructureGeometryKHR, In(4)), Opaque, Values(&VkDeviceOrHostAddressKHR, 1)]);
+pub(crate) static VkAccelerationStructureBuildGeometryInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3), Values(&U64, 2), Values(&U32, 1), Pointer(&VkAccelerationStructureGeometryKHR, In(4)), Pointer(&structure(&[Pointer(&VkAccelerationStructureGeometryKHR, One)]), In(4)), Values(&VkDeviceOrHostAddressKHR, 1)]);
 pub(crate) static VkAccelerationStructureBuildRangeInfoKHR: Layout = structure(&[Values(&U32, 4)]);
 pub(crate) static VkAccelerationStructureDenseGeometryFormatTrianglesDataAMDX: Layout = structure(&[Values(&U32, 1), Next, Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 5)]);
 pub(crate) static VkAccelerationStructureGeometryAabbsDataKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1)]);
@@ -13,17 +13,23 @@ pub(crate) static VkAccelerationStructureGeometryDataKHR: Layout = union(&[Value
 pub(crate) static VkAccelerationStructureGeometryInstancesDataKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1)]);
 pub(crate) static VkAccelerationStructureGeometryKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkAccelerationStructureGeometryDataKHR, 1), Values(&U32, 1)]);
 pub(crate) static VkAccelerationStructureGeometryLinearSweptSpheresDataNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 2)]);
-pub(crate) static VkAccelerationStructureGeometryMicromapDataKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkMicromapUsageKHR, In(2)), Opaque, Values(&U64, 3)]);
+pub(crate) static VkAccelerationStructureGeometryMicromapDataKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkMicromapUsageKHR, In(2)), Pointer(&structure(&[Pointer(&VkMicromapUsageKHR, One)]), In(2)), Values(&U64, 3)]);
 pub(crate) static VkAccelerationStructureGeometryMotionTrianglesDataNV: Layout = structure(&[Values(&U32, 1), Next, Values(&VkDeviceOrHostAddressConstKHR, 1)]);
 pub(crate) static VkAccelerationStructureGeometrySpheresDataNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1)]);
 pub(crate) static VkAccelerationStructureGeometryTrianglesDataKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 2), Values(&VkDeviceOrHostAddressConstKHR, 2)]);
 pub(crate) static VkAccelerationStructureInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3), Values(&U32, 1), Pointer(&VkGeometryNV, In(3))]);
-pub(crate) static VkAccelerationStructureTrianglesDisplacementMicromapNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 1), Values(&U32, 1), Pointer(&VkMicromapUsageEXT, In(13)), Opaque, Values(&U64, 1)]);
-pub(crate) static VkAccelerationStructureTrianglesOpacityMicromapEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 1), Values(&U32, 1), Pointer(&VkMicromapUsageEXT, In(6)), Opaque, Values(&U64, 1)]);
+pub(crate) static VkAccelerationStructureTrianglesDisplacementMicromapNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 1), Values(&U32, 1), Pointer(&VkMicromapUsageEXT, In(13)), Pointer(&structure(&[Pointer(&VkMicromapUsageEXT, One)]), In(13)), Values(&U64, 1)]);
+pub(crate) static VkAccelerationStructureTrianglesOpacityMicromapEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1), Values(&U32, 1), Values(&U32, 1), Pointer(&VkMicromapUsageEXT, In(6)), Pointer(&structure(&[Pointer(&VkMicromapUsageEXT, One)]), In(6)), Values(&U64, 1)]);
 pub(crate) static VkAccelerationStructureTrianglesOpacityMicromapKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 2), Values(&U32, 1), Values(&U64, 1)]);
 pub(crate) static VkAllocationCallbacks: Layout = structure(&[Opaque, Values(&USIZE, 5)]);
 pub(crate) static VkAmigoProfilingSubmitInfoSEC: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 2)]);
+pub(crate) static VkAttachmentDescription: Layout = structure(&[Values(&U32, 9)]);
+pub(crate) static VkAttachmentDescription2: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 9)]);
+pub(crate) static VkAttachmentDescriptionStencilLayout: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
 pub(crate) static VkAttachmentFeedbackLoopInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkAttachmentReference: Layout = structure(&[Values(&U32, 2)]);
+pub(crate) static VkAttachmentReference2: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3)]);
+pub(crate) static VkAttachmentReferenceStencilLayout: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkAttachmentSampleCountInfoAMD: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Opaque, Values(&U32, 1)]);
 pub(crate) static VkAttachmentSampleLocationsEXT: Layout = structure(&[Values(&U32, 1), Values(&VkSampleLocationsInfoEXT, 1)]);
 pub(crate) static VkBeginCustomResolveInfoEXT: Layout = structure(&[Values(&U32, 1), Next]);
@@ -35,12 +41,18 @@ pub(crate) static VkBindTransformFeedbackBuffer2InfoEXT: Layout = structure(&[Va
 pub(crate) static VkBindVertexBuffer3InfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkStridedDeviceAddressRangeKHR, 1), Values(&U32, 1)]);
 pub(crate) static VkBlitImageCubicWeightsInfoQCOM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkBlitImageInfo2: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 1), Values(&U64, 1), Values(&U32, 1), Values(&U32, 1), Pointer(&VkImageBlit2, In(6)), Values(&U32, 1)]);
+pub(crate) static VkBufferCollectionBufferCreateInfoFUCHSIA: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 1)]);
+pub(crate) static VkBufferCollectionImageCreateInfoFUCHSIA: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 1)]);
 pub(crate) static VkBufferCopy: Layout = structure(&[Values(&U64, 3)]);
 pub(crate) static VkBufferCopy2: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 3)]);
+pub(crate) static VkBufferCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 1), Values(&U32, 2), Values(&U32, 1), Opaque]);
+pub(crate) static VkBufferDeviceAddressAlignmentAllocateInfoVALVE: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkBufferDeviceAddressCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkBufferImageCopy: Layout = structure(&[Values(&U64, 1), Values(&U32, 2), Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 1), Values(&VkExtent3D, 1)]);
 pub(crate) static VkBufferImageCopy2: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 2), Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 1), Values(&VkExtent3D, 1)]);
 pub(crate) static VkBufferMemoryBarrier: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 4), Values(&U64, 3)]);
 pub(crate) static VkBufferMemoryBarrier2: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 4), Values(&U32, 2), Values(&U64, 3)]);
+pub(crate) static VkBufferOpaqueCaptureAddressCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkBufferUsageFlags2CreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkBuildPartitionedAccelerationStructureInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&VkPartitionedAccelerationStructureInstancesInputNV, 1), Values(&U64, 5)]);
 pub(crate) static VkClearAttachment: Layout = structure(&[Values(&U32, 2), Values(&VkClearValue, 1)]);
@@ -66,6 +78,7 @@ pub(crate) static VkCommandBufferInheritanceRenderPassTransformInfoQCOM: Layout 
 pub(crate) static VkCommandBufferInheritanceRenderingInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2), Values(&U32, 1), Pointer(&U32, In(3)), Values(&U32, 3)]);
 pub(crate) static VkCommandBufferInheritanceViewportScissorInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2), Opaque]);
 pub(crate) static VkCommandBufferSubmitInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&USIZE, 1), Values(&U32, 1)]);
+pub(crate) static VkComponentMapping: Layout = structure(&[Values(&U32, 4)]);
 pub(crate) static VkComputeOccupancyPriorityParametersNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
 pub(crate) static VkConditionalRenderingBeginInfo2EXT: Layout = structure(&[Values(&U32, 1), Next, Values(&VkDeviceAddressRangeKHR, 1), Values(&U32, 2)]);
 pub(crate) static VkConditionalRenderingBeginInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 2), Values(&U32, 1)]);
@@ -90,6 +103,7 @@ pub(crate) static VkCuLaunchInfoNVX: Layout = structure(&[Values(&U32, 1), Next,
 pub(crate) static VkCudaLaunchInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 7), Values(&USIZE, 1), Opaque, Values(&USIZE, 1), Opaque]);
 pub(crate) static VkCustomResolveCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Opaque, Values(&U32, 2)]);
 pub(crate) static VkD3D12FenceSubmitInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2)), Values(&U32, 1), Pointer(&U64, In(4))]);
+pub(crate) static VkDataGraphOpticalFlowImageFormatInfoARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkDataGraphPipelineDispatchInfoARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkDataGraphPipelineOpticalFlowDispatchInfoARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
 pub(crate) static VkDebugMarkerMarkerInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Text, Values(&U32, 4)]);
@@ -97,6 +111,8 @@ pub(crate) static VkDebugUtilsLabelEXT: Layout = structure(&[Values(&U32, 1), Ne
 pub(crate) static VkDecompressMemoryInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 1), Pointer(&VkDecompressMemoryRegionEXT, In(3))]);
 pub(crate) static VkDecompressMemoryRegionEXT: Layout = structure(&[Values(&U64, 4)]);
 pub(crate) static VkDecompressMemoryRegionNV: Layout = structure(&[Values(&U64, 5)]);
+pub(crate) static VkDedicatedAllocationBufferCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkDedicatedAllocationImageCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkDependencyInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkMemoryBarrier2, In(3)), Values(&U32, 1), Pointer(&VkBufferMemoryBarrier2, In(5)), Values(&U32, 1), Pointer(&VkImageMemoryBarrier2, In(7))]);
 pub(crate) static VkDepthBiasInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3)]);
 pub(crate) static VkDepthBiasRepresentationInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
@@ -116,9 +132,9 @@ pub(crate) static VkDeviceGroupSubmitInfo: Layout = structure(&[Values(&U32, 1),
 pub(crate) static VkDeviceMemoryCopyKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&VkDeviceAddressRangeKHR, 1), Values(&U32, 1), Values(&VkDeviceAddressRangeKHR, 1), Values(&U32, 1)]);
 pub(crate) static VkDeviceMemoryImageCopyKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&VkDeviceAddressRangeKHR, 1), Values(&U32, 3), Values(&VkImageSubresourceLayers, 1), Values(&U32, 1), Values(&VkOffset3D, 1), Values(&VkExtent3D, 1)]);
 pub(crate) static VkDeviceMemoryOverallocationCreateInfoAMD: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
-pub(crate) static VkDeviceOrHostAddressConstAMDX: Layout = union(&[Values(&U64, 1), Opaque]);
-pub(crate) static VkDeviceOrHostAddressConstKHR: Layout = union(&[Values(&U64, 1), Opaque]);
-pub(crate) static VkDeviceOrHostAddressKHR: Layout = union(&[Values(&U64, 1), Opaque]);
+pub(crate) static VkDeviceOrHostAddressConstAMDX: Layout = union(&[Values(&U64, 1), Values(&USIZE, 1)]);
+pub(crate) static VkDeviceOrHostAddressConstKHR: Layout = union(&[Values(&U64, 1), Values(&USIZE, 1)]);
+pub(crate) static VkDeviceOrHostAddressKHR: Layout = union(&[Values(&U64, 1), Values(&USIZE, 1)]);
 pub(crate) static VkDevicePipelineBinaryInternalCacheControlKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkDevicePrivateDataCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkDeviceQueueCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2), Values(&U32, 1), Pointer(&U32, In(3))]);
@@ -130,14 +146,23 @@ pub(crate) static VkDispatchParametersARM: Layout = structure(&[Values(&U32, 1),
 pub(crate) static VkDispatchTileInfoQCOM: Layout = structure(&[Values(&U32, 1), Next]);
 pub(crate) static VkDrawIndirect2InfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&VkStridedDeviceAddressRangeKHR, 1), Values(&U32, 2)]);
 pub(crate) static VkDrawIndirectCount2InfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&VkStridedDeviceAddressRangeKHR, 1), Values(&U32, 1), Values(&VkDeviceAddressRangeKHR, 1), Values(&U32, 2)]);
+pub(crate) static VkExportMetalObjectCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkExtent2D: Layout = structure(&[Values(&U32, 2)]);
 pub(crate) static VkExtent3D: Layout = structure(&[Values(&U32, 3)]);
 pub(crate) static VkExternalComputeQueueDeviceCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkExternalFormatANDROID: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkExternalFormatOHOS: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
+pub(crate) static VkExternalFormatQNX: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkExternalMemoryAcquireUnmodifiedEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkExternalMemoryBufferCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkExternalMemoryImageCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkExternalMemoryImageCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkFragmentShadingRateAttachmentInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Pointer(&VkAttachmentReference2, One), Values(&VkExtent2D, 1)]);
 pub(crate) static VkFrameBoundaryEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 1), Values(&U32, 1), Pointer(&U64, In(4)), Values(&U32, 1), Pointer(&U64, In(6)), Values(&U64, 1), Values(&USIZE, 1), Pointer(&U8, In(9))]);
 pub(crate) static VkFrameBoundaryTensorsARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2))]);
+pub(crate) static VkFramebufferAttachmentImageInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 5), Values(&U32, 1), Pointer(&U32, In(3))]);
+pub(crate) static VkFramebufferAttachmentsCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkFramebufferAttachmentImageInfo, In(2))]);
+pub(crate) static VkFramebufferCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 1), Values(&U32, 1), Opaque, Values(&U32, 3)]);
 pub(crate) static VkGeneratedCommandsInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 6), Values(&U32, 1), Values(&U64, 1), Values(&U32, 1)]);
 pub(crate) static VkGeneratedCommandsInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 2), Values(&U32, 1), Pointer(&VkIndirectCommandsStreamNV, In(4)), Values(&U32, 1), Values(&U64, 7)]);
 pub(crate) static VkGeneratedCommandsPipelineInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
@@ -149,17 +174,39 @@ pub(crate) static VkGeometryTrianglesNV: Layout = structure(&[Values(&U32, 1), N
 pub(crate) static VkGpaPerfCounterAMD: Layout = structure(&[Values(&U32, 3)]);
 pub(crate) static VkGpaSampleBeginInfoAMD: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 5), Values(&U32, 1), Pointer(&VkGpaPerfCounterAMD, In(3)), Values(&U32, 1), Values(&U64, 1), Values(&U32, 2), Values(&U64, 1), Values(&U32, 2)]);
 pub(crate) static VkHostAddressRangeConstEXT: Layout = structure(&[Pointer(&U8, In(1)), Values(&USIZE, 1)]);
+pub(crate) static VkImageAlignmentControlCreateInfoMESA: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkImageBlit: Layout = structure(&[Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 2), Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 2)]);
 pub(crate) static VkImageBlit2: Layout = structure(&[Values(&U32, 1), Next, Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 2), Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 2)]);
+pub(crate) static VkImageCompressionControlEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Opaque]);
 pub(crate) static VkImageCopy: Layout = structure(&[Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 1), Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 1), Values(&VkExtent3D, 1)]);
 pub(crate) static VkImageCopy2: Layout = structure(&[Values(&U32, 1), Next, Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 1), Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 1), Values(&VkExtent3D, 1)]);
+pub(crate) static VkImageCreateFlags2CreateInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
+pub(crate) static VkImageCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3), Values(&VkExtent3D, 1), Values(&U32, 6), Values(&U32, 1), Opaque, Values(&U32, 1)]);
+pub(crate) static VkImageDrmFormatModifierExplicitCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 1), Pointer(&VkSubresourceLayout, In(3))]);
+pub(crate) static VkImageDrmFormatModifierListCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2))]);
+pub(crate) static VkImageFormatListCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U32, In(2))]);
 pub(crate) static VkImageMemoryBarrier: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 6), Values(&U64, 1), Values(&VkImageSubresourceRange, 1)]);
 pub(crate) static VkImageMemoryBarrier2: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 4), Values(&U32, 4), Values(&U64, 1), Values(&VkImageSubresourceRange, 1)]);
 pub(crate) static VkImageResolve: Layout = structure(&[Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 1), Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 1), Values(&VkExtent3D, 1)]);
 pub(crate) static VkImageResolve2: Layout = structure(&[Values(&U32, 1), Next, Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 1), Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 1), Values(&VkExtent3D, 1)]);
+pub(crate) static VkImageStencilUsage2CreateInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
+pub(crate) static VkImageStencilUsageCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkImageSubresourceLayers: Layout = structure(&[Values(&U32, 4)]);
 pub(crate) static VkImageSubresourceRange: Layout = structure(&[Values(&U32, 5)]);
+pub(crate) static VkImageSwapchainCreateInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
+pub(crate) static VkImageTilingControlCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkImageUsageFlags2CreateInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
+pub(crate) static VkImageViewASTCDecodeModeEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkImageViewCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 1), Values(&U32, 2), Values(&VkComponentMapping, 1), Values(&VkImageSubresourceRange, 1)]);
+pub(crate) static VkImageViewMinLodCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkImageViewSampleWeightCreateInfoQCOM: Layout = structure(&[Values(&U32, 1), Next, Values(&VkOffset2D, 1), Values(&VkExtent2D, 1), Values(&U32, 1)]);
+pub(crate) static VkImageViewSlicedCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
+pub(crate) static VkImageViewUsage2CreateInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
+pub(crate) static VkImageViewUsageCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkImportMetalIOSurfaceInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&USIZE, 1)]);
+pub(crate) static VkImportMetalTextureInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&USIZE, 1)]);
 pub(crate) static VkIndirectCommandsStreamNV: Layout = structure(&[Values(&U64, 2)]);
+pub(crate) static VkInputAttachmentAspectReference: Layout = structure(&[Values(&U32, 3)]);
 pub(crate) static VkLatencySubmissionPresentIdNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkMemoryBarrier: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
 pub(crate) static VkMemoryBarrier2: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 4)]);
@@ -167,7 +214,7 @@ pub(crate) static VkMemoryBarrierAccessFlags3KHR: Layout = structure(&[Values(&U
 pub(crate) static VkMemoryMarkerInfoAMD: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&VkDeviceAddressRangeKHR, 1), Values(&U32, 2)]);
 pub(crate) static VkMemoryRangeBarrierKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 4), Values(&U32, 2), Values(&VkDeviceAddressRangeKHR, 1), Values(&U32, 1)]);
 pub(crate) static VkMemoryRangeBarriersInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkMemoryRangeBarrierKHR, In(2))]);
-pub(crate) static VkMicromapBuildInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3), Values(&U64, 1), Values(&U32, 1), Pointer(&VkMicromapUsageEXT, In(4)), Opaque, Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&VkDeviceOrHostAddressKHR, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1)]);
+pub(crate) static VkMicromapBuildInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3), Values(&U64, 1), Values(&U32, 1), Pointer(&VkMicromapUsageEXT, In(4)), Pointer(&structure(&[Pointer(&VkMicromapUsageEXT, One)]), In(4)), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&VkDeviceOrHostAddressKHR, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Values(&U64, 1)]);
 pub(crate) static VkMicromapUsageEXT: Layout = structure(&[Values(&U32, 3)]);
 pub(crate) static VkMicromapUsageKHR: Layout = structure(&[Values(&U32, 3)]);
 pub(crate) static VkMultiDrawIndexedInfoEXT: Layout = structure(&[Values(&U32, 3)]);
@@ -177,7 +224,10 @@ pub(crate) static VkMultiviewPerViewAttributesInfoNVX: Layout = structure(&[Valu
 pub(crate) static VkMultiviewPerViewRenderAreasRenderPassBeginInfoQCOM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkRect2D, In(2))]);
 pub(crate) static VkOffset2D: Layout = structure(&[Values(&U32, 2)]);
 pub(crate) static VkOffset3D: Layout = structure(&[Values(&U32, 3)]);
+pub(crate) static VkOpaqueCaptureDataCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Pointer(&VkHostAddressRangeConstEXT, One)]);
+pub(crate) static VkOpaqueCaptureDescriptorDataCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Opaque]);
 pub(crate) static VkOpticalFlowExecuteInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkRect2D, In(3))]);
+pub(crate) static VkOpticalFlowImageFormatInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkPartitionedAccelerationStructureFlagsNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkPartitionedAccelerationStructureInstancesInputNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 5)]);
 pub(crate) static VkPerTileBeginInfoQCOM: Layout = structure(&[Values(&U32, 1), Next]);
@@ -478,18 +528,28 @@ pub(crate) static VkPushDescriptorSetInfo: Layout = structure(&[Values(&U32, 1),
 pub(crate) static VkPushDescriptorSetWithTemplateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 2), Values(&U32, 1), Opaque]);
 pub(crate) static VkRect2D: Layout = structure(&[Values(&VkOffset2D, 1), Values(&VkExtent2D, 1)]);
 pub(crate) static VkRenderPassAttachmentBeginInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2))]);
-pub(crate) static VkRenderPassBeginInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 2), Values(&VkRect2D, 1), Values(&U32, 1), Opaque]);
+pub(crate) static VkRenderPassBeginInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 2), Values(&VkRect2D, 1), Values(&U32, 1), Pointer(&VkClearValue, In(4))]);
+pub(crate) static VkRenderPassCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkAttachmentDescription, In(3)), Values(&U32, 1), Pointer(&VkSubpassDescription, In(5)), Values(&U32, 1), Pointer(&VkSubpassDependency, In(7))]);
+pub(crate) static VkRenderPassCreateInfo2: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkAttachmentDescription2, In(3)), Values(&U32, 1), Pointer(&VkSubpassDescription2, In(5)), Values(&U32, 1), Pointer(&VkSubpassDependency2, In(7)), Values(&U32, 1), Pointer(&U32, In(9))]);
+pub(crate) static VkRenderPassCreationControlEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkRenderPassCreationFeedbackCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Pointer(&VkRenderPassCreationFeedbackInfoEXT, One)]);
+pub(crate) static VkRenderPassCreationFeedbackInfoEXT: Layout = structure(&[Values(&U32, 1)]);
+pub(crate) static VkRenderPassFragmentDensityMapCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&VkAttachmentReference, 1)]);
 pub(crate) static VkRenderPassFragmentDensityMapOffsetEndInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkOffset2D, In(2))]);
+pub(crate) static VkRenderPassInputAttachmentAspectCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkInputAttachmentAspectReference, In(2))]);
+pub(crate) static VkRenderPassMultiviewCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U32, In(2)), Values(&U32, 1), Pointer(&U32, In(4)), Values(&U32, 1), Pointer(&U32, In(6))]);
 pub(crate) static VkRenderPassPerformanceCountersByRegionBeginInfoARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2)), Values(&U32, 1), Values(&U32, 1), Pointer(&U32, In(5))]);
 pub(crate) static VkRenderPassSampleLocationsBeginInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkAttachmentSampleLocationsEXT, In(2)), Values(&U32, 1), Pointer(&VkSubpassSampleLocationsEXT, In(4))]);
 pub(crate) static VkRenderPassStripeBeginInfoARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkRenderPassStripeInfoARM, In(2))]);
 pub(crate) static VkRenderPassStripeInfoARM: Layout = structure(&[Values(&U32, 1), Next, Values(&VkRect2D, 1)]);
 pub(crate) static VkRenderPassStripeSubmitInfoARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkSemaphoreSubmitInfo, In(2))]);
+pub(crate) static VkRenderPassSubpassFeedbackCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Pointer(&VkRenderPassSubpassFeedbackInfoEXT, One)]);
+pub(crate) static VkRenderPassSubpassFeedbackInfoEXT: Layout = structure(&[Values(&U32, 1), Values(&U8, 256), Values(&U32, 1)]);
 pub(crate) static VkRenderPassTileShadingCreateInfoQCOM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkExtent2D, 1)]);
 pub(crate) static VkRenderPassTransformBeginInfoQCOM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkRenderingAttachmentFlagsInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkRenderingAttachmentInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 2), Values(&U64, 1), Values(&U32, 3), Values(&VkClearValue, 1)]);
-pub(crate) static VkRenderingAttachmentLocationInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Opaque]);
+pub(crate) static VkRenderingAttachmentLocationInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U32, In(2))]);
 pub(crate) static VkRenderingEndInfoKHR: Layout = structure(&[Values(&U32, 1), Next]);
 pub(crate) static VkRenderingFragmentDensityMapAttachmentInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 1)]);
 pub(crate) static VkRenderingFragmentShadingRateAttachmentInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 1), Values(&VkExtent2D, 1)]);
@@ -499,6 +559,7 @@ pub(crate) static VkResolveImageInfo2: Layout = structure(&[Values(&U32, 1), Nex
 pub(crate) static VkResolveImageModeInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3)]);
 pub(crate) static VkSampleLocationEXT: Layout = structure(&[Values(&U32, 2)]);
 pub(crate) static VkSampleLocationsInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkExtent2D, 1), Values(&U32, 1), Pointer(&VkSampleLocationEXT, In(4))]);
+pub(crate) static VkSamplerYcbcrConversionInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkSemaphoreSubmitInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 3), Values(&U32, 1)]);
 pub(crate) static VkSetDescriptorBufferOffsetsInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 1), Values(&U32, 1), Values(&U32, 1), Pointer(&U32, In(5)), Pointer(&U64, In(5))]);
 pub(crate) static VkShadingRatePaletteNV: Layout = structure(&[Values(&U32, 1), Pointer(&U32, In(0))]);
@@ -507,8 +568,14 @@ pub(crate) static VkStridedDeviceAddressRegionKHR: Layout = structure(&[Values(&
 pub(crate) static VkSubmitInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2)), Pointer(&U32, In(2)), Values(&U32, 1), Pointer(&USIZE, In(5)), Values(&U32, 1), Pointer(&U64, In(7))]);
 pub(crate) static VkSubmitInfo2: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkSemaphoreSubmitInfo, In(3)), Values(&U32, 1), Pointer(&VkCommandBufferSubmitInfo, In(5)), Values(&U32, 1), Pointer(&VkSemaphoreSubmitInfo, In(7))]);
 pub(crate) static VkSubpassBeginInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkSubpassDependency: Layout = structure(&[Values(&U32, 7)]);
+pub(crate) static VkSubpassDependency2: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 8)]);
+pub(crate) static VkSubpassDescription: Layout = structure(&[Values(&U32, 2), Values(&U32, 1), Pointer(&VkAttachmentReference, In(1)), Values(&U32, 1), Pointer(&VkAttachmentReference, In(3)), Pointer(&VkAttachmentReference, In(3)), Pointer(&VkAttachmentReference, One), Values(&U32, 1), Pointer(&U32, In(7))]);
+pub(crate) static VkSubpassDescription2: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3), Values(&U32, 1), Pointer(&VkAttachmentReference2, In(3)), Values(&U32, 1), Pointer(&VkAttachmentReference2, In(5)), Pointer(&VkAttachmentReference2, In(5)), Pointer(&VkAttachmentReference2, One), Values(&U32, 1), Pointer(&U32, In(9))]);
+pub(crate) static VkSubpassDescriptionDepthStencilResolve: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2), Pointer(&VkAttachmentReference2, One)]);
 pub(crate) static VkSubpassEndInfo: Layout = structure(&[Values(&U32, 1), Next]);
 pub(crate) static VkSubpassSampleLocationsEXT: Layout = structure(&[Values(&U32, 1), Values(&VkSampleLocationsInfoEXT, 1)]);
+pub(crate) static VkSubresourceLayout: Layout = structure(&[Values(&U64, 5)]);
 pub(crate) static VkTensorCopyARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2)), Pointer(&U64, In(2)), Pointer(&U64, In(2))]);
 pub(crate) static VkTensorDependencyInfoARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkTensorMemoryBarrierARM, In(2))]);
 pub(crate) static VkTensorMemoryBarrierARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 4), Values(&U32, 2), Values(&U64, 1)]);
@@ -530,6 +597,7 @@ pub(crate) static VkVideoDecodeH265DpbSlotInfoKHR: Layout = structure(&[Values(&
 pub(crate) static VkVideoDecodeH265InlineSessionParametersInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Opaque, Opaque, Opaque]);
 pub(crate) static VkVideoDecodeH265PictureInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Opaque, Values(&U32, 1), Pointer(&U32, In(3))]);
 pub(crate) static VkVideoDecodeInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 3), Values(&VkVideoPictureResourceInfoKHR, 1), Pointer(&VkVideoReferenceSlotInfoKHR, One), Values(&U32, 1), Pointer(&VkVideoReferenceSlotInfoKHR, In(6))]);
+pub(crate) static VkVideoDecodeUsageInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkVideoDecodeVP9PictureInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Opaque, Values(&U32, 6)]);
 pub(crate) static VkVideoEncodeAV1DpbSlotInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Opaque]);
 pub(crate) static VkVideoEncodeAV1FrameSizeKHR: Layout = structure(&[Values(&U32, 3)]);
@@ -556,13 +624,17 @@ pub(crate) static VkVideoEncodeH265RateControlInfoKHR: Layout = structure(&[Valu
 pub(crate) static VkVideoEncodeH265RateControlLayerInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkVideoEncodeH265QpKHR, 1), Values(&U32, 1), Values(&VkVideoEncodeH265QpKHR, 1), Values(&U32, 1), Values(&VkVideoEncodeH265FrameSizeKHR, 1)]);
 pub(crate) static VkVideoEncodeInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 3), Values(&VkVideoPictureResourceInfoKHR, 1), Pointer(&VkVideoReferenceSlotInfoKHR, One), Values(&U32, 1), Pointer(&VkVideoReferenceSlotInfoKHR, In(6)), Values(&U32, 1)]);
 pub(crate) static VkVideoEncodeIntraRefreshInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
+pub(crate) static VkVideoEncodeProfileRgbConversionInfoVALVE: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkVideoEncodeQualityLevelInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkVideoEncodeQuantizationMapInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&VkExtent2D, 1)]);
 pub(crate) static VkVideoEncodeRateControlInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2), Values(&U32, 1), Pointer(&VkVideoEncodeRateControlLayerInfoKHR, In(3)), Values(&U32, 2)]);
 pub(crate) static VkVideoEncodeRateControlLayerInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 2), Values(&U32, 2)]);
+pub(crate) static VkVideoEncodeUsageInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3)]);
 pub(crate) static VkVideoEndCodingInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkVideoInlineQueryInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 2)]);
 pub(crate) static VkVideoPictureResourceInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&VkOffset2D, 1), Values(&VkExtent2D, 1), Values(&U32, 1), Values(&U64, 1)]);
+pub(crate) static VkVideoProfileInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 4)]);
+pub(crate) static VkVideoProfileListInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkVideoProfileInfoKHR, In(2))]);
 pub(crate) static VkVideoReferenceIntraRefreshInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkVideoReferenceSlotInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkVideoPictureResourceInfoKHR, One)]);
 pub(crate) static VkViewport: Layout = structure(&[Values(&U32, 6)]);
@@ -570,7 +642,7 @@ pub(crate) static VkViewportSwizzleNV: Layout = structure(&[Values(&U32, 4)]);
 pub(crate) static VkViewportWScalingNV: Layout = structure(&[Values(&U32, 2)]);
 pub(crate) static VkWin32KeyedMutexAcquireReleaseInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2)), Pointer(&U64, In(2)), Pointer(&U32, In(2)), Values(&U32, 1), Pointer(&U64, In(6)), Pointer(&U64, In(6))]);
 pub(crate) static VkWin32KeyedMutexAcquireReleaseInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2)), Pointer(&U64, In(2)), Pointer(&U32, In(2)), Values(&U32, 1), Pointer(&U64, In(6)), Pointer(&U64, In(6))]);
-pub(crate) static VkWriteDescriptorSet: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 2), Values(&U32, 1), Values(&U32, 1), Opaque, Opaque, Opaque]);
+pub(crate) static VkWriteDescriptorSet: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 2), Values(&U32, 1), Values(&U32, 1), PointerIf(&VkDescriptorImageInfo, In(4), writes_images), PointerIf(&VkDescriptorBufferInfo, In(4), writes_buffers), PointerIf(&U64, In(4), writes_texel_buffers)]);
 pub(crate) static VkWriteDescriptorSetAccelerationStructureKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2))]);
 pub(crate) static VkWriteDescriptorSetAccelerationStructureNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2))]);
 pub(crate) static VkWriteDescriptorSetInlineUniformBlock: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U8, In(2))]);
@@ -582,8 +654,13 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (2, &VkDeviceQueueCreateInfo),
     (3, &VkDeviceCreateInfo),
     (4, &VkSubmitInfo),
+    (12, &VkBufferCreateInfo),
+    (14, &VkImageCreateInfo),
+    (15, &VkImageViewCreateInfo),
     (30, &VkPipelineLayoutCreateInfo),
     (35, &VkWriteDescriptorSet),
+    (37, &VkFramebufferCreateInfo),
+    (38, &VkRenderPassCreateInfo),
     (41, &VkCommandBufferInheritanceInfo),
     (42, &VkCommandBufferBeginInfo),
     (43, &VkRenderPassBeginInfo),
@@ -595,12 +672,17 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (53, &VkPhysicalDeviceVulkan13Features),
     (55, &VkPhysicalDeviceVulkan14Features),
     (1000022002, &VkDebugMarkerMarkerInfoEXT),
+    (1000023000, &VkVideoProfileInfoKHR),
     (1000023002, &VkVideoPictureResourceInfoKHR),
     (1000023008, &VkVideoBeginCodingInfoKHR),
     (1000023009, &VkVideoEndCodingInfoKHR),
     (1000023010, &VkVideoCodingControlInfoKHR),
     (1000023011, &VkVideoReferenceSlotInfoKHR),
+    (1000023013, &VkVideoProfileListInfoKHR),
     (1000024000, &VkVideoDecodeInfoKHR),
+    (1000024002, &VkVideoDecodeUsageInfoKHR),
+    (1000026000, &VkDedicatedAllocationImageCreateInfoNV),
+    (1000026001, &VkDedicatedAllocationBufferCreateInfoNV),
     (1000028000, &VkPhysicalDeviceTransformFeedbackFeaturesEXT),
     (1000029002, &VkCuLaunchInfoNVX),
     (1000038003, &VkVideoEncodeH264PictureInfoKHR),
@@ -626,17 +708,23 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000044008, &VkAttachmentSampleCountInfoAMD),
     (1000044009, &VkMultiviewPerViewAttributesInfoNVX),
     (1000050000, &VkPhysicalDeviceCornerSampledImageFeaturesNV),
+    (1000053000, &VkRenderPassMultiviewCreateInfo),
     (1000053001, &VkPhysicalDeviceMultiviewFeatures),
+    (1000056000, &VkExternalMemoryImageCreateInfoNV),
     (1000058000, &VkWin32KeyedMutexAcquireReleaseInfoNV),
     (1000059000, &VkPhysicalDeviceFeatures2),
     (1000060003, &VkDeviceGroupRenderPassBeginInfo),
     (1000060004, &VkDeviceGroupCommandBufferBeginInfo),
     (1000060005, &VkDeviceGroupSubmitInfo),
+    (1000060008, &VkImageSwapchainCreateInfoKHR),
     (1000063000, &VkPhysicalDeviceShaderDrawParametersFeatures),
     (1000066000, &VkPhysicalDeviceTextureCompressionASTCHDRFeatures),
+    (1000067000, &VkImageViewASTCDecodeModeEXT),
     (1000067001, &VkPhysicalDeviceASTCDecodeFeaturesEXT),
     (1000068001, &VkPhysicalDevicePipelineRobustnessFeatures),
     (1000070001, &VkDeviceGroupDeviceCreateInfo),
+    (1000072000, &VkExternalMemoryBufferCreateInfo),
+    (1000072001, &VkExternalMemoryImageCreateInfo),
     (1000075000, &VkWin32KeyedMutexAcquireReleaseInfoKHR),
     (1000078002, &VkD3D12FenceSubmitInfoKHR),
     (1000081000, &VkCommandBufferInheritanceConditionalRenderingInfoEXT),
@@ -646,12 +734,21 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000083000, &VkPhysicalDevice16BitStorageFeatures),
     (1000102000, &VkPhysicalDeviceDepthClipEnableFeaturesEXT),
     (1000108000, &VkPhysicalDeviceImagelessFramebufferFeatures),
+    (1000108001, &VkFramebufferAttachmentsCreateInfo),
+    (1000108002, &VkFramebufferAttachmentImageInfo),
     (1000108003, &VkRenderPassAttachmentBeginInfo),
+    (1000109000, &VkAttachmentDescription2),
+    (1000109001, &VkAttachmentReference2),
+    (1000109002, &VkSubpassDescription2),
+    (1000109003, &VkSubpassDependency2),
+    (1000109004, &VkRenderPassCreateInfo2),
     (1000109005, &VkSubpassBeginInfo),
     (1000109006, &VkSubpassEndInfo),
     (1000110000, &VkPhysicalDeviceRelaxedLineRasterizationFeaturesIMG),
     (1000116000, &VkPhysicalDevicePerformanceQueryFeaturesKHR),
     (1000116003, &VkPerformanceQuerySubmitInfoKHR),
+    (1000117001, &VkRenderPassInputAttachmentAspectCreateInfo),
+    (1000117002, &VkImageViewUsageCreateInfo),
     (1000120000, &VkPhysicalDeviceVariablePointersFeatures),
     (1000128002, &VkDebugUtilsLabelEXT),
     (1000129005, &VkExternalFormatANDROID),
@@ -660,6 +757,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000134000, &VkPhysicalDeviceShaderEnqueueFeaturesAMDX),
     (1000135003, &VkBindHeapInfoEXT),
     (1000135004, &VkPushDataInfoEXT),
+    (1000135007, &VkOpaqueCaptureDataCreateInfoEXT),
     (1000135009, &VkPhysicalDeviceDescriptorHeapFeaturesEXT),
     (1000135010, &VkCommandBufferInheritanceDescriptorHeapInfoEXT),
     (1000138000, &VkPhysicalDeviceInlineUniformBlockFeatures),
@@ -669,6 +767,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000143001, &VkRenderPassSampleLocationsBeginInfoEXT),
     (1000145000, &VkProtectedSubmitInfo),
     (1000145001, &VkPhysicalDeviceProtectedMemoryFeatures),
+    (1000147000, &VkImageFormatListCreateInfo),
     (1000148000, &VkPhysicalDeviceBlendOperationAdvancedFeaturesEXT),
     (1000150000, &VkAccelerationStructureBuildGeometryInfoKHR),
     (1000150003, &VkAccelerationStructureGeometryAabbsDataKHR),
@@ -681,7 +780,10 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000150012, &VkCopyMemoryToAccelerationStructureInfoKHR),
     (1000150013, &VkPhysicalDeviceAccelerationStructureFeaturesKHR),
     (1000154000, &VkPhysicalDeviceShaderSMBuiltinsFeaturesNV),
+    (1000156001, &VkSamplerYcbcrConversionInfo),
     (1000156004, &VkPhysicalDeviceSamplerYcbcrConversionFeatures),
+    (1000158003, &VkImageDrmFormatModifierListCreateInfoEXT),
+    (1000158004, &VkImageDrmFormatModifierExplicitCreateInfoEXT),
     (1000161001, &VkPhysicalDeviceDescriptorIndexingFeatures),
     (1000163000, &VkPhysicalDevicePortabilitySubsetFeaturesKHR),
     (1000164001, &VkPhysicalDeviceShadingRateImageFeaturesNV),
@@ -702,6 +804,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000187005, &VkVideoDecodeH265DpbSlotInfoKHR),
     (1000189000, &VkDeviceMemoryOverallocationCreateInfoAMD),
     (1000190002, &VkPhysicalDeviceVertexAttributeDivisorFeatures),
+    (1000199001, &VkSubpassDescriptionDepthStencilResolve),
     (1000201000, &VkPhysicalDeviceComputeShaderDerivativesFeaturesKHR),
     (1000202000, &VkPhysicalDeviceMeshShaderFeaturesNV),
     (1000203000, &VkPhysicalDeviceFragmentShaderBarycentricFeaturesKHR),
@@ -717,8 +820,10 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000211000, &VkPhysicalDeviceVulkanMemoryModelFeatures),
     (1000215000, &VkPhysicalDeviceShaderTerminateInvocationFeatures),
     (1000218000, &VkPhysicalDeviceFragmentDensityMapFeaturesEXT),
+    (1000218002, &VkRenderPassFragmentDensityMapCreateInfoEXT),
     (1000221000, &VkPhysicalDeviceScalarBlockLayoutFeatures),
     (1000225002, &VkPhysicalDeviceSubgroupSizeControlFeatures),
+    (1000226000, &VkFragmentShadingRateAttachmentInfoKHR),
     (1000226003, &VkPhysicalDeviceFragmentShadingRateFeaturesKHR),
     (1000229000, &VkPhysicalDeviceCoherentMemoryFeaturesAMD),
     (1000231000, &VkPhysicalDeviceShaderConstantDataFeaturesKHR),
@@ -731,7 +836,11 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000238000, &VkPhysicalDeviceMemoryPriorityFeaturesEXT),
     (1000240000, &VkPhysicalDeviceDedicatedAllocationImageAliasingFeaturesNV),
     (1000241000, &VkPhysicalDeviceSeparateDepthStencilLayoutsFeatures),
+    (1000241001, &VkAttachmentReferenceStencilLayout),
+    (1000241002, &VkAttachmentDescriptionStencilLayout),
     (1000244000, &VkPhysicalDeviceBufferDeviceAddressFeaturesEXT),
+    (1000244002, &VkBufferDeviceAddressCreateInfoEXT),
+    (1000246000, &VkImageStencilUsageCreateInfo),
     (1000248000, &VkPhysicalDevicePresentWaitFeaturesKHR),
     (1000249000, &VkPhysicalDeviceCooperativeMatrixFeaturesNV),
     (1000250000, &VkPhysicalDeviceCoverageReductionModeFeaturesNV),
@@ -740,6 +849,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000253000, &VkPhysicalDeviceUniformBufferStandardLayoutFeatures),
     (1000254000, &VkPhysicalDeviceProvokingVertexFeaturesEXT),
     (1000257000, &VkPhysicalDeviceBufferDeviceAddressFeatures),
+    (1000257002, &VkBufferOpaqueCaptureAddressCreateInfo),
     (1000259000, &VkPhysicalDeviceLineRasterizationFeatures),
     (1000260000, &VkPhysicalDeviceShaderAtomicFloatFeaturesEXT),
     (1000261000, &VkPhysicalDeviceHostQueryResetFeatures),
@@ -775,6 +885,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000299000, &VkVideoEncodeInfoKHR),
     (1000299001, &VkVideoEncodeRateControlInfoKHR),
     (1000299002, &VkVideoEncodeRateControlLayerInfoKHR),
+    (1000299004, &VkVideoEncodeUsageInfoKHR),
     (1000299008, &VkVideoEncodeQualityLevelInfoKHR),
     (1000300000, &VkPhysicalDeviceDiagnosticsConfigFeaturesNV),
     (1000300001, &VkDeviceDiagnosticsConfigCreateInfoNV),
@@ -789,6 +900,9 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000309003, &VkPerTileBeginInfoQCOM),
     (1000309004, &VkPerTileEndInfoQCOM),
     (1000309005, &VkDispatchTileInfoQCOM),
+    (1000311000, &VkExportMetalObjectCreateInfoEXT),
+    (1000311007, &VkImportMetalTextureInfoEXT),
+    (1000311009, &VkImportMetalIOSurfaceInfoEXT),
     (1000314000, &VkMemoryBarrier2),
     (1000314001, &VkBufferMemoryBarrier2),
     (1000314002, &VkImageMemoryBarrier2),
@@ -798,6 +912,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000314006, &VkCommandBufferSubmitInfo),
     (1000314007, &VkPhysicalDeviceSynchronization2Features),
     (1000316002, &VkPhysicalDeviceDescriptorBufferFeaturesEXT),
+    (1000316010, &VkOpaqueCaptureDescriptorDataCreateInfoEXT),
     (1000316011, &VkDescriptorBufferBindingInfoEXT),
     (1000316012, &VkDescriptorBufferBindingPushDescriptorBufferHandleEXT),
     (1000318000, &VkDeviceMemoryCopyKHR),
@@ -840,6 +955,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000337009, &VkBufferImageCopy2),
     (1000337010, &VkImageResolve2),
     (1000338000, &VkPhysicalDeviceImageCompressionControlFeaturesEXT),
+    (1000338001, &VkImageCompressionControlEXT),
     (1000339000, &VkPhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT),
     (1000340000, &VkPhysicalDevice4444FormatsFeaturesEXT),
     (1000341000, &VkPhysicalDeviceFaultFeaturesEXT),
@@ -855,6 +971,8 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000355000, &VkPhysicalDeviceDepthClipControlFeaturesEXT),
     (1000356000, &VkPhysicalDevicePrimitiveTopologyListRestartFeaturesEXT),
     (1000361000, &VkPhysicalDevicePresentModeFifoLatestReadyFeaturesKHR),
+    (1000366002, &VkBufferCollectionImageCreateInfoFUCHSIA),
+    (1000366005, &VkBufferCollectionBufferCreateInfoFUCHSIA),
     (1000369001, &VkPhysicalDeviceSubpassShadingFeaturesHUAWEI),
     (1000370000, &VkPhysicalDeviceInvocationMaskFeaturesHUAWEI),
     (1000371001, &VkPhysicalDeviceExternalMemoryRDMAFeaturesNV),
@@ -870,7 +988,9 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000387000, &VkPhysicalDeviceShaderUntypedPointersFeaturesKHR),
     (1000388000, &VkPhysicalDeviceGlobalPriorityQueryFeatures),
     (1000390000, &VkPhysicalDeviceVideoEncodeRgbConversionFeaturesVALVE),
+    (1000390002, &VkVideoEncodeProfileRgbConversionInfoVALVE),
     (1000391000, &VkPhysicalDeviceImageViewMinLodFeaturesEXT),
+    (1000391001, &VkImageViewMinLodCreateInfoEXT),
     (1000392000, &VkPhysicalDeviceMultiDrawFeaturesEXT),
     (1000393000, &VkPhysicalDeviceImage2DViewOf3DFeaturesEXT),
     (1000395000, &VkPhysicalDeviceShaderTileImageFeaturesEXT),
@@ -892,6 +1012,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000417001, &VkPhysicalDeviceSchedulingControlsFeaturesARM),
     (1000417003, &VkDispatchParametersARM),
     (1000418000, &VkPhysicalDeviceImageSlicedViewOf3DFeaturesEXT),
+    (1000418001, &VkImageViewSlicedCreateInfoEXT),
     (1000420000, &VkPhysicalDeviceDescriptorSetHostMappingFeaturesVALVE),
     (1000421000, &VkPhysicalDeviceDepthClampZeroOneFeaturesKHR),
     (1000422000, &VkPhysicalDeviceNonSeamlessCubeMapFeaturesEXT),
@@ -911,11 +1032,15 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000434000, &VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR),
     (1000437000, &VkPhysicalDeviceImageCompressionControlSwapchainFeaturesEXT),
     (1000440000, &VkPhysicalDeviceImageProcessingFeaturesQCOM),
+    (1000440002, &VkImageViewSampleWeightCreateInfoQCOM),
     (1000451000, &VkPhysicalDeviceNestedCommandBufferFeaturesEXT),
     (1000452005, &VkExternalFormatOHOS),
     (1000453000, &VkExternalMemoryAcquireUnmodifiedEXT),
     (1000455000, &VkPhysicalDeviceExtendedDynamicState3FeaturesEXT),
     (1000458000, &VkPhysicalDeviceSubpassMergeFeedbackFeaturesEXT),
+    (1000458001, &VkRenderPassCreationControlEXT),
+    (1000458002, &VkRenderPassCreationFeedbackCreateInfoEXT),
+    (1000458003, &VkRenderPassSubpassFeedbackCreateInfoEXT),
     (1000460003, &VkWriteDescriptorSetTensorARM),
     (1000460008, &VkTensorMemoryBarrierARM),
     (1000460009, &VkPhysicalDeviceTensorFeaturesARM),
@@ -926,6 +1051,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000460023, &VkFrameBoundaryTensorsARM),
     (1000462000, &VkPhysicalDeviceShaderModuleIdentifierFeaturesEXT),
     (1000464000, &VkPhysicalDeviceOpticalFlowFeaturesNV),
+    (1000464002, &VkOpticalFlowImageFormatInfoNV),
     (1000464005, &VkOpticalFlowExecuteInfoNV),
     (1000465000, &VkPhysicalDeviceLegacyDitheringFeaturesEXT),
     (1000466000, &VkPhysicalDevicePipelineProtectedAccessFeatures),
@@ -982,6 +1108,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000527000, &VkPhysicalDeviceUnifiedImageLayoutsFeaturesKHR),
     (1000527001, &VkAttachmentFeedbackLoopInfoEXT),
     (1000528000, &VkPhysicalDeviceShaderFloatControls2Features),
+    (1000529003, &VkExternalFormatQNX),
     (1000529004, &VkPhysicalDeviceExternalMemoryScreenBufferFeaturesQNX),
     (1000544000, &VkPhysicalDeviceShaderExpectAssumeFeatures),
     (1000545000, &VkPhysicalDeviceMaintenance6Features),
@@ -1032,6 +1159,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000574000, &VkPhysicalDeviceMaintenance8FeaturesKHR),
     (1000574002, &VkMemoryBarrierAccessFlags3KHR),
     (1000575000, &VkPhysicalDeviceImageAlignmentControlFeaturesMESA),
+    (1000575002, &VkImageAlignmentControlCreateInfoMESA),
     (1000579000, &VkPhysicalDeviceShaderFmaFeaturesKHR),
     (1000580000, &VkPushConstantBankInfoNV),
     (1000580001, &VkPhysicalDevicePushConstantBankFeaturesNV),
@@ -1068,6 +1196,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000630002, &VkRenderingAttachmentFlagsInfoKHR),
     (1000630004, &VkResolveImageModeInfoKHR),
     (1000631000, &VkPhysicalDeviceDataGraphOpticalFlowFeaturesARM),
+    (1000631003, &VkDataGraphOpticalFlowImageFormatInfoARM),
     (1000631005, &VkDataGraphPipelineOpticalFlowDispatchInfoARM),
     (1000635000, &VkPhysicalDeviceShaderLongVectorFeaturesEXT),
     (1000637000, &VkPhysicalDevicePipelineCacheIncrementalModeFeaturesSEC),
@@ -1077,7 +1206,11 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000657000, &VkPhysicalDeviceMaintenance11FeaturesKHR),
     (1000659000, &VkPhysicalDeviceCooperativeMatrixMaintenance1FeaturesEXT),
     (1000662000, &VkPhysicalDeviceShaderSubgroupPartitionedFeaturesEXT),
+    (1000668001, &VkImageCreateFlags2CreateInfoKHR),
+    (1000668002, &VkImageUsageFlags2CreateInfoKHR),
+    (1000668003, &VkImageViewUsage2CreateInfoKHR),
     (1000668004, &VkPhysicalDeviceExtendedFlagsFeaturesKHR),
+    (1000668005, &VkImageStencilUsage2CreateInfoKHR),
     (1000670000, &VkPhysicalDeviceCooperativeMatrixLayoutsFeaturesARM),
     (1000672000, &VkPhysicalDeviceShaderOCPMicroscalingTypesFeaturesEXT),
     (1000673000, &VkPhysicalDeviceShaderMixedFloatDotProductFeaturesVALVE),
@@ -1086,8 +1219,10 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000676002, &VkPhysicalDeviceDataGraphNeuralAcceleratorStatisticsFeaturesARM),
     (1000678000, &VkPhysicalDevicePrimitiveRestartIndexFeaturesEXT),
     (1000687000, &VkPhysicalDeviceImageTilingControlFeaturesEXT),
+    (1000687001, &VkImageTilingControlCreateInfoEXT),
     (1000689000, &VkPhysicalDeviceCooperativeMatrixDecodeVectorFeaturesNV),
     (1000707000, &VkPhysicalDevicePrivateDataBaseHandleFeaturesNV),
     (1000709000, &VkPhysicalDeviceBufferDeviceAddressAllocationAlignmentFeaturesVALVE),
+    (1000709002, &VkBufferDeviceAddressAlignmentAllocateInfoVALVE),
     (1000718000, &VkPhysicalDeviceHdrSmpteSt209450FeaturesGOOGLE),
 ];

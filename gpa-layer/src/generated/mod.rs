@@ -2,3 +2,8 @@
 
 #[rustfmt::skip]
 pub(crate) mod layouts;
+
+#[rustfmt::skip]
+mod commands;
+
+pub(crate) use commands::for_each_command;

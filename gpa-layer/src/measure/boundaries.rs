@@ -14,6 +14,7 @@ use super::{
     Profiler,
     launcher::{FRAMES, fault, frame, has_failed, job, log, log_once},
     saving::{Ending, Saver},
+    triggers,
 };
 use crate::{
     protocol::{Boundary, Event},
@@ -33,6 +34,7 @@ pub(crate) fn add(profiler: Arc<Profiler>) {
 pub(crate) fn remove(profiler: &Arc<Profiler>) {
     PROFILERS.write().retain(|other| !Arc::ptr_eq(other, profiler));
     profiler.finish(Ending::Destroyed);
+    with_profilers(|all| save_finished(all, |_| false));
 }
 
 /// Calls `act` with every device's profiler, unless the list is locked for too long.
@@ -55,7 +57,11 @@ pub(super) fn reset_after_fork() {
 /// `waits` says for each profiler whether to give the GPU time.
 pub(super) fn save_finished(all: &[Arc<Profiler>], mut waits: impl FnMut(&Profiler) -> bool) {
     let busy = all.iter().filter(|profiler| !profiler.save_finished(waits(profiler))).count();
-    if busy == 0 && !all.is_empty() && job().is_some_and(|job| frame() > job.frames.1) {
+    triggers::report_saved(|frame| all.iter().all(|profiler| profiler.has_saved(frame)));
+    if busy == 0
+        && !all.is_empty()
+        && job().is_some_and(|job| !job.on_demand && frame() > job.frames.1)
+    {
         report_done();
     }
 }
@@ -68,12 +74,26 @@ fn report_done() {
 fn end_frame() {
     let ended = FRAMES.fetch_add(1, Relaxed);
     with_profilers(|all| {
-        // The program may end abruptly after its last frame, so that one is waited for.
-        save_finished(all, |profiler| profiler.end_frame(ended) || has_failed());
+        if job().is_some_and(|job| job.on_demand) {
+            end_triggered_frame(all, ended);
+        } else {
+            // The program may end abruptly after its last frame, so that one is waited for.
+            save_finished(all, |profiler| profiler.end_frame(ended) || has_failed());
+        }
         if has_failed() {
             report_done();
         }
     });
+}
+
+/// The watcher saves it, so that the program goes on.
+fn end_triggered_frame(all: &[Arc<Profiler>], number: u32) {
+    let progress = || all.iter().map(|profiler| profiler.progress());
+    let is_whole =
+        progress().any(|(has_run, _)| has_run) && !progress().any(|(_, is_mixed)| is_mixed);
+    let answers = !has_failed() && triggers::accept(number, is_whole);
+    all.iter().for_each(|profiler| profiler.end_triggered_frame(number, answers));
+    answers.then(|| triggers::await_saving(number));
 }
 
 /// Follows a submit call. `is_marked` says that it ends a frame by `VK_EXT_frame_boundary`.
@@ -96,7 +116,10 @@ pub(crate) fn after_present(windows: &[u32], is_marked: bool) {
     }
     let mut all = WINDOWS.lock();
     let Some(window) = all.present(windows, job.window) else { return };
-    if all.are_several() && frame() <= job.frames.1 && REPORTED.swap(window, Relaxed) != window {
+    if all.are_several()
+        && (job.on_demand || frame() <= job.frames.1)
+        && REPORTED.swap(window, Relaxed) != window
+    {
         log(Event::MainWindow(window));
     }
     drop(all);
@@ -121,7 +144,6 @@ pub(crate) fn after_wait(profiler: &Profiler) {
     if IS_EXITING.load(Relaxed) {
         profiler.finish(Ending::Exit);
     } else {
-        profiler.save_finished(false);
         profiler.checkpoint(Saver::Program);
     }
 }

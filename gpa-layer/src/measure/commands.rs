@@ -5,23 +5,17 @@ use std::{ops::Range, sync::Arc};
 use ash::vk;
 use gpa_core::SampleKind;
 
-use crate::state::Name;
+use super::action::MAX_ARGUMENTS;
+use crate::{call::CommandName, state::Name};
 
-/// The most arguments that identify a command.
-pub(super) const MAX_ARGUMENTS: usize = 5;
 /// A position that no list has.
 pub(super) const ABSENT: u32 = u32::MAX;
 
-/// A Vulkan command that gets a row.
-pub(crate) struct Command {
-    pub(crate) name: &'static str,
-    /// The names of the arguments that identify a call.
-    pub(crate) arguments: &'static [&'static str],
-}
-
 /// One call of a command.
 pub(super) struct Call {
-    pub(super) command: &'static Command,
+    pub(super) command: CommandName,
+    /// Those of `arguments`.
+    pub(super) names: &'static &'static [&'static str],
     pub(super) kind: SampleKind,
     pub(super) arguments: [u64; MAX_ARGUMENTS],
     /// A position in [`Commands::pipelines`].
@@ -79,11 +73,11 @@ impl Call {
             "vertexOffset" => format!("{name}={}", value as i64),
             _ => format!("{name}={value}"),
         };
-        let arguments = self.command.arguments.iter().zip(self.arguments).map(argument);
+        let arguments = self.names.iter().zip(self.arguments).map(argument);
         let objects = self.objects.iter().filter_map(|&name| commands.name(name));
         let (hash, name) = commands.pipelines.get(self.pipeline as usize).unwrap_or(&(None, None));
         vec![
-            ("command", self.command.name.to_owned()),
+            ("command", self.command.text().to_owned()),
             ("arguments", arguments.collect::<Vec<_>>().join(" ")),
             ("pipeline", hash.map(|hash| format!("{hash:016x}")).unwrap_or_default()),
             ("pipeline_name", name.as_ref().and_then(Name::text).unwrap_or_default().to_owned()),

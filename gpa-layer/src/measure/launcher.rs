@@ -4,8 +4,9 @@ use std::{
     env,
     fmt::Display,
     fs,
-    io::{self, BufWriter, Write},
+    io::{self, BufWriter, Seek, Write},
     mem::Discriminant,
+    ops::Range,
     path::PathBuf,
     sync::{
         LazyLock,
@@ -18,7 +19,9 @@ use gpa_core::Results;
 use gpa_report::Capture;
 use parking_lot::Mutex;
 
-use crate::protocol::{Event, FOLDER_VARIABLE, Identity, JOB_FILE, Job, Log, STOP_FILE};
+use crate::protocol::{
+    Event, FOLDER_VARIABLE, Identity, JOB_FILE, Job, Log, STOP_FILE, TRIGGER_FILE,
+};
 
 static LAUNCH: LazyLock<Option<(PathBuf, Job)>> = LazyLock::new(|| {
     let folder = PathBuf::from(env::var_os(FOLDER_VARIABLE)?);
@@ -35,12 +38,18 @@ pub(crate) fn job() -> Option<&'static Job> {
 }
 
 /// The number of the frame that is going on.
-pub(super) fn frame() -> u32 {
+pub(crate) fn frame() -> u32 {
     FRAMES.load(Relaxed)
 }
 
 pub(super) fn is_asked_to_stop() -> bool {
     LAUNCH.as_ref().is_some_and(|(folder, _)| folder.join(STOP_FILE).exists())
+}
+
+/// How many triggers there have been.
+pub(super) fn triggers() -> u64 {
+    let file = LAUNCH.as_ref().and_then(|(folder, _)| fs::metadata(folder.join(TRIGGER_FILE)).ok());
+    file.map_or(0, |file| file.len())
 }
 
 pub(crate) fn log(event: Event) {
@@ -76,12 +85,13 @@ impl OncePerProcess {
     }
 }
 
-/// Says which process this is.
-pub(crate) fn introduce() {
+/// Says which process this is, once; `before` is called first.
+pub(crate) fn introduce(before: impl FnOnce()) {
     static INTRODUCTION: OncePerProcess = OncePerProcess::new();
     if !INTRODUCTION.is_first() {
         return;
     }
+    before();
     // Short enough for one write to the log, however it is escaped.
     let short = |text: &str| text.chars().take(200).collect();
     // Under Wine, the first argument is a Windows path.
@@ -120,20 +130,41 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     outcome.inspect_err(|_| fault("the layer panicked")).ok()
 }
 
-/// Saves a capture in place of an earlier one with this `key`, and returns the file's name.
-pub(super) fn save(key: impl Display, results: Results) -> Option<String> {
+/// The name and path of this process's file for a `key`.
+fn file(key: impl Display) -> Option<(String, PathBuf)> {
     // A process keeps its id across `exec`.
     static STARTED: LazyLock<u128> =
         LazyLock::new(|| UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
     let name = format!("{}-{}-{key}.json", std::process::id(), *STARTED);
     let path = LAUNCH.as_ref()?.0.join(&name);
-    let write = || -> io::Result<()> {
-        let draft = path.with_extension("part");
-        let mut file = BufWriter::new(fs::File::create(&draft)?);
-        Capture::new(results).write(&mut file)?;
-        file.flush()?;
-        fs::rename(draft, &path)
-    };
-    write().map_err(|error| fault(format_args!("a frame could not be saved: {error}"))).ok()?;
+    Some((name, path))
+}
+
+/// Writes a capture at the end of a file, and returns where it lies there.
+fn write(mut file: fs::File, results: Results) -> io::Result<Range<u64>> {
+    let start = file.seek(io::SeekFrom::End(0))?;
+    let mut file = BufWriter::new(file);
+    Capture::new(results).write(&mut file)?;
+    file.flush()?;
+    Ok(start..file.stream_position()?)
+}
+
+fn cannot_save(error: io::Error) {
+    fault(format_args!("a frame could not be saved: {error}"));
+}
+
+/// Saves a capture in place of an earlier one with this `key`, and returns the file's name.
+pub(super) fn save(key: impl Display, results: Results) -> Option<String> {
+    let (name, path) = file(key)?;
+    let draft = path.with_extension("part");
+    let written = fs::File::create(&draft).and_then(|file| write(file, results));
+    written.and_then(|_| fs::rename(draft, &path)).map_err(cannot_save).ok()?;
     Some(name)
+}
+
+/// Adds a capture to those with this `key`, and returns the file's name and its place there.
+pub(super) fn append(key: impl Display, results: Results) -> Option<(String, Range<u64>)> {
+    let (name, path) = file(key)?;
+    let file = fs::File::options().create(true).append(true).open(path);
+    Some((name, file.and_then(|file| write(file, results)).map_err(cannot_save).ok()?))
 }

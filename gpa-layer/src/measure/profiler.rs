@@ -1,29 +1,33 @@
 //! One device's frames: which pass each takes, and what ran in it.
 
 use std::{
-    collections::HashMap,
     sync::{
         Arc,
         atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed},
     },
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use ash::vk;
 use gpa_core::{
     Column, PassGroup, Results,
-    backend::{InjectedSession, InjectedSubmission},
+    backend::{InjectedSession, unmeasurable},
 };
 use gpa_counters::standard;
 use gpa_vulkan::{CommandBuffer, CommandList, Context, Error, ListOptions, Submission, Vulkan};
 use parking_lot::Mutex;
 
 use super::{
-    Recorded,
-    frame::{Entry, Frame, LabelStack},
+    Queries, Recorded, Replayed, Run, Runs, Sampler,
+    frame::{Entry, Frame, LabelStack, Submitted},
     launcher::{self, fault, frame, has_failed, log, refuse},
+    queues::Queues,
+    runs,
+    sampler::Summary,
+    saving::Checkpoints,
     sharing::{QueueLog, Serialiser, Use},
     steps::{Step, Steps},
+    triggers,
 };
 use crate::{
     protocol::{Event, Job, Passes},
@@ -35,6 +39,8 @@ pub(super) const CALL_LIMIT: Duration = Duration::from_secs(2);
 /// How many frames a pass waits for one in which every command buffer was recorded for it.
 const MAX_MIXED_FRAMES: u32 = 8;
 
+const UNSEEN: &str = "the frame ran command buffers that were recorded before the trigger and could not be stored, so they have no rows; --frames sees all from the start";
+
 /// What profiling must know of the program's device.
 pub(crate) struct DeviceFacts {
     pub(crate) objects: Arc<Objects>,
@@ -45,67 +51,22 @@ pub(crate) struct DeviceFacts {
 }
 
 #[derive(Default)]
-struct Queue {
-    /// Its family and index.
-    place: (u32, u32),
-    /// The open labels, in the order in which they began.
-    labels: Vec<(LabelStack, Arc<str>)>,
-    /// What it has run in this frame, if that is measured.
-    frame: Option<QueueLog>,
-}
-
-impl Queue {
-    fn end_label(&mut self, stack: LabelStack) {
-        if let Some(innermost) = self.labels.iter().rposition(|label| label.0 == stack) {
-            self.labels.remove(innermost);
-        }
-    }
-
-    /// The log of this frame, which begins with the labels that earlier ones left open.
-    fn log(&mut self) -> QueueLog {
-        let open = self.labels.iter().map(|(stack, text)| Entry::BeginLabel(*stack, text.clone()));
-        self.frame.get_or_insert_with(|| Arc::new(Mutex::new(open.collect()))).clone()
-    }
-}
-
-#[derive(Default)]
 pub(super) struct State {
-    queues: HashMap<vk::Queue, Queue>,
+    pub(super) queues: Queues,
     pub(super) steps: Steps,
     serialiser: Serialiser,
-    /// Whether this frame ran a command buffer of another pass.
+    /// Whether this frame ran a command buffer of another pass, or one from before its trigger.
     pub(super) is_mixed: bool,
     /// How many frames in a row did.
     mixed_frames: u32,
     /// What ran in the current group's earlier passes.
-    group: Vec<Vec<InjectedSubmission<Vulkan>>>,
+    group: Vec<Vec<Queries>>,
     /// Frames that the GPU may still be working on.
-    pub(super) unsaved: Vec<(Step, Frame)>,
-    /// The last whole frame before the first that was asked for.
-    pub(super) fallback: Option<(Step, Frame)>,
+    pub(super) unsaved: Vec<Arc<(Step, Frame)>>,
     /// How many measured submissions there have been.
     pub(super) submitted: u64,
-    /// Whether the device has had work since it began, or was last reported as ended.
+    /// Whether the command has been told that there is work to save.
     pub(super) is_busy: bool,
-}
-
-impl State {
-    /// What has run in this frame.
-    pub(super) fn frame_so_far(&self) -> Frame {
-        let used = self.queues.values().filter_map(|q| Some((q.place, q.frame.as_ref()?)));
-        let mut used: Vec<_> = used.map(|(place, log)| (place, log.lock().clone())).collect();
-        used.sort_by_key(|(place, _)| *place);
-        Frame(used)
-    }
-}
-
-/// The saves of a first frame that is still going on.
-#[derive(Default)]
-pub(super) struct Checkpoints {
-    /// How many submissions the last one holds, and whether they had all finished.
-    pub(super) saved: (u64, bool),
-    /// When a thread of the program, and when the watcher, may make the next.
-    pub(super) next: [Option<Instant>; 2],
 }
 
 pub(crate) struct Profiler {
@@ -114,10 +75,12 @@ pub(crate) struct Profiler {
     pub(super) state: Mutex<State>,
     /// The pass that command buffers are recorded for.
     recording: AtomicUsize,
-    pub(super) groups: Vec<Option<PassGroup>>,
+    groups: Vec<Option<PassGroup>>,
+    /// Under replay.
+    pub(crate) runs: Option<Runs>,
     pub(super) number: u32,
-    pub(super) job: &'static Job,
-    pub(super) device: DeviceFacts,
+    pub(crate) job: &'static Job,
+    pub(crate) device: DeviceFacts,
     pub(super) session: InjectedSession<Vulkan>,
     pub(super) context: Context,
 }
@@ -132,9 +95,11 @@ impl Profiler {
         static DEVICES: AtomicU32 = AtomicU32::new(0);
         let (job, context) = (launcher::job()?, context.map_err(refuse).ok()?);
         let request = context.session(&job.counters).time_limit(CALL_LIMIT);
-        let session = InjectedSession::new(&request.check_counter(standard::SAMPLES_PASSED))
-            .map_err(refuse)
-            .ok()?;
+        let replays = job.passes == Passes::Replayed;
+        // It shows whether passes that ran different frames did the same work.
+        let request =
+            if replays { request } else { request.check_counter(standard::SAMPLES_PASSED) };
+        let session = InjectedSession::new(&request).map_err(refuse).ok()?;
         let mut plan = Results::new(context.device().clone());
         plan.passes = session.summaries();
         for counter in session.counters() {
@@ -144,128 +109,237 @@ impl Profiler {
 
         let groups = session.passes();
         let first_of = |pass| first_of(&groups, pass);
-        let mut passes: Vec<usize> = (0..groups.len()).collect();
-        // Isolation goes last, so that a run that is cut short has the counts.
-        let isolates = |pass: &usize| plan.passes[*pass].enabled == [standard::ISOLATED_TIME];
-        passes[1..].sort_by_key(isolates);
+        let ordered = runs::ordered(&plan.passes, &groups);
+        let runs = replays.then(|| Runs::new(&ordered, job.repeats));
+        // The passes of a replay are one step, and are saved as pass 0.
+        let mut passes: Vec<_> =
+            if replays { vec![0] } else { ordered.iter().map(|run| run.pass).collect() };
         let launches = passes.iter().copied().filter(|&pass| first_of(pass) == pass).collect();
-        passes.retain(|&pass| {
-            job.passes == Passes::Consecutive || job.passes == Passes::Only(first_of(pass))
-        });
-        let steps = Steps::new(job.frames.0.max(frame())..=job.frames.1, job.repeats, passes);
+        passes.retain(|&pass| !matches!(job.passes, Passes::Only(only) if only != first_of(pass)));
+        let frames = job.frames.0.max(frame())..=job.frames.1;
+        let steps = Steps::new(frames, if replays { 1 } else { job.repeats }, passes);
 
         let number = DEVICES.fetch_add(1, Relaxed);
         log(Event::Device { device: number, file: launcher::save(number, plan)?, launches });
-        let recording = AtomicUsize::new(steps.current.map_or(0, |step| step.pass));
+        let recording = runs.as_ref().map(Runs::real_pass).or(steps.current.map(|step| step.pass));
+        let recording = AtomicUsize::new(recording.unwrap_or(0));
         let (saving, state) = (Mutex::default(), Mutex::new(State { steps, ..State::default() }));
-        Some(Self { saving, state, recording, groups, number, job, device, session, context })
+        Some(Self { saving, state, recording, groups, runs, number, job, device, session, context })
     }
 
     pub(super) fn handles_queries(&self, family: u32) -> bool {
         self.context.backend().handles_queries(family)
     }
 
+    /// Whether submitted work, or one of `further` waits, needs the program to signal a semaphore.
+    pub(crate) fn awaits_program(&self, further: &[(vk::Semaphore, u64)]) -> bool {
+        self.device.objects.timelines.await_program(further, &self.device.semaphore_value)
+    }
+
+    /// Begins the list of a command buffer whose run is the real one.
     pub(super) fn begin_list(
         &self,
         target: CommandBuffer,
         options: ListOptions,
     ) -> Result<(usize, CommandList), Error> {
+        let target = match self.runs {
+            Some(Runs { real: None, .. }) => {
+                target.unmeasured(unmeasurable("a pass group needs replay"))
+            }
+            _ => target,
+        };
         let pass = self.recording.load(Relaxed);
         Ok((pass, self.session.begin_list(pass, target, options)?))
     }
 
+    /// A sampler for a primary command buffer of the layer's, which makes this `run` or else the real one.
+    pub(crate) fn sampler(
+        &self,
+        target: CommandBuffer,
+        run: Option<Run>,
+    ) -> Result<Sampler, Error> {
+        let (pass, list) = match run {
+            Some(Run { pass, .. }) => {
+                (pass, self.session.begin_list(pass, target, ListOptions::primary())?)
+            }
+            None => self.begin_list(target, ListOptions::primary())?,
+        };
+        Ok(Sampler::new(list, Summary { pass, ..Summary::default() }, self.job, false, false))
+    }
+
+    /// Prepares the submission of a replay.
+    pub(crate) fn submit_replay(
+        &self,
+        recorded: &Recorded,
+    ) -> Result<(Submission, Queries), Error> {
+        self.session.submit(recorded.summary.pass, &[&recorded.list], true)
+    }
+
+    /// Reads the values of a replay that has finished, before the next one uses its queries.
+    pub(crate) fn collect(&self, queries: &Queries) {
+        self.session.collect(queries);
+    }
+
     pub(crate) fn add_queue(&self, queue: vk::Queue, family: u32, index: u32) {
-        self.state.lock().queues.entry(queue).or_default().place = (family, index);
+        self.state.lock().queues.get(queue).place = (family, index);
+    }
+
+    /// Each queue that the program has got, with its family.
+    pub(crate) fn queues(&self) -> Vec<(vk::Queue, u32)> {
+        self.state.lock().queues.0.iter().map(|(&handle, queue)| (handle, queue.place.0)).collect()
     }
 
     pub(crate) fn begin_label(&self, queue: vk::Queue, label: &str) {
-        let (mut state, label) = (self.state.lock(), Arc::<str>::from(label));
-        let queue = state.queues.entry(queue).or_default();
-        let begin = Entry::BeginLabel(LabelStack::Queue, label.clone());
-        queue.frame.as_ref().inspect(|log| log.lock().push(begin));
-        queue.labels.push((LabelStack::Queue, label));
+        self.state.lock().queues.get(queue).begin_label(label.into());
     }
 
     pub(crate) fn end_label(&self, queue: vk::Queue) {
-        let mut state = self.state.lock();
-        let queue = state.queues.entry(queue).or_default();
-        queue.frame.as_ref().inspect(|log| log.lock().push(Entry::EndQueueLabel));
-        queue.end_label(LabelStack::Queue);
+        self.state.lock().queues.get(queue).end_label();
+    }
+
+    /// Follows a command buffer whose labels were not seen, and that may have ended any.
+    pub(super) fn forget_labels(&self, queue: vk::Queue) {
+        self.state.lock().queues.get(queue).labels.retain(|label| label.0 == LabelStack::Queue);
+    }
+
+    /// The group of a step whose passes take consecutive frames.
+    pub(super) fn group(&self, step: Step) -> Option<PassGroup> {
+        self.groups[step.pass].filter(|_| self.runs.is_none())
     }
 
     /// The step that frame `number` measures, if any.
     pub(super) fn step(&self, state: &State, number: u32) -> Option<Step> {
-        let step = state.steps.current.filter(|_| !has_failed())?;
-        let is_fallback = self.job.any_frame && self.groups[step.pass].is_none();
+        if has_failed() || self.job.on_demand {
+            let is_wanted = !has_failed() && triggers::wants(number);
+            return is_wanted.then_some(Step { frame: number, pass: 0, repeat: 0 });
+        }
+        let step = state.steps.current?;
+        let is_fallback = self.job.any_frame && self.group(step).is_none();
         (number >= self.job.frames.0)
             .then_some(step)
             .or(is_fallback.then_some(Step { frame: number, ..step }))
     }
 
-    /// `lists` are of one pass.
+    /// Precedes a submit call under replay, and says whether its work is measured.
+    pub(crate) fn measures_submission(&self) -> bool {
+        self.job.on_demand.then(triggers::note_work);
+        let state = self.state.lock();
+        self.step(&state, frame()).is_some() && (!state.is_mixed || triggers::is_last_attempt())
+    }
+
+    /// Notes that the frame runs work which can get no rows, so that a trigger takes a later one.
+    pub(crate) fn note_unseen_work(&self) {
+        self.state.lock().is_mixed = true;
+    }
+
+    pub(super) fn set_busy(&self, state: &mut State, is_busy: bool) {
+        let device = self.number;
+        if std::mem::replace(&mut state.is_busy, is_busy) != is_busy {
+            log(if is_busy { Event::Busy { device } } else { Event::Idle { device } });
+        }
+    }
+
+    /// Precedes the real run of `lists`, which are of one pass. Under replay, it is measured only
+    /// if it comes with what was `replayed`.
     pub(super) fn submit(
         &self,
         handle: vk::Queue,
         lists: &[&Recorded],
-    ) -> Result<Submission, Error> {
+        replayed: Option<&Replayed>,
+    ) -> Result<Option<Submission>, Error> {
         let state = &mut *self.state.lock();
-        if !std::mem::replace(&mut state.is_busy, true) {
-            log(Event::Busy { device: self.number });
+        let (own_pass, step) =
+            (lists.first().map_or(0, |list| list.summary.pass), self.step(state, frame()));
+        let (pass, is_measured) =
+            match step.filter(|step| first_of(&self.groups, step.pass) == own_pass) {
+                _ if self.runs.is_some() => (own_pass, step.is_some() && replayed.is_some()),
+                Some(step) => (step.pass, true),
+                None => (own_pass, false),
+            };
+        state.is_mixed |= self.runs.is_none() && step.is_some() && !is_measured;
+        if is_measured {
+            state.submitted += 1;
+            self.set_busy(state, true);
         }
-        let own_pass = lists.first().map_or(0, |list| list.summary.pass);
-        let step = self.step(state, frame());
-        let wanted = step.filter(|step| first_of(&self.groups, step.pass) == own_pass);
-        let is_measured = wanted.is_some();
-        state.is_mixed |= step.is_some() && !is_measured;
-        state.submitted += u64::from(is_measured);
+        let of_replay = replayed.and_then(|replayed| replayed.recorded.as_deref());
         let ended: Vec<_> = lists.iter().map(|recorded| &recorded.list).collect();
-        let (submission, queries) =
-            self.session.submit(wanted.map_or(own_pass, |step| step.pass), &ended, is_measured)?;
+        let submit = || self.session.submit(pass, &ended, is_measured && of_replay.is_none());
+        let (submission, real) = (!ended.is_empty()).then(submit).transpose()?.unzip();
 
-        let queue = state.queues.entry(handle).or_default();
+        let queue = state.queues.get(handle);
         let queue_log = if is_measured { queue.log() } else { QueueLog::default() };
-        let commands = lists.iter().map(|recorded| Entry::Commands(recorded.commands.clone()));
-        queue_log.lock().extend(commands.chain([Entry::Submission(queries)]));
-        let this_use = Use { queue: handle, queue_log, is_measured };
-        for summary in lists.iter().map(|recorded| &recorded.summary) {
-            for last in &summary.simultaneous {
-                if state.serialiser.wait(&self.session, last, &this_use, CALL_LIMIT) {
-                    launcher::log_once(Event::RanOnTwoQueues);
-                }
+        for recorded in of_replay.as_ref().map_or(lists, std::slice::from_ref) {
+            queue_log.lock().push(Entry::Commands(recorded.commands.clone()));
+            queue.add_labels(&recorded.summary);
+        }
+        let mut submitted =
+            Submitted { labels_after: queue.labels.clone(), ..Submitted::default() };
+        match self.runs.as_ref().zip(replayed) {
+            Some((runs, replayed)) => {
+                submitted.runs = runs.complete(replayed, real.as_ref());
+                submitted.has_stalled = replayed.has_stalled;
+                submitted.warning = replayed.warning.clone();
             }
-            let stack = LabelStack::CommandBuffer;
-            (0..summary.ended_labels).for_each(|_| queue.end_label(stack));
-            queue.labels.extend(summary.open_labels.iter().map(|text| (stack, text.clone())));
+            None => submitted.runs.extend(real.clone()),
+        }
+        queue_log.lock().push(Entry::Submission(Arc::new(Submitted { real, ..submitted })));
+        let this_use = Use { queue: handle, queue_log, is_measured };
+        for last in lists.iter().flat_map(|recorded| &recorded.summary.simultaneous) {
+            if state.serialiser.wait(&self.session, last, &this_use, CALL_LIMIT) {
+                launcher::log_once(Event::RanOnTwoQueues);
+            }
         }
         Ok(submission)
+    }
+
+    /// Whether the frame that is going on has run work, and whether some of it got no rows.
+    pub(super) fn progress(&self) -> (bool, bool) {
+        let state = self.state.lock();
+        (state.queues.have_run(), state.is_mixed)
+    }
+
+    /// Ends a frame under `--on-demand`, and keeps it if it `answers` a trigger.
+    pub(super) fn end_triggered_frame(&self, number: u32, answers: bool) {
+        let state = &mut *self.state.lock();
+        let (mut ran, is_mixed) = (state.queues.end_frame(), std::mem::take(&mut state.is_mixed));
+        if answers {
+            ran.incomplete = is_mixed.then_some(UNSEEN);
+            self.keep(state, Step { frame: number, pass: 0, repeat: 0 }, ran);
+        }
+    }
+
+    fn keep(&self, state: &mut State, step: Step, ran: Frame) {
+        state.unsaved.push(Arc::new((step, ran)));
+        self.set_busy(state, true);
     }
 
     /// Ends frame `number`, and says whether it was the last to be measured.
     pub(super) fn end_frame(&self, number: u32) -> bool {
         let state = &mut *self.state.lock();
-        let ran = state.frame_so_far();
-        state.queues.values_mut().for_each(|queue| queue.frame = None);
-        let is_mixed = std::mem::take(&mut state.is_mixed);
+        let (ran, is_mixed) = (state.queues.end_frame(), std::mem::take(&mut state.is_mixed));
         match self.step(state, number) {
             None => {}
-            Some(step) if number < self.job.frames.0 => state.fallback = Some((step, ran)),
+            // It stands in for the first that was asked for, should the program end before that.
+            Some(step) if number < self.job.frames.0 => self.keep(state, step, ran),
             Some(_) if is_mixed && state.mixed_frames < MAX_MIXED_FRAMES => state.mixed_frames += 1,
             Some(step) => {
-                (state.fallback, state.mixed_frames) = (None, 0);
+                state.mixed_frames = 0;
                 state.steps.advance();
-                match self.groups[step.pass] {
+                match self.group(step) {
                     _ if is_mixed => {
                         log(Event::PassSkipped { device: self.number, pass: step.pass })
                     }
-                    None => state.unsaved.push((step, ran)),
+                    None => self.keep(state, step, ran),
                     Some(group) if group.index + 1 < group.count => {
-                        state.group.push(ran.submissions());
+                        state.group.push(ran.queries(0))
                     }
                     // The next frame resets the group's queries.
                     Some(_) => self.save_group(step, &ran, &std::mem::take(&mut state.group)),
                 }
                 let Some(next) = state.steps.current else { return true };
-                self.recording.store(first_of(&self.groups, next.pass), Relaxed);
+                if self.runs.is_none() {
+                    self.recording.store(first_of(&self.groups, next.pass), Relaxed);
+                }
             }
         }
         false

@@ -13,6 +13,7 @@ use super::{
     commands::{Call, Commands, Item},
     frame::{Entry, Frame, LabelStack},
 };
+use crate::protocol::CONTINUED;
 
 /// Labels that nest deeper get no rows. Only a program that never ends its labels has any.
 const MAX_DEPTH: usize = 128;
@@ -41,6 +42,8 @@ struct Label<'a> {
     events: Range<usize>,
     /// How many rows it has so far.
     parts: u32,
+    /// Whether it goes on from an earlier part of the frame.
+    is_continued: bool,
 }
 
 /// The open labels of each [`LabelStack`], outermost first.
@@ -56,9 +59,9 @@ struct Lister<'a, 'b> {
 }
 
 impl<'a> Lister<'a, '_> {
-    fn begin(&mut self, stack: LabelStack, text: &'a str) {
+    fn begin(&mut self, stack: LabelStack, text: &'a str, is_continued: bool) {
         let (label, events) = (self.labels.len(), self.events.len()..usize::MAX);
-        self.labels.push(Label { text, stack, events, parts: 0 });
+        self.labels.push(Label { text, stack, events, parts: 0, is_continued });
         self.open[stack as usize].push(label);
         self.events.push(Event::Begin(label));
     }
@@ -95,7 +98,7 @@ impl<'a> Lister<'a, '_> {
                     self.work(Event::RenderPass { size: *size, name, last_work: 0 });
                 }
                 Item::EndRenderPass => self.end_render_pass(),
-                Item::BeginLabel(text) => self.begin(LabelStack::CommandBuffer, text),
+                Item::BeginLabel(text) => self.begin(LabelStack::CommandBuffer, text, false),
                 Item::EndLabel => self.end(LabelStack::CommandBuffer),
                 Item::Execute(secondary) => self.commands(secondary),
             }
@@ -108,7 +111,8 @@ fn list_events<'a>(entries: &'a [Entry], labels: &mut Vec<Label<'a>>) -> Vec<Eve
         Lister { events: Vec::new(), labels, open: Stacks::default(), render_pass: None };
     for entry in entries {
         match entry {
-            Entry::BeginLabel(stack, text) => lister.begin(*stack, text),
+            Entry::BeginLabel(stack, text) => lister.begin(*stack, text, false),
+            Entry::ContinueLabel(stack, text) => lister.begin(*stack, text, true),
             Entry::EndQueueLabel => lister.end(LabelStack::Queue),
             Entry::Commands(commands) => {
                 lister.commands(commands);
@@ -265,14 +269,23 @@ impl<'a> Builder<'a> {
     }
 }
 
+/// When each queue's rows lie under a row for that queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum QueueRows {
+    IfSeveral,
+    Always,
+}
+
 pub(super) fn tree(
     frame: &Frame,
     number: u32,
     device: &DeviceInfo,
+    queue_rows: QueueRows,
 ) -> Result<RowTree, ResultsError> {
     let mut builder = Builder::default();
-    for (place, entries) in &frame.0 {
-        builder.add_queue((frame.0.len() > 1).then_some(*place), entries);
+    let has_queue_rows = frame.queues.len() > 1 || queue_rows == QueueRows::Always;
+    for (place, entries) in &frame.queues {
+        builder.add_queue(has_queue_rows.then_some(*place), entries);
     }
     let mut rows = Results::new(device.clone());
     for (id, row) in (0..).zip(&builder.rows) {
@@ -281,15 +294,16 @@ pub(super) fn tree(
                 (SampleKind::Region, &*format!("queue {family}.{index}"), Vec::new())
             }
             Content::Label(label, part) => {
-                let Label { text, parts, .. } = builder.labels[label];
+                let Label { text, parts, is_continued, .. } = builder.labels[label];
+                let continued = (is_continued && part == 1).then(|| (CONTINUED, "yes".to_owned()));
                 let part = (parts > 1).then(|| ("part", format!("{part} of {parts}")));
-                (SampleKind::Region, text, Vec::from_iter(part))
+                (SampleKind::Region, text, part.into_iter().chain(continued).collect())
             }
             Content::RenderPass(name) => {
                 (SampleKind::RenderPass, name.unwrap_or("render pass"), Vec::new())
             }
             Content::Call(commands, call) => {
-                (call.kind, call.command.name, call.attributes(commands))
+                (call.kind, call.command.text(), call.attributes(commands))
             }
         };
         attributes

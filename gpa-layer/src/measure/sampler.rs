@@ -4,19 +4,20 @@ use std::sync::Arc;
 
 use ash::vk;
 use gpa_vulkan::{
-    CommandList, Contents, Edge, EndedList, Error, Execution, SampleDesc, SampleKind, Subpass,
-    Vulkan, VulkanList,
+    Baseline, CommandList, Contents, Edge, EndedList, Error, Execution, SampleDesc, SampleKind,
+    Subpass, Vulkan, VulkanList,
 };
 
 use super::{
-    commands::{ABSENT, Call, Command, Commands, Item, MAX_ARGUMENTS, Pipeline},
+    action::{Action, BindPoint, Work},
+    commands::{ABSENT, Call, Commands, Item, Pipeline},
     launcher,
     sharing::LastRun,
-    work::{BindPoint, Work},
 };
 use crate::{
-    protocol::{Boundary, Event, Job},
-    state::{Name, Objects, RenderPassInstance},
+    call::CommandName,
+    protocol::{Event, Job},
+    state::{Objects, RenderPassInstance},
 };
 
 /// A command buffer that has ended.
@@ -24,6 +25,12 @@ pub(crate) struct Recorded {
     pub(super) list: EndedList,
     pub(super) commands: Arc<Commands>,
     pub(super) summary: Summary,
+}
+
+impl Recorded {
+    pub(crate) fn lacks_values(&self) -> bool {
+        self.summary.lacks_values
+    }
 }
 
 /// What a submission, or a command buffer that executes it, must know of a command buffer.
@@ -35,7 +42,8 @@ pub(super) struct Summary {
     pub(super) ended_labels: usize,
     /// The labels that it leaves open.
     pub(super) open_labels: Vec<Arc<str>>,
-    pub(super) ends_frame: bool,
+    /// Whether some of its work has no queries, or the program's own queries keep ours out.
+    pub(super) lacks_values: bool,
     /// One for it and each of its secondaries, if they are for simultaneous use.
     pub(super) simultaneous: Vec<Arc<LastRun>>,
     /// Of those, the secondaries that have no queries, because they could run twice before a reset.
@@ -56,10 +64,14 @@ pub(crate) struct Sampler {
     list: CommandList,
     commands: Commands,
     job: &'static Job,
-    is_secondary: bool,
     /// Whether it runs in a render pass of its primary.
     inherits_pass: bool,
     render_pass: Option<OpenPass>,
+    /// Whether a sample of [`Item::Call`] is open.
+    in_action: bool,
+    /// For the secondary whose commands it is given, and each around that, how many labels were open
+    /// before. None of those can be ended there.
+    outer_labels: Vec<usize>,
     /// Whether a sample of [`Item::Unlisted`] is open.
     in_unlisted: bool,
     /// For each bind point, a position in [`Commands::pipelines`].
@@ -83,8 +95,9 @@ impl Sampler {
             list,
             commands: Commands::default(),
             job,
-            is_secondary,
             inherits_pass,
+            in_action: false,
+            outer_labels: Vec::from_iter(is_secondary.then_some(0)),
             render_pass: None,
             in_unlisted: false,
             bound: [ABSENT; 3],
@@ -110,39 +123,39 @@ impl Sampler {
         Ok(())
     }
 
-    /// `values` are those of the command's arguments, and `objects` what it reads and writes.
     #[inline]
-    pub(crate) fn begin_command<const N: usize>(
+    pub(crate) fn begin_action(
         &mut self,
-        command: &'static Command,
-        Work { kind, shaders, geometry }: Work,
-        values: [u64; N],
-        objects: [Option<Name>; 2],
+        objects: &Objects,
+        command: CommandName,
+        action: &Action,
     ) -> Result<(), Error> {
+        let Action { work: Work { kind, shaders, geometry }, names, values: arguments, .. } =
+            *action;
         self.list.set_geometry(geometry)?;
         let pipeline = shaders.map_or(ABSENT, |point| self.bound[point as usize]);
         let hash = self.commands.pipelines.get(pipeline as usize).and_then(|(hash, _)| *hash);
-        let identity = [std::ptr::from_ref(command).addr() as u64, hash.unwrap_or(0)];
-        let id = self.identify(identity.into_iter().chain(values));
+        let id = self.identify([command.0.into(), hash.unwrap_or(0)].into_iter().chain(arguments));
         if self.job.regions_only {
             return self.begin_unlisted(SampleDesc::region(id, ""));
         }
-        let mut arguments = [0; MAX_ARGUMENTS];
-        const { assert!(N <= MAX_ARGUMENTS) };
-        arguments[..N].copy_from_slice(&values);
-        let objects = objects.map(|name| self.commands.add_name(name));
+        let objects = action
+            .objects
+            .map(|object| self.commands.add_name(object.and_then(|key| objects.name(key))));
         // Outside render passes, work that the layer does not know may lie between two commands.
         let touching = self.inherits_pass || self.render_pass.is_some();
-        let call = Call { command, kind, arguments, pipeline, objects };
+        let call = Call { command, names, kind, arguments, pipeline, objects };
+        self.in_action = true;
         self.begin_sample(
             SampleDesc::new(id, kind, "").shares_previous_timestamp(touching),
             Item::Call(call),
         )
     }
 
+    /// Does nothing unless an action has a sample open.
     #[inline]
-    pub(crate) fn end_command(&mut self) -> Result<(), Error> {
-        if self.job.regions_only { Ok(()) } else { self.list.end_sample() }
+    pub(crate) fn end_action(&mut self) -> Result<(), Error> {
+        if std::mem::take(&mut self.in_action) { self.list.end_sample() } else { Ok(()) }
     }
 
     fn begin_unlisted(&mut self, sample: SampleDesc<'_>) -> Result<(), Error> {
@@ -166,9 +179,9 @@ impl Sampler {
         objects: &Objects,
         point: vk::PipelineBindPoint,
         pipeline: vk::Pipeline,
-    ) -> Result<(), Error> {
-        BindPoint::of_pipeline(point).inspect(|&point| self.bind(point, objects.shaders(pipeline)));
-        Ok(())
+    ) {
+        BindPoint::of_pipeline(point)
+            .inspect(|&point| self.bind(point, objects.hash_and_name(pipeline)));
     }
 
     /// No `shaders` at all unbinds the stages.
@@ -177,8 +190,8 @@ impl Sampler {
         objects: &Objects,
         stages: &[vk::ShaderStageFlags],
         shaders: &[vk::ShaderEXT],
-    ) -> Result<(), Error> {
-        let hashes = shaders.iter().map(|&shader| objects.shaders(shader).0.unwrap_or(0));
+    ) {
+        let hashes = shaders.iter().map(|&shader| objects.hash_and_name(shader).0.unwrap_or(0));
         self.shaders.retain(|(stage, _)| !stages.contains(stage));
         self.shaders.extend(stages.iter().copied().zip(hashes));
         for point in stages.iter().copied().map(BindPoint::of_shader_object) {
@@ -186,17 +199,9 @@ impl Sampler {
             let hash = bound.map(|&(_, hash)| hash).fold(0, u64::wrapping_add);
             self.bind(point, (Some(hash), None));
         }
-        Ok(())
-    }
-
-    pub(crate) fn insert_label(&mut self, label: &str) -> Result<(), Error> {
-        self.summary.ends_frame |=
-            matches!(&self.job.boundary, Boundary::Label(name) if name == label);
-        Ok(())
     }
 
     pub(crate) fn begin_label(&mut self, label: &str) -> Result<(), Error> {
-        self.insert_label(label)?;
         self.end_unlisted()?;
         let label = Arc::<str>::from(label);
         self.commands.items.push(Item::BeginLabel(label.clone()));
@@ -206,19 +211,32 @@ impl Sampler {
 
     pub(crate) fn end_label(&mut self) -> Result<(), Error> {
         self.end_unlisted()?;
-        match self.summary.open_labels.pop() {
-            // A secondary may not end a label of its primary.
-            None if self.is_secondary => return Ok(()),
-            None => self.summary.ended_labels += 1,
-            Some(_) => {}
+        // A secondary may not end a label of its primary.
+        if self.outer_labels.last() == Some(&self.summary.open_labels.len()) {
+            return Ok(());
         }
+        self.summary.ended_labels += usize::from(self.summary.open_labels.pop().is_none());
         self.commands.items.push(Item::EndLabel);
         Ok(())
     }
 
     /// Precedes the command that begins a render pass.
     pub(crate) fn begin_render_pass(&mut self, instance: RenderPassInstance) -> Result<(), Error> {
-        let RenderPassInstance { render_pass, later_subpasses, is_split, size, names } = instance;
+        self.begin_render_pass_row(&instance)?;
+        let RenderPassInstance { render_pass, later_subpasses, is_split, .. } = instance;
+        let render_pass = render_pass.later_secondaries(!later_subpasses.is_empty());
+        let later_subpasses = later_subpasses.into_iter();
+        self.render_pass = Some(OpenPass { later_subpasses, unmeasured: Vec::new(), is_split });
+        self.list.begin_edge(Edge::BeginRenderPass(render_pass))
+    }
+
+    /// By itself, it begins a render pass whose commands each run in an instance of their own, so
+    /// that their queries lie outside.
+    pub(crate) fn begin_render_pass_row(
+        &mut self,
+        instance: &RenderPassInstance,
+    ) -> Result<(), Error> {
+        let RenderPassInstance { is_split, size, ref names, .. } = *instance;
         self.end_unlisted()?;
         let id = self.identify([size.width.into(), size.height.into()]);
         let sample = match SampleDesc::new(id, SampleKind::RenderPass, "") {
@@ -228,13 +246,14 @@ impl Sampler {
             sample => sample.container(),
         };
         let first_name = self.commands.names.len() as u32;
-        self.commands.names.extend(names);
+        self.commands.names.extend_from_slice(names);
         let names = first_name..self.commands.names.len() as u32;
-        self.begin_sample(sample, Item::RenderPass { size, names })?;
-        let render_pass = render_pass.later_secondaries(!later_subpasses.is_empty());
-        let later_subpasses = later_subpasses.into_iter();
-        self.render_pass = Some(OpenPass { later_subpasses, unmeasured: Vec::new(), is_split });
-        self.list.begin_edge(Edge::BeginRenderPass(render_pass))
+        self.begin_sample(sample, Item::RenderPass { size, names })
+    }
+
+    /// See [`VulkanList::set_baseline`].
+    pub(crate) fn set_baseline(&mut self, baseline: Option<Baseline<'_>>) -> Result<(), Error> {
+        self.list.set_baseline(baseline)
     }
 
     pub(crate) fn next_subpass(&mut self, contents: Contents) -> Result<(), Error> {
@@ -256,6 +275,10 @@ impl Sampler {
     pub(crate) fn after_render_pass(&mut self) -> Result<(), Error> {
         self.list.finish_edge()?;
         self.render_pass = None;
+        self.end_render_pass_row()
+    }
+
+    pub(crate) fn end_render_pass_row(&mut self) -> Result<(), Error> {
         self.commands.items.push(Item::EndRenderPass);
         self.list.end_sample()
     }
@@ -283,6 +306,7 @@ impl Sampler {
         let pass = self.summary.pass;
         let sampled = secondaries.iter().map(|one| one.as_ref().filter(|r| r.summary.pass == pass));
         if sampled.clone().any(|recorded| recorded.is_none()) {
+            self.summary.lacks_values = true;
             // The labels around it then know that they lack work.
             self.begin_unlisted(SampleDesc::region(0, "").without_queries())?;
         }
@@ -313,26 +337,37 @@ impl Sampler {
                 }
                 before_reset.push(unmeasured.clone());
             }
-            self.summary.ends_frame |= secondary.ends_frame;
+            self.summary.lacks_values |= secondary.lacks_values;
             self.summary.simultaneous.extend_from_slice(&secondary.simultaneous);
-            if self.is_secondary {
+            if !self.outer_labels.is_empty() {
                 self.summary.unmeasured.extend_from_slice(&secondary.unmeasured);
             }
         }
     }
 
     pub(crate) fn own_query(&mut self, query_type: vk::QueryType, open: bool) -> Result<(), Error> {
+        self.summary.lacks_values = true;
         self.list.set_own_query(query_type, open)
     }
 
-    pub(super) fn prepare_end(&mut self) -> Result<(), Error> {
-        while self.is_secondary && !self.summary.open_labels.is_empty() {
-            self.end_label()?;
-        }
+    /// Precedes the commands of a secondary that are recorded into this buffer.
+    pub(crate) fn begin_inlined(&mut self) -> Result<(), Error> {
+        self.outer_labels.push(self.summary.open_labels.len());
         self.end_unlisted()
     }
 
-    pub(super) fn end(self) -> Recorded {
+    /// Follows the commands of a command buffer: its own, or those of one that it stands for.
+    pub(crate) fn end_commands(&mut self) -> Result<(), Error> {
+        while self.outer_labels.last().is_some_and(|&outer| outer < self.summary.open_labels.len())
+        {
+            self.end_label()?;
+        }
+        self.outer_labels.pop();
+        self.shaders.clear();
+        self.end_unlisted()
+    }
+
+    pub(crate) fn end(self) -> Recorded {
         let (list, error) = self.list.end_anyway();
         error.into_iter().for_each(launcher::fault);
         Recorded { list, commands: Arc::new(self.commands), summary: self.summary }

@@ -7,7 +7,7 @@ use gpa_core::backend::InjectedSession;
 use gpa_vulkan::Vulkan;
 use parking_lot::Mutex;
 
-use super::frame::{Entry, submissions};
+use super::frame::{Entry, real_runs};
 
 /// What one queue ran: all of a measured frame, or else a single submission.
 pub(super) type QueueLog = Arc<Mutex<Vec<Entry>>>;
@@ -46,7 +46,7 @@ impl Serialiser {
             return false;
         };
         let limit = if self.has_timed_out { Duration::ZERO } else { limit };
-        let [of_earlier, of_next] = [&earlier, next].map(|one| submissions(&one.queue_log.lock()));
+        let [of_earlier, of_next] = [&earlier, next].map(|one| real_runs(&one.queue_log.lock()));
         let overlaps = !session.wait(&of_earlier, limit);
         if overlaps {
             self.has_timed_out = true;

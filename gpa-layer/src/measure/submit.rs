@@ -5,141 +5,73 @@ use std::{ffi::c_void, sync::Arc};
 use ash::vk;
 use gpa_vulkan::Submission;
 
-use super::{Profiler, Recorded, boundaries, launcher::fault};
+use super::{Batch, Lookup, Profiler, Recorded, Replayed, boundaries, launcher::fault};
 use crate::{
     chain::{self, array},
     copy::WritableChain,
-    state::Objects,
 };
 
-/// Finds what a command buffer has recorded.
-type Lookup = unsafe fn(vk::CommandBuffer) -> Option<Arc<Recorded>>;
+/// A submit call of the program's to one queue.
+pub(crate) struct SubmitCall<'a, B> {
+    pub(crate) queue: vk::Queue,
+    pub(crate) batches: &'a [B],
+    pub(crate) fence: vk::Fence,
+    pub(crate) recording: Lookup,
+    /// Makes the call with other batches and another fence.
+    pub(crate) forward: &'a dyn Fn(&[B], vk::Fence) -> vk::Result,
+    /// Submits a batch of the layer's own.
+    pub(crate) submit_own: &'a dyn Fn(&vk::SubmitInfo<'_>) -> vk::Result,
+}
 
-/// Makes the program's submit call with `call`, and the layer's own with `submit_own`.
-pub(crate) unsafe fn submit<B: Batch>(
-    profiler: &Profiler,
-    queue: vk::Queue,
-    batches: &[B],
-    recorded: Lookup,
-    submit_own: impl FnOnce(&vk::SubmitInfo<'_>) -> vk::Result,
-    call: impl FnOnce(&[B]) -> vk::Result,
-) -> vk::Result {
-    batches.iter().for_each(|batch| batch.note_semaphores(&profiler.device.objects));
-    let rewritten = Rewritten::new(profiler, queue, batches, recorded);
-    if !rewritten.resets.is_empty() {
-        let resets = vk::SubmitInfo::default().command_buffers(&rewritten.resets);
-        submit_own(&resets).result().unwrap_or_else(fault);
+impl<B: Batch> SubmitCall<'_, B> {
+    /// Makes the call with `submit`, and then ends the frame if it should.
+    pub(crate) unsafe fn then_end_frame(&self, submit: impl FnOnce() -> vk::Result) -> vk::Result {
+        // Another thread may free the command buffers as soon as they have run.
+        let mut buffers = self.batches.iter().flat_map(|batch| batch.entries()).map(B::buffer);
+        let has_work = buffers.clone().next().is_some();
+        let has_label = buffers.any(|one| (self.recording)(one).is_some_and(|one| one.ends_frame));
+        let result = submit();
+        let is_marked = self.batches.iter().any(|&(mut batch)| marks_frame_end(*batch.chain()));
+        boundaries::after_submit(has_work, has_label, is_marked);
+        result
     }
-    let result = call(&rewritten.batches);
-    if result != vk::Result::SUCCESS {
-        fault(format_args!("the program's submit call failed: {result}"));
+
+    /// The real run of some of its batches. One that was `replayed` comes alone.
+    pub(crate) unsafe fn run(
+        &self,
+        profiler: &Profiler,
+        (batches, fence): (&[B], vk::Fence),
+        replayed: Option<&Replayed>,
+    ) -> vk::Result {
+        let mut rewritten = Rewritten::with_room_for(batches.len());
+        for &batch in batches {
+            let (objects, [waits, signals]) = (&profiler.device.objects, batch.semaphores());
+            objects.timelines.note(&waits, &signals);
+            let recordings =
+                batch.entries().iter().filter_map(|one| (self.recording)(B::buffer(one)));
+            recordings.flat_map(|one| &one.transitions).for_each(|one| objects.apply(one));
+            rewritten.add(profiler, self, batch, replayed);
+        }
+        if !rewritten.resets.is_empty() {
+            let resets = vk::SubmitInfo::default().command_buffers(&rewritten.resets);
+            (self.submit_own)(&resets).result().unwrap_or_else(fault);
+        }
+        let result = (self.forward)(&rewritten.batches, fence);
+        if result != vk::Result::SUCCESS {
+            fault(format_args!("the program's submit call failed: {result}"));
+        }
+        // Even after a failure the resets may be pending, and the marker is what frees them.
+        for submission in rewritten.submissions {
+            submission.submitted(self.queue).unwrap_or_else(fault);
+        }
+        result
     }
-    // Even after a failure the resets may be pending, and the marker is what frees them.
-    for submission in rewritten.submissions {
-        submission.submitted(queue).unwrap_or_else(fault);
-    }
-    let has_work = batches.iter().any(|batch| !batch.entries().is_empty());
-    let is_marked = batches.iter().any(|&(mut batch)| marks_frame_end(*batch.chain()));
-    boundaries::after_submit(has_work, rewritten.ends_frame, is_marked);
-    result
 }
 
 /// Whether a chain ends a frame by `VK_EXT_frame_boundary`.
 pub(crate) unsafe fn marks_frame_end(chain: *const c_void) -> bool {
     chain::find::<vk::FrameBoundaryEXT<'_>>(chain)
         .is_some_and(|boundary| boundary.flags.contains(vk::FrameBoundaryFlagsEXT::FRAME_END))
-}
-
-/// Notes the timeline values that a batch's `chain` has for the semaphores that it uses.
-pub(crate) unsafe fn note_timeline_values(
-    objects: &Objects,
-    chain: *const c_void,
-    waits: &[vk::Semaphore],
-    signals: &[vk::Semaphore],
-) {
-    let Some(info) = chain::find::<vk::TimelineSemaphoreSubmitInfo<'_>>(chain) else { return };
-    let awaited = array(info.p_wait_semaphore_values, info.wait_semaphore_value_count);
-    let signalled = array(info.p_signal_semaphore_values, info.signal_semaphore_value_count);
-    waits.iter().zip(awaited).for_each(|(&one, &value)| objects.use_semaphore(one, value, 0));
-    signals.iter().zip(signalled).for_each(|(&one, &value)| objects.use_semaphore(one, 0, value));
-}
-
-/// A batch of either submit call.
-pub(crate) trait Batch: Copy {
-    /// An element of its array of command buffers.
-    type Entry: Copy;
-
-    unsafe fn entries(&self) -> &[Self::Entry];
-    fn buffer(entry: &Self::Entry) -> vk::CommandBuffer;
-    fn entry(buffer: vk::CommandBuffer) -> Self::Entry;
-    fn set_entries(&mut self, entries: &[Self::Entry]);
-    fn chain(&mut self) -> &mut *const c_void;
-    unsafe fn note_semaphores(&self, objects: &Objects);
-}
-
-impl Batch for vk::SubmitInfo<'_> {
-    type Entry = vk::CommandBuffer;
-
-    unsafe fn entries(&self) -> &[Self::Entry] {
-        array(self.p_command_buffers, self.command_buffer_count)
-    }
-
-    fn buffer(entry: &Self::Entry) -> vk::CommandBuffer {
-        *entry
-    }
-
-    fn entry(buffer: vk::CommandBuffer) -> Self::Entry {
-        buffer
-    }
-
-    fn set_entries(&mut self, entries: &[Self::Entry]) {
-        (self.p_command_buffers, self.command_buffer_count) =
-            (entries.as_ptr(), entries.len() as u32);
-    }
-
-    fn chain(&mut self) -> &mut *const c_void {
-        &mut self.p_next
-    }
-
-    unsafe fn note_semaphores(&self, objects: &Objects) {
-        let waits = array(self.p_wait_semaphores, self.wait_semaphore_count);
-        let signals = array(self.p_signal_semaphores, self.signal_semaphore_count);
-        note_timeline_values(objects, self.p_next, waits, signals);
-    }
-}
-
-impl<'a> Batch for vk::SubmitInfo2<'a> {
-    type Entry = vk::CommandBufferSubmitInfo<'a>;
-
-    unsafe fn entries(&self) -> &[Self::Entry] {
-        array(self.p_command_buffer_infos, self.command_buffer_info_count)
-    }
-
-    fn buffer(entry: &Self::Entry) -> vk::CommandBuffer {
-        entry.command_buffer
-    }
-
-    fn entry(buffer: vk::CommandBuffer) -> Self::Entry {
-        vk::CommandBufferSubmitInfo::default().command_buffer(buffer)
-    }
-
-    fn set_entries(&mut self, entries: &[Self::Entry]) {
-        (self.p_command_buffer_infos, self.command_buffer_info_count) =
-            (entries.as_ptr(), entries.len() as u32);
-    }
-
-    fn chain(&mut self) -> &mut *const c_void {
-        &mut self.p_next
-    }
-
-    unsafe fn note_semaphores(&self, objects: &Objects) {
-        for wait in array(self.p_wait_semaphore_infos, self.wait_semaphore_info_count) {
-            objects.use_semaphore(wait.semaphore, wait.value, 0);
-        }
-        for signal in array(self.p_signal_semaphore_infos, self.signal_semaphore_info_count) {
-            objects.use_semaphore(signal.semaphore, 0, signal.value);
-        }
-    }
 }
 
 /// The program's batches with the library's command buffers added, and what they point at.
@@ -152,44 +84,47 @@ struct Rewritten<B: Batch> {
     /// Go first, in a call of their own.
     resets: Vec<vk::CommandBuffer>,
     submissions: Vec<Submission>,
-    ends_frame: bool,
 }
 
 impl<B: Batch> Rewritten<B> {
-    unsafe fn new(profiler: &Profiler, queue: vk::Queue, batches: &[B], recorded: Lookup) -> Self {
+    fn with_room_for(batches: usize) -> Self {
+        let (counter_passes, batches) = (Vec::with_capacity(batches), Vec::with_capacity(batches));
         let (entries, device_masks, resets, submissions) = Default::default();
-        let counter_passes = Vec::with_capacity(batches.len());
-        let mut all = Self {
-            batches: Vec::new(),
-            entries,
-            counter_passes,
-            device_masks,
-            resets,
-            submissions,
-            ends_frame: false,
-        };
-        batches.iter().for_each(|&batch| all.add(profiler, queue, batch, recorded));
-        all
+        Self { batches, entries, counter_passes, device_masks, resets, submissions }
     }
 
     unsafe fn add(
         &mut self,
         profiler: &Profiler,
-        queue: vk::Queue,
+        call: &SubmitCall<'_, B>,
         mut batch: B,
-        recorded: Lookup,
+        replayed: Option<&Replayed>,
     ) {
-        let mut entries = batch.entries().to_vec();
-        let lists = entries
-            .iter()
-            .enumerate()
-            .filter_map(|(at, entry)| Some((at, recorded(B::buffer(entry))?)));
-        let lists: Vec<(usize, Arc<Recorded>)> = lists.collect();
-        self.ends_frame |= lists.iter().any(|(_, list)| list.summary.ends_frame);
+        let (mut entries, lists): (_, Vec<(usize, Arc<Recorded>)>) =
+            match replayed.and_then(|replayed| replayed.substitute.clone()) {
+                Some((buffer, recorded)) => (vec![B::entry(buffer)], vec![(0, recorded)]),
+                None => {
+                    let recorded = |entry| (call.recording)(B::buffer(entry))?.recorder.recorded();
+                    let lists = batch
+                        .entries()
+                        .iter()
+                        .enumerate()
+                        .filter_map(|(at, one)| Some((at, recorded(one)?)));
+                    (batch.entries().to_vec(), lists.collect())
+                }
+            };
+        if lists.len() < entries.len() && replayed.is_none() && profiler.job.on_demand {
+            profiler.forget_labels(call.queue);
+        }
         let (mut extra, mut counter_pass) = (Vec::new(), None);
-        for run in lists.chunk_by(|a, b| a.1.summary.pass == b.1.summary.pass) {
+        // Replays have rows even if the program's command buffers have no lists.
+        let only_replayed = replayed.filter(|_| lists.is_empty()).map(|_| &lists[..]);
+        for run in lists.chunk_by(|a, b| a.1.summary.pass == b.1.summary.pass).chain(only_replayed)
+        {
             let together: Vec<&Recorded> = run.iter().map(|(_, list)| &**list).collect();
-            let Ok(submission) = profiler.submit(queue, &together).map_err(fault) else {
+            let Ok(Some(submission)) =
+                profiler.submit(call.queue, &together, replayed).map_err(fault)
+            else {
                 continue;
             };
             for &(position, buffer) in submission.extra_command_buffers() {
@@ -234,10 +169,14 @@ impl<B: Batch> Rewritten<B> {
         extra: &[(usize, vk::CommandBuffer)],
     ) -> Result<(), String> {
         let group = chain::find::<vk::DeviceGroupSubmitInfo<'_>>(*batch.chain());
-        let Some(group) = group.filter(|_| !extra.is_empty()) else { return Ok(()) };
+        let count = batch.entries().len();
+        let is_stale =
+            |group: &&vk::DeviceGroupSubmitInfo<'_>| group.command_buffer_count as usize != count;
+        let Some(group) = group.filter(is_stale) else { return Ok(()) };
         let mut masks =
             array(group.p_command_buffer_device_masks, group.command_buffer_count).to_vec();
         extra.iter().rev().for_each(|&(position, _)| masks.insert(position.min(masks.len()), 1));
+        masks.truncate(count);
         let copy = WritableChain::new(*batch.chain())?;
         *batch.chain() = copy.first;
         for link in chain::links(*batch.chain()).filter(|&link| (*link).s_type == group.s_type) {

@@ -12,13 +12,14 @@ use parking_lot::{RwLock, RwLockReadGuard};
 
 use super::{
     boundaries::{IS_EXITING, reset_after_fork, save_finished, with_profilers},
-    launcher::{OncePerProcess, fault, frame, guarded, is_asked_to_stop, log},
+    launcher::{OncePerProcess, fault, frame, guarded, is_asked_to_stop, job, log},
     saving::{Ending, Saver},
+    triggers,
 };
 use crate::protocol::Event;
 
 const PERIOD: Duration = Duration::from_millis(20);
-const PROGRESS_PERIOD: Duration = Duration::from_secs(1);
+const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
 
 static STARTED: OncePerProcess = OncePerProcess::new();
 static HANDLERS: Once = Once::new();
@@ -78,8 +79,10 @@ fn watch() {
         }
         if is_asked_to_stop() {
             with_profilers(|all| all.iter().for_each(|profiler| profiler.finish(Ending::Stop)));
+            triggers::report_saved(|_| true);
             return log(Event::Stopped);
         }
+        job().is_some_and(|job| job.on_demand).then(triggers::poll);
         with_profilers(|all| {
             save_finished(all, |_| false);
             all.iter().for_each(|profiler| profiler.checkpoint(Saver::Watcher));
@@ -118,6 +121,7 @@ extern "C" fn at_exit() {
             let _paused = pause();
             IS_EXITING.store(true, Relaxed);
             with_profilers(|all| all.iter().for_each(|profiler| profiler.finish(Ending::Exit)));
+            triggers::report_saved(|_| true);
         });
     }
 }

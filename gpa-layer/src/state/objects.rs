@@ -1,37 +1,62 @@
 //! A device's objects, each known from its creation to its destruction.
 
+use std::{collections::BTreeSet, sync::Arc};
+
 use ash::vk::{self, Handle};
 use dashmap::DashMap;
 
-use super::{Name, RenderPassInfo};
+use super::{
+    Name, RenderPassInfo,
+    descriptors::{DescriptorSet, SetLayout, Template},
+    image::Image,
+    resources::{Buffer, Memory},
+    shaders::Shaders,
+    stored::PipelineLayout,
+    timelines::Timelines,
+};
 
 /// What the layer must know of an object, besides its name.
 pub(crate) enum Details {
-    Buffer,
-    /// A shader module, shader object or pipeline, with the hash of its shaders if they are known.
-    Shaders(Option<u64>),
-    RenderPass(RenderPassInfo),
-    Framebuffer {
-        layers: u32,
+    Memory(Memory),
+    Buffer(Buffer),
+    /// A buffer view or an acceleration structure. The size may be `VK_WHOLE_SIZE`.
+    BufferPart {
+        buffer: vk::Buffer,
+        offset: u64,
+        size: u64,
     },
-    Image {
-        samples: u32,
-    },
+    Image(Box<Image>),
     ImageView {
         image: vk::Image,
+        range: vk::ImageSubresourceRange,
     },
-    QueryPool(vk::QueryType),
+    /// A shader module, shader object or pipeline.
+    Shaders(Shaders),
+    PipelineLayout(Arc<PipelineLayout>),
+    SetLayout(Arc<SetLayout>),
+    /// With those of its sets that are kept.
+    DescriptorPool(BTreeSet<vk::DescriptorSet>),
+    DescriptorSet(DescriptorSet),
+    Template(Arc<Template>),
+    RenderPass(Arc<RenderPassInfo>),
+    /// An imageless one has no attachments.
+    Framebuffer {
+        layers: u32,
+        attachments: Vec<vk::ImageView>,
+    },
+    QueryPool {
+        query_type: vk::QueryType,
+        count: u32,
+        statistics: vk::QueryPipelineStatisticFlags,
+    },
     CommandPool {
         family: u32,
         flags: vk::CommandPoolCreateFlags,
     },
-    /// The highest values that submitted work waits for and signals.
-    Timeline {
-        awaited: u64,
-        signalled: u64,
-    },
+    /// Each of its `images` begins as `image`.
     Swapchain {
         window: u32,
+        image: Box<Image>,
         images: Vec<vk::Image>,
     },
 }
@@ -41,17 +66,18 @@ struct Object {
     details: Details,
 }
 
-type Key = (vk::ObjectType, u64);
+pub(crate) type Key = (vk::ObjectType, u64);
 
-fn key<H: Handle>(handle: H) -> Key {
+pub(crate) fn key<H: Handle>(handle: H) -> Key {
     (H::TYPE, handle.as_raw())
 }
 
 #[derive(Default)]
 pub(crate) struct Objects {
     all: DashMap<Key, Object>,
-    /// The hash of the code behind each identifier, which stays valid when its module is gone.
-    pub(super) module_identifiers: DashMap<Vec<u8>, u64>,
+    pub(crate) timelines: Timelines,
+    /// The code behind each identifier, which stays valid when its module is gone.
+    pub(super) module_identifiers: DashMap<Vec<u8>, Shaders>,
 }
 
 impl Objects {
@@ -61,7 +87,8 @@ impl Objects {
 
     /// Call it before the object is destroyed, since its handle may then be used again at once.
     pub(crate) fn remove(&self, handle: impl Handle) -> Option<Details> {
-        let (_, Object { details, .. }) = self.all.remove(&key(handle))?;
+        let ((_, handle), Object { details, .. }) = self.all.remove(&key(handle))?;
+        self.unbind(handle, &details);
         if let Details::Swapchain { images, .. } = &details {
             images.iter().for_each(|&image| _ = self.remove(image));
         }
@@ -82,8 +109,22 @@ impl Objects {
         read(&self.all.get(&key(handle))?.details)
     }
 
-    pub(crate) fn name(&self, handle: impl Handle) -> Option<Name> {
-        Some(self.all.get(&key(handle))?.name.clone())
+    /// As [`get`](Self::get), to change them. Neither may be called again from inside.
+    pub(crate) fn change<T>(
+        &self,
+        handle: impl Handle,
+        change: impl FnOnce(&mut Details) -> Option<T>,
+    ) -> Option<T> {
+        change(&mut self.all.get_mut(&key(handle))?.details)
+    }
+
+    /// What `read` finds in each object, which it is given with the handle.
+    pub(crate) fn find_all<T>(&self, read: impl Fn(u64, &Details) -> Option<T>) -> Vec<T> {
+        self.all.iter().filter_map(|object| read(object.key().1, &object.details)).collect()
+    }
+
+    pub(crate) fn name(&self, object: Key) -> Option<Name> {
+        Some(self.all.get(&object)?.name.clone())
     }
 
     /// Names of other objects than those kept here are never shown, and so are dropped.
@@ -94,9 +135,11 @@ impl Objects {
     }
 
     /// The hash of a module, shader object or pipeline, and its name.
-    pub(crate) fn shaders(&self, handle: impl Handle) -> (Option<u64>, Option<Name>) {
+    pub(crate) fn hash_and_name(&self, handle: impl Handle) -> (Option<u64>, Option<Name>) {
         match self.all.get(&key(handle)).as_deref() {
-            Some(Object { name, details: Details::Shaders(hash) }) => (*hash, Some(name.clone())),
+            Some(Object { name, details: Details::Shaders(shaders) }) => {
+                (shaders.hash, Some(name.clone()))
+            }
             _ => (None, None),
         }
     }
@@ -104,33 +147,15 @@ impl Objects {
     /// No call creates or destroys these, so they come and go with their swapchain.
     pub(crate) fn add_swapchain_images(&self, swapchain: vk::SwapchainKHR, all: &[vk::Image]) {
         let mut new = all.to_vec();
-        match self.all.get_mut(&key(swapchain)).as_deref_mut() {
-            Some(Object { details: Details::Swapchain { images, .. }, .. }) => {
+        let image = self.change(swapchain, |details| match details {
+            Details::Swapchain { image, images, .. } => {
                 new.retain(|image| !images.contains(image));
                 images.extend(&new);
+                Some(image.clone())
             }
-            _ => return,
-        }
-        new.into_iter().for_each(|image| self.insert(image, Details::Image { samples: 1 }));
-    }
-
-    /// Notes the values that submitted work waits for and signals. Binary semaphores are ignored.
-    pub(crate) fn use_semaphore(&self, semaphore: vk::Semaphore, wait: u64, signal: u64) {
-        if let Some(Object { details: Details::Timeline { awaited, signalled }, .. }) =
-            self.all.get_mut(&key(semaphore)).as_deref_mut()
-        {
-            (*awaited, *signalled) = (wait.max(*awaited), signal.max(*signalled));
-        }
-    }
-
-    /// Whether submitted work waits for a value that only the program can still signal.
-    /// `value` reads a timeline semaphore, which is not destroyed meanwhile.
-    pub(crate) fn awaits_program(&self, value: impl Fn(vk::Semaphore) -> Option<u64>) -> bool {
-        self.all.iter().any(|object| match object.details {
-            Details::Timeline { awaited, signalled } if awaited > signalled => {
-                value(vk::Semaphore::from_raw(object.key().1)).is_some_and(|now| now < awaited)
-            }
-            _ => false,
-        })
+            _ => None,
+        });
+        let Some(image) = image else { return };
+        new.into_iter().for_each(|handle| self.insert(handle, Details::Image(image.clone())));
     }
 }

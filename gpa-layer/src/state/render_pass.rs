@@ -1,18 +1,43 @@
 //! Render passes of both kinds, described for sampling.
 
-use std::ffi::c_void;
+use std::{ffi::c_void, sync::Arc};
 
-use ash::vk::{self, RenderingFlags};
+use ash::vk::{self, ImageLayout, RenderingFlags};
 use gpa_vulkan::{Contents, RenderPass, Subpass};
 
-use super::{Details, Name, Objects};
-use crate::chain::{array, find};
+use super::{Details, Name, Objects, objects::key};
+use crate::{
+    call::Pointer,
+    chain::{array, find},
+    copy::DeepCopy,
+};
 
-/// A `VkRenderPass`: each subpass's view mask, and the samples per pixel if all agree on them.
-#[derive(Clone, Default)]
+/// The layouts that an attachment has before and after a render pass.
+#[derive(Clone, Copy)]
+pub(crate) struct AttachmentLayouts {
+    pub(crate) main: [ImageLayout; 2],
+    pub(crate) stencil: [ImageLayout; 2],
+}
+
+/// A copy of either kind of create info.
+pub(crate) struct CreateInfo {
+    pub(crate) first: Pointer,
+    _copy: DeepCopy,
+}
+
+// SAFETY: the copy is only read.
+unsafe impl Sync for CreateInfo {}
+
+/// A `VkRenderPass`.
+#[derive(Default)]
 pub(crate) struct RenderPassInfo {
-    view_masks: Vec<u32>,
+    /// For each subpass.
+    pub(crate) view_masks: Vec<u32>,
+    /// The samples per pixel, if all subpasses agree on them.
     samples: Option<u32>,
+    layouts: Vec<AttachmentLayouts>,
+    /// Absent if it could not be copied.
+    pub(crate) create_info: Option<CreateInfo>,
 }
 
 /// For each subpass of either kind of create info, the most samples of what it draws to.
@@ -39,22 +64,45 @@ impl RenderPassInfo {
     pub(crate) unsafe fn new(info: &vk::RenderPassCreateInfo<'_>) -> Self {
         let multiview = find::<vk::RenderPassMultiviewCreateInfo<'_>>(info.p_next);
         let masks = multiview.map(|views| array(views.p_view_masks, views.subpass_count));
-        Self::of_subpasses(masks.unwrap_or_default().to_vec(), subpass_samples!(info, |_| false))
+        let layouts = array(info.p_attachments, info.attachment_count).iter().map(|attachment| {
+            let main = [attachment.initial_layout, attachment.final_layout];
+            AttachmentLayouts { main, stencil: main }
+        });
+        let (masks, samples) =
+            (masks.unwrap_or_default().to_vec(), subpass_samples!(info, |_| false));
+        Self::of_parts(Pointer::to(info), masks, samples, layouts.collect())
     }
 
     pub(crate) unsafe fn new2(info: &vk::RenderPassCreateInfo2<'_>) -> Self {
         let masks = array(info.p_subpasses, info.subpass_count).iter().map(|s| s.view_mask);
         let has_own = |s: &vk::SubpassDescription2<'_>| renders_with_own_samples(s.p_next);
-        Self::of_subpasses(masks.collect(), subpass_samples!(info, has_own))
+        let layouts = array(info.p_attachments, info.attachment_count).iter().map(|attachment| {
+            let main = [attachment.initial_layout, attachment.final_layout];
+            let own = find::<vk::AttachmentDescriptionStencilLayout<'_>>(attachment.p_next);
+            let stencil =
+                own.map_or(main, |own| [own.stencil_initial_layout, own.stencil_final_layout]);
+            AttachmentLayouts { main, stencil }
+        });
+        Self::of_parts(
+            Pointer::to(info),
+            masks.collect(),
+            subpass_samples!(info, has_own),
+            layouts.collect(),
+        )
     }
 
-    fn of_subpasses(
+    unsafe fn of_parts(
+        info: Pointer,
         mut view_masks: Vec<u32>,
         samples: impl ExactSizeIterator<Item = Option<u32>>,
+        layouts: Vec<AttachmentLayouts>,
     ) -> Self {
         view_masks.resize(samples.len(), 0);
         let samples = samples.reduce(|first, next| first.filter(|_| first == next)).flatten();
-        Self { view_masks, samples }
+        let mut copy = DeepCopy::default();
+        let first = Pointer(copy.chain(info.0));
+        let create_info = (!copy.borrows()).then_some(CreateInfo { first, _copy: copy });
+        Self { view_masks, samples, layouts, create_info }
     }
 }
 
@@ -76,27 +124,34 @@ fn describe(size: vk::Extent2D, samples: Option<u32>) -> RenderPass {
 }
 
 impl Objects {
-    fn render_pass(&self, handle: vk::RenderPass) -> Option<RenderPassInfo> {
+    pub(crate) fn render_pass(&self, handle: vk::RenderPass) -> Option<Arc<RenderPassInfo>> {
         self.get(handle, |details| match details {
             Details::RenderPass(info) => Some(info.clone()),
             _ => None,
         })
     }
 
-    fn image_of(&self, view: vk::ImageView) -> Option<vk::Image> {
-        self.get(view, |details| match details {
-            Details::ImageView { image } => Some(*image),
+    /// The view and layouts of each attachment of a render pass that begins.
+    pub(crate) unsafe fn attachments(
+        &self,
+        info: &vk::RenderPassBeginInfo<'_>,
+    ) -> Vec<(vk::ImageView, AttachmentLayouts)> {
+        let given = find::<vk::RenderPassAttachmentBeginInfo<'_>>(info.p_next);
+        let given =
+            given.map(|all| array(all.p_attachments, all.attachment_count)).unwrap_or_default();
+        let layouts = &self.render_pass(info.render_pass).unwrap_or_default().layouts;
+        let pair = |details: &Details| match details {
+            Details::Framebuffer { attachments, .. } => Some(
+                attachments.iter().chain(given).copied().zip(layouts.iter().copied()).collect(),
+            ),
             _ => None,
-        })
+        };
+        self.get(info.framebuffer, pair).unwrap_or_default()
     }
 
     /// An image that no hook saw made is a swapchain's, and has one sample.
     fn samples_of(&self, image: vk::Image) -> u32 {
-        let samples = self.get(image, |details| match details {
-            Details::Image { samples } => Some(*samples),
-            _ => None,
-        });
-        samples.unwrap_or(1)
+        self.image(image, |image| image.shape.samples.as_raw()).unwrap_or(1)
     }
 
     pub(crate) fn render_pass_instance(
@@ -107,11 +162,11 @@ impl Objects {
         let (known, size) =
             (self.render_pass(info.render_pass).unwrap_or_default(), info.render_area.extent);
         let layers = self.get(info.framebuffer, |details| match details {
-            Details::Framebuffer { layers } => Some(*layers),
+            Details::Framebuffer { layers, .. } => Some(*layers),
             _ => None,
         });
-        let mut masks = known.view_masks.into_iter();
-        let names = [self.name(info.render_pass), self.name(info.framebuffer)];
+        let mut masks = known.view_masks.iter().copied();
+        let names = [self.name(key(info.render_pass)), self.name(key(info.framebuffer))];
         RenderPassInstance {
             render_pass: describe(size, known.samples)
                 .layers(layers.unwrap_or(1))
@@ -131,9 +186,10 @@ impl Objects {
         let colours = array(info.p_color_attachments, info.color_attachment_count).iter();
         let others = [info.p_depth_attachment.as_ref(), info.p_stencil_attachment.as_ref()];
         let views = colours.chain(others.into_iter().flatten()).map(|a| a.image_view);
-        let targets: Vec<_> = views.filter_map(|view| Some((view, self.image_of(view)?))).collect();
+        let targets: Vec<_> = views.filter_map(|view| Some((view, self.view(view)?.0))).collect();
         let samples = targets.iter().map(|&(_, image)| self.samples_of(image)).max();
-        let names = targets.iter().flat_map(|&(view, image)| [self.name(view), self.name(image)]);
+        let names =
+            targets.iter().flat_map(|&(view, image)| [self.name(key(view)), self.name(key(image))]);
         let (size, has) = (info.render_area.extent, |flag| info.flags.contains(flag));
         let secondaries = has(RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS)
             && !has(RenderingFlags::CONTENTS_INLINE_EXT);
@@ -157,7 +213,8 @@ impl Objects {
         info: &vk::CommandBufferInheritanceInfo<'_>,
     ) -> Subpass {
         let dynamic = find::<vk::CommandBufferInheritanceRenderingInfo<'_>>(info.p_next);
-        let of_subpass = |pass: RenderPassInfo| pass.view_masks.get(info.subpass as usize).copied();
+        let of_subpass =
+            |pass: Arc<RenderPassInfo>| pass.view_masks.get(info.subpass as usize).copied();
         let mask = self.render_pass(info.render_pass).and_then(of_subpass);
         Subpass::new().view_mask(mask.or(dynamic.map(|dynamic| dynamic.view_mask)).unwrap_or(0))
     }
@@ -168,11 +225,15 @@ mod tests {
     use ash::vk::Handle;
 
     use super::*;
+    use crate::state::image::{Image, Shape};
 
     #[test]
     fn a_swapchain_image_does_not_take_the_samples_of_the_image_whose_handle_it_has() {
         let (objects, image) = (Objects::default(), vk::Image::from_raw(1));
-        objects.insert(image, Details::Image { samples: 4 });
+        let shape =
+            Shape::new(&vk::ImageCreateInfo::default().samples(vk::SampleCountFlags::TYPE_4));
+        objects
+            .insert(image, Details::Image(Box::new(Image::new(shape, false, Default::default()))));
         assert_eq!(objects.samples_of(image), 4);
         objects.remove(image);
         assert_eq!(objects.samples_of(image), 1);

@@ -1,14 +1,75 @@
-//! The id of a pipeline or shader object: a hash of its shaders, the same in every run.
+//! What the layer knows of shaders: a hash that is the same in every run, and what they may write.
 
-use std::ffi::{CStr, c_void};
+use std::{
+    ffi::{CStr, c_void},
+    sync::Arc,
+};
 
 use ash::vk::{self, PipelineCreateFlags as Flags};
+use gpa_spirv::Reflection;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::Objects;
+use super::{Details, Objects};
 use crate::chain::{array, find};
 
 type Stage<'a> = vk::PipelineShaderStageCreateInfo<'a>;
+
+/// The code of a shader module, shader object or pipeline. The default stands for code that is not known.
+#[derive(Clone, Default)]
+pub(crate) struct Shaders {
+    pub(crate) hash: Option<u64>,
+    /// It is looked for only under replay.
+    pub(crate) reflection: Option<Arc<Reflection>>,
+}
+
+impl Shaders {
+    pub(crate) unsafe fn of_module(info: &vk::ShaderModuleCreateInfo<'_>, reflects: bool) -> Self {
+        Self::of_code(info.p_code.cast(), info.code_size, reflects)
+    }
+
+    pub(crate) unsafe fn of_object(info: &vk::ShaderCreateInfoEXT<'_>, reflects: bool) -> Self {
+        let reflects = reflects && info.code_type == vk::ShaderCodeTypeEXT::SPIRV;
+        let code = Self::of_code(info.p_code, info.code_size, reflects);
+        code.at_stage(info.stage, info.p_name, info.p_specialization_info)
+    }
+
+    unsafe fn of_code(code: *const c_void, bytes: usize, reflects: bool) -> Self {
+        // Drivers put up with code that is not aligned, and so programs give it.
+        let bytes: &[u8] = array(code.cast(), bytes as u32);
+        let words = || Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes));
+        let reflection = reflects.then(|| gpa_spirv::reflect(&words()).ok()).flatten();
+        Self { hash: Some(xxh3_64(bytes)), reflection: reflection.map(Arc::new) }
+    }
+
+    unsafe fn at_stage(
+        self,
+        stage: vk::ShaderStageFlags,
+        entry: *const std::ffi::c_char,
+        constants: *const vk::SpecializationInfo<'_>,
+    ) -> Self {
+        Self { hash: self.hash.map(|code| stage_hash(code, stage, entry, constants)), ..self }
+    }
+
+    /// Hashes are added, so a pipeline has the same one whether it is linked from libraries or not.
+    pub(crate) fn together(all: impl Iterator<Item = Self>) -> Self {
+        let (mut hash, mut sum) = (Some(0u64), Some(Reflection::default()));
+        for one in all {
+            hash = hash.zip(one.hash).map(|(sum, hash)| sum.wrapping_add(hash));
+            sum = sum.zip(one.reflection).map(|(mut sum, one)| {
+                sum.written_bindings.extend(&one.written_bindings);
+                sum.writes_addresses |= one.writes_addresses;
+                sum.writes_unbound |= one.writes_unbound;
+                sum.reads_draw_index |= one.reads_draw_index;
+                sum
+            });
+        }
+        if let Some(Reflection { written_bindings, .. }) = &mut sum {
+            written_bindings.sort_unstable();
+            written_bindings.dedup();
+        }
+        Self { hash, reflection: sum.map(Arc::new) }
+    }
+}
 
 /// The create info of any kind of pipeline.
 pub(crate) trait PipelineInfo: Copy {
@@ -69,10 +130,10 @@ unsafe fn module_identifier<'a>(stage: &Stage<'a>) -> Option<&'a [u8]> {
 }
 
 impl Objects {
-    /// Notes that the driver gave `identifier` to code with this hash.
-    pub(crate) fn identify(&self, identifier: &vk::ShaderModuleIdentifierEXT<'_>, hash: u64) {
+    /// Notes that the driver gave `identifier` to this code.
+    pub(crate) fn identify(&self, identifier: &vk::ShaderModuleIdentifierEXT<'_>, code: Shaders) {
         if let Some(bytes) = identifier.identifier.get(..identifier.identifier_size as usize) {
-            self.module_identifiers.insert(bytes.to_vec(), hash);
+            self.module_identifiers.insert(bytes.to_vec(), code);
         }
     }
 
@@ -82,36 +143,40 @@ impl Objects {
         identifiers.any(|identifier| !self.module_identifiers.contains_key(identifier))
     }
 
-    /// Stages are added, so a pipeline has the same id whether it is linked from libraries or not.
-    /// It has none if any code is unknown, as when it comes from a pipeline binary.
-    pub(crate) unsafe fn pipeline_hash(&self, info: &impl PipelineInfo) -> Option<u64> {
+    /// The code of a module, shader object or pipeline.
+    pub(crate) fn shaders(&self, handle: impl vk::Handle) -> Shaders {
+        let known = self.get(handle, |details| match details {
+            Details::Shaders(shaders) => Some(shaders.clone()),
+            _ => None,
+        });
+        known.unwrap_or_default()
+    }
+
+    /// It is unknown if any of its code is, as when it comes from a pipeline binary.
+    pub(crate) unsafe fn pipeline_shaders(
+        &self,
+        info: &impl PipelineInfo,
+        reflects: bool,
+    ) -> Shaders {
         let stages = info.stages().iter().map(|stage| {
-            let code = self.code_hash(stage)?;
-            Some(stage_hash(code, stage.stage, stage.p_name, stage.p_specialization_info))
+            let code = self.code(stage, reflects).unwrap_or_default();
+            code.at_stage(stage.stage, stage.p_name, stage.p_specialization_info)
         });
         let libraries = info.libraries().map(|all| array(all.p_libraries, all.library_count));
-        let libraries = libraries.unwrap_or_default().iter().map(|&one| self.shaders(one).0);
-        stages.chain(libraries).try_fold(0u64, |sum, hash| Some(sum.wrapping_add(hash?)))
+        Shaders::together(
+            stages.chain(libraries.unwrap_or_default().iter().map(|&one| self.shaders(one))),
+        )
     }
 
-    unsafe fn code_hash(&self, stage: &Stage<'_>) -> Option<u64> {
+    unsafe fn code(&self, stage: &Stage<'_>, reflects: bool) -> Option<Shaders> {
         match module_identifier(stage) {
-            Some(identifier) => self.module_identifiers.get(identifier).map(|hash| *hash),
+            Some(identifier) => self.module_identifiers.get(identifier).map(|code| code.clone()),
             None if stage.module == vk::ShaderModule::null() => {
-                find(stage.p_next).map(|info| module_hash(info))
+                find(stage.p_next).map(|info| Shaders::of_module(info, reflects))
             }
-            None => self.shaders(stage.module).0,
+            None => Some(self.shaders(stage.module)),
         }
     }
-}
-
-pub(crate) unsafe fn module_hash(info: &vk::ShaderModuleCreateInfo<'_>) -> u64 {
-    xxh3_64(array(info.p_code.cast(), info.code_size as u32))
-}
-
-pub(crate) unsafe fn shader_object_hash(info: &vk::ShaderCreateInfoEXT<'_>) -> u64 {
-    let code = xxh3_64(array(info.p_code.cast(), info.code_size as u32));
-    stage_hash(code, info.stage, info.p_name, info.p_specialization_info)
 }
 
 unsafe fn stage_hash(

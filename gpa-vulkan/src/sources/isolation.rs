@@ -12,7 +12,7 @@ use super::{
     timestamps::{TimestampQueries, Timestamps},
 };
 use crate::{
-    Adapter, Vulkan,
+    Adapter, Baseline, Vulkan,
     gpu::Gpu,
     queries::{PoolKind, QueryBlocks, QueryRange, QueryReader, Slots},
 };
@@ -22,10 +22,8 @@ use crate::{
 const STATISTIC: vk::QueryPipelineStatisticFlags =
     vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS;
 
-/// How many empty segments a list times for each method. The first often takes longer.
+/// How many empty segments a list times for each method or baseline. The first often takes longer.
 const CALIBRATIONS: usize = 3;
-/// Set in the begin mark of a segment that a query isolates.
-const BY_QUERY: u32 = 1 << 31;
 
 pub(super) struct Isolation;
 
@@ -57,7 +55,9 @@ impl Source for Isolation {
                 timestamps,
                 statistics: statistics.as_ref().map(QueryBlocks::new),
                 statistics_slots: Slots::default(),
-                empty_segments: Default::default(),
+                empty_segments: vec![Vec::new(); 2],
+                baseline: None,
+                calibration_of: Vec::new(),
                 active: None,
             })
         })
@@ -72,14 +72,17 @@ enum Method {
     Query,
 }
 
-/// Both marks of a segment are the slots of its timestamps, apart from [`BY_QUERY`].
+/// Both marks of a segment are the slots of its timestamps.
 struct IsolationRecorder {
     timestamps: TimestampQueries,
     /// The queries of [`Method::Query`], if the family has them. They are never read.
     statistics: Option<QueryBlocks>,
     statistics_slots: Slots,
-    /// By method, the timestamp slots of each empty segment.
-    empty_segments: [Vec<(u32, u32)>; 2],
+    /// The timestamp slots of each empty segment: for each method, and then for each baseline.
+    empty_segments: Vec<Vec<(u32, u32)>>,
+    /// The position there of the current baseline, and of each segment's calibration.
+    baseline: Option<usize>,
+    calibration_of: Vec<u32>,
     /// The query around the open segment, if it has one.
     active: Option<QueryRange>,
 }
@@ -129,6 +132,23 @@ impl IsolationRecorder {
         slot
     }
 
+    /// Times empty segments, unless it has for this position.
+    fn calibrate(
+        &mut self,
+        (gpu, commands): (&Gpu, &CommandState),
+        (position, views, method): (usize, u32, Method),
+        baseline: Option<Baseline<'_>>,
+    ) -> Result<(), Error> {
+        while self.empty_segments[position].len() < CALIBRATIONS {
+            let begin = self.begin_isolated(gpu, commands, views, method)?;
+            baseline.inspect(|baseline| (baseline.empty)());
+            let end = self.end_isolated(gpu, commands, views);
+            baseline.inspect(|baseline| (baseline.after)());
+            self.empty_segments[position].push((begin, end?));
+        }
+        Ok(())
+    }
+
     fn hold_back_later_work(&mut self, gpu: &Gpu, commands: &CommandState) {
         match self.active.take() {
             // SAFETY: the query is active, and the session rules end it in the same subpass.
@@ -167,13 +187,23 @@ impl Recorder for IsolationRecorder {
             let reason = "the program has a statistics query open, which isolation needs";
             return Ok(Begun::Declined(unmeasurable(reason)));
         }
-        while self.empty_segments[method as usize].len() < CALIBRATIONS {
-            let begin = self.begin_isolated(gpu, commands, views, method)?;
-            let end = self.end_isolated(gpu, commands, views)?;
-            self.empty_segments[method as usize].push((begin, end));
-        }
+        let position = self.baseline.unwrap_or(method as usize);
+        self.calibrate((gpu, commands), (position, views, method), None)?;
         let slot = self.begin_isolated(gpu, commands, views, method)?;
-        Ok(Begun::At(if method == Method::Query { slot | BY_QUERY } else { slot }))
+        self.calibration_of.push(position as u32);
+        Ok(Begun::At(slot))
+    }
+
+    fn set_baseline(
+        &mut self,
+        gpu: &Gpu,
+        commands: &CommandState,
+        baseline: Option<Baseline<'_>>,
+    ) -> Result<(), Error> {
+        self.baseline = baseline.map(|_| self.empty_segments.len());
+        let Some(position) = self.baseline else { return Ok(()) };
+        self.empty_segments.push(Vec::new());
+        self.calibrate((gpu, commands), (position, 1, Method::Barrier), baseline)
     }
 
     fn end(&mut self, gpu: &Gpu, commands: &CommandState, segment: End) -> Result<u32, Error> {
@@ -193,18 +223,22 @@ impl Recorder for IsolationRecorder {
         let results = reader.read(&self.timestamps.blocks)?;
         let (at, clock) = (results.by_slot(0), self.timestamps.clock);
         let span = |begin: u32, end: u32| {
-            Some(Span { begin: at((begin & !BY_QUERY) as usize)?, end: at(end as usize)? })
+            Some(Span { begin: at(begin as usize)?, end: at(end as usize)? })
         };
-        let costs = self.empty_segments.each_ref().map(|empty| {
+        let costs = self.empty_segments.iter().map(|empty| {
             let ticks = empty.iter().filter_map(|&(begin, end)| clock.ticks(span(begin, end)?));
             let mut ticks: Vec<u64> = ticks.collect();
             ticks.sort_unstable();
             ticks.get(ticks.len() / 2).copied()
         });
-        let shortened = |segment: &Segment| {
-            let cost = costs[usize::from(segment.begin & BY_QUERY != 0)]?;
+        let costs: Vec<_> = costs.collect();
+        let shortened = |(segment, &calibration): (&Segment, &u32)| {
+            let cost = costs[calibration as usize]?;
             Some(clock.shorten(span(segment.begin, segment.end)?, cost))
         };
-        Ok(Reading::Spans { clock, spans: segments.iter().map(shortened).collect() })
+        Ok(Reading::Spans {
+            clock,
+            spans: segments.iter().zip(&self.calibration_of).map(shortened).collect(),
+        })
     }
 }

@@ -10,7 +10,7 @@ use gpa_core::{
 
 use super::{statistics::StatisticsRecorder, timestamps::TimestampRecorder};
 use crate::{
-    Geometry,
+    Baseline, Geometry,
     gpu::Gpu,
     queries::{QueryBlocks, QueryRange, QueryReader},
 };
@@ -50,6 +50,16 @@ pub(crate) trait Recorder: Send + Sync {
 
     /// Closes a segment, even if it fails. Its *end mark* is any number but [`Segment::OPEN`].
     fn end(&mut self, gpu: &Gpu, commands: &CommandState, segment: End) -> Result<u32, Error>;
+
+    /// Says what surrounds the work of the segments from here on. No segment is open.
+    fn set_baseline(
+        &mut self,
+        _gpu: &Gpu,
+        _commands: &CommandState,
+        _baseline: Option<Baseline<'_>>,
+    ) -> Result<(), Error> {
+        Ok(())
+    }
 
     /// Ends the list. The command buffer may be inside a render pass.
     fn finish(&mut self, _gpu: &Gpu, _commands: &CommandState) -> Result<(), Error> {

@@ -132,7 +132,15 @@ impl<'a> Layout<'a> {
 
     pub(crate) fn add_unsubmitted<B: Backend>(&mut self, list: &'a Recording<B>) {
         let missing = Missing::new(MissingKind::NotReady, "its list was never submitted");
-        self.add_list(list, &mut || Cow::Owned(Reading::Missing(missing.clone())));
+        self.add_without_values(list, &missing);
+    }
+
+    pub(crate) fn add_without_values<B: Backend>(
+        &mut self,
+        list: &'a Recording<B>,
+        reason: &Missing,
+    ) {
+        self.add_list(list, &mut || Cow::Owned(Reading::Missing(reason.clone())));
     }
 
     /// Replaces the rows. `row_of` has, for each present one, the new row that its work counts in.

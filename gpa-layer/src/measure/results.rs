@@ -1,0 +1,86 @@
+//! From a frame that has finished to its tables.
+
+use std::error::Error;
+
+use gpa_core::{Column, Results, backend::unmeasurable};
+use gpa_counters::standard::{EXECUTION_END, EXECUTION_START};
+
+use super::{
+    Profiler,
+    frame::{Frame, Queries},
+    launcher::log_once,
+    rows::{self, QueueRows},
+    steps::Step,
+};
+use crate::protocol::Event;
+
+const STALLED: &str = "replay held the program up between its submissions; ask for it without other passes, or use --relaunch";
+const IN_PARTS: &str = "the program ended abruptly, so its work was saved in parts";
+
+/// How much of a frame is to be saved.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    Whole,
+    Part,
+}
+
+impl Profiler {
+    /// Calls `each` with every repeat and its table. `earlier` is what ran in the other passes of a
+    /// group that was not replayed.
+    pub(super) fn tables(
+        &self,
+        (step, ran, extent): (Step, &Frame, Extent),
+        earlier: &[Vec<Queries>],
+        mut each: impl FnMut(u32, Results),
+    ) -> Result<(), Box<dyn Error>> {
+        let queue_rows =
+            if extent == Extent::Part { QueueRows::Always } else { QueueRows::IfSeveral };
+        let tree = rows::tree(ran, step.frame, self.context.device(), queue_rows)?;
+        let mut deliver = |repeat, mut results: Results| {
+            results.warnings.extend(ran.submitted().find_map(|one| one.warning.clone()));
+            results.incomplete.extend(ran.incomplete.map(str::to_owned));
+            results.empty_frames.extend(results.is_empty().then_some(step.frame));
+            self.check_timeline(ran, extent, &mut results).map(|()| each(repeat, results))
+        };
+        let Some(runs) = &self.runs else {
+            return Ok(deliver(
+                step.repeat,
+                self.session.results(step.pass, &ran.queries(0), earlier, &tree)?,
+            )?);
+        };
+        for repeat in 0..self.job.repeats {
+            let own = runs.all.iter().enumerate().filter(|(_, run)| run.repeat == repeat);
+            let passes = own.map(|(position, run)| (run.pass, ran.queries(position)));
+            deliver(repeat, self.session.replayed_results(passes, &tree)?)?;
+        }
+        Ok(())
+    }
+
+    /// Makes the times missing that count from the frame's start, if they would be wrong.
+    fn check_timeline(
+        &self,
+        ran: &Frame,
+        extent: Extent,
+        results: &mut Results,
+    ) -> Result<(), gpa_core::ResultsError> {
+        let is_stalled =
+            ran.submitted().nth(1).is_some() && ran.submitted().any(|one| one.has_stalled);
+        let reason = match extent {
+            Extent::Part => IN_PARTS,
+            Extent::Whole if is_stalled => STALLED,
+            Extent::Whole => return Ok(()),
+        };
+        for name in [EXECUTION_START, EXECUTION_END] {
+            let Some(position) = results.counter_index(name) else { continue };
+            let counter = results.counters()[position].clone();
+            let missing =
+                Column::all_missing(counter.value_type, results.len(), &unmeasurable(reason));
+            results.push_column(counter, missing, None)?;
+            let pass =
+                results.passes.iter().position(|pass| pass.enabled.iter().any(|raw| raw == name));
+            pass.filter(|_| reason == STALLED)
+                .inspect(|&pass| log_once(Event::TimelineStalled(pass)));
+        }
+        Ok(())
+    }
+}

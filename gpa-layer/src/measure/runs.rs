@@ -1,0 +1,100 @@
+//! Under replay, each submission runs once for every pass and repeat.
+
+use std::sync::Arc;
+
+use ash::vk;
+use gpa_core::{PassGroup, PassSummary, backend::unmeasurable};
+use gpa_counters::standard::ISOLATED_TIME;
+
+use super::{Recorded, frame::Queries};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Run {
+    pub(crate) pass: usize,
+    pub(super) repeat: u32,
+    pub(crate) isolates: bool,
+    pub(crate) group: Option<PassGroup>,
+}
+
+/// The passes in the order in which they are taken. Isolation goes last, so that a series of
+/// launches that is cut short has the counts.
+pub(super) fn ordered(passes: &[PassSummary], groups: &[Option<PassGroup>]) -> Vec<Run> {
+    let run = |(pass, (summary, &group)): (usize, (&PassSummary, _))| Run {
+        pass,
+        repeat: 0,
+        isolates: summary.enabled == [ISOLATED_TIME],
+        group,
+    };
+    let mut runs: Vec<Run> = passes.iter().zip(groups).enumerate().map(run).collect();
+    runs.get_mut(1..).unwrap_or_default().sort_by_key(|run| run.isolates);
+    runs
+}
+
+pub(crate) struct Runs {
+    /// Repeat by repeat.
+    pub(crate) all: Vec<Run>,
+    /// The position of the one that the real run can measure, which a group's cannot be.
+    pub(crate) real: Option<usize>,
+}
+
+impl Runs {
+    pub(super) fn new(passes: &[Run], repeats: u32) -> Self {
+        let all =
+            (0..repeats).flat_map(|repeat| passes.iter().map(move |&run| Run { repeat, ..run }));
+        let alone = passes.iter().enumerate().filter(|(_, run)| run.group.is_none());
+        Self {
+            all: all.collect(),
+            real: alone.min_by_key(|(_, run)| run.isolates).map(|(at, _)| at),
+        }
+    }
+
+    /// The pass that the command buffers of the real run are recorded for.
+    pub(crate) fn real_pass(&self) -> usize {
+        self.real.map_or(0, |position| self.all[position].pass)
+    }
+
+    /// The queries of every run, with stand-ins for those that were not made.
+    pub(super) fn complete(&self, replayed: &Replayed, real: Option<&Queries>) -> Vec<Queries> {
+        let measured = |position: usize| match replayed.recorded {
+            None if Some(position) == self.real => real,
+            _ => replayed.runs.get(position)?.as_ref(),
+        };
+        let positions = 0..self.all.len();
+        let Some(model) = positions.clone().find_map(measured).or(real) else { return Vec::new() };
+        let missing = unmeasurable(replayed.failure.as_deref().unwrap_or("it was not replayed"));
+        positions
+            .map(|at| {
+                measured(at).map_or_else(|| model.without_values(missing.clone()), Queries::clone)
+            })
+            .collect()
+    }
+}
+
+/// What replay has done with one batch, before its real run.
+#[derive(Default)]
+pub(crate) struct Replayed {
+    /// By position among the runs.
+    pub(crate) runs: Vec<Option<Queries>>,
+    /// A replay's command buffer, if the rows are those and the real run measures nothing.
+    pub(crate) recorded: Option<Arc<Recorded>>,
+    /// A copy that takes the place of the batch's command buffers in the real run.
+    pub(crate) substitute: Option<(vk::CommandBuffer, Arc<Recorded>)>,
+    /// Whether the program was held up.
+    pub(crate) has_stalled: bool,
+    /// Why runs are missing.
+    failure: Option<String>,
+    pub(crate) warning: Option<String>,
+}
+
+impl Replayed {
+    /// Leaves only the real run, for a reason that ends a sentence about the batch.
+    pub(crate) fn fail(&mut self, reason: &str) {
+        (self.runs, self.recorded) = Default::default();
+        self.failure = Some(format!(
+            "its submission could not be replayed, because {reason}; --relaunch measures it"
+        ));
+        self.warning = Some(format!(
+            "a submission was measured only once, as it ran, because {reason}; --relaunch gives its other counters"
+        ));
+    }
+}

@@ -1,0 +1,218 @@
+//! The replays of one batch, and the copy that may take its place in the real run.
+
+use std::{sync::Arc, time::Instant};
+
+use ash::vk;
+use gpa_vulkan::CommandBuffer;
+
+use super::{
+    Gpu, Reason, State,
+    effects::Effects,
+    gpu::failed,
+    isolation::Pieces,
+    mapped::Mapped,
+    rerecord::{Changes, Purpose, rerecord},
+    scratch::{self, Scratch},
+    snapshot::Snapshot,
+    split::{self, Split},
+    steps::Steps,
+    waits::Patience,
+};
+use crate::measure::{Profiler, Queries, Recorded, Replayed, Run};
+
+const THREAD_WROTE: &str = "while a submission was replayed, another thread wrote mapped memory that its shaders may write too; those words were told apart by comparing the replays, and kept, but --relaunch is the sure way";
+
+pub(super) struct Replay<'a> {
+    gpu: &'a Gpu,
+    profiler: &'a Profiler,
+    queue: (vk::Queue, u32),
+    steps: &'a Steps<'a>,
+    changes: Changes,
+}
+
+impl<'a> Replay<'a> {
+    /// `queue` has its family.
+    pub(super) fn new(
+        gpu: &'a Gpu,
+        profiler: &'a Profiler,
+        queue: (vk::Queue, u32),
+        steps: &'a Steps<'a>,
+    ) -> Self {
+        Self { gpu, profiler, queue, steps, changes: Changes::default() }
+    }
+
+    /// Makes the `wanted` runs, and leaves the device as it was. No other thread uses its queues.
+    pub(super) unsafe fn run(
+        &mut self,
+        State { blocks, progress, .. }: &mut State,
+        patience: &Patience,
+        waits: &[(vk::Semaphore, u64)],
+        wanted: &[usize],
+        replayed: &mut Replayed,
+    ) -> Result<(), Reason> {
+        let (gpu, profiler, family) = (self.gpu, self.profiler, self.queue.1);
+        let (objects, Some(runs)) = (&*profiler.device.objects, &profiler.runs) else {
+            return Ok(());
+        };
+        let mut effects = Effects::of(self.steps, objects, family)?;
+        let scratch = &mut Scratch::new(gpu, objects, blocks, self.queue)?;
+        let (snapshot, mapped) = Snapshot::new(&effects, objects, family, scratch)?;
+        let mut mapped = Mapped::new(mapped, scratch)?;
+        let (restore, ()) = scratch.record(|handle| {
+            snapshot.restore(gpu, handle);
+            Ok(())
+        })?;
+        effects.queries.create_stand_ins(objects, scratch)?;
+        self.changes.queries = effects.queries;
+        if !profiler.job.regions_only && wanted.iter().any(|&run| runs.all[run].isolates) {
+            self.changes.pieces = Some(Pieces::new(self.steps, objects, scratch)?);
+        }
+
+        patience.wait_until_idle(profiler, waits, scratch)?;
+        if effects.host_events.iter().any(|&event| gpu.device.get_event_status(event) != Ok(true)) {
+            return Err("it waits for an event that the program has yet to set".into());
+        }
+        mapped.as_ref().map_or(Ok(()), |mapped| mapped.save(scratch))?;
+        scratch.run_once(|handle| {
+            gpu.barrier(handle, &effects.one_time.buffers, &effects.one_time.images);
+            snapshot.save(gpu, handle);
+        })?;
+        self.changes.one_time = effects.one_time;
+
+        let mut replay = |this: &Self, scratch: &mut Scratch<'_>, purpose: Purpose<'_>| {
+            let start = Instant::now();
+            let measured = this.replay(scratch, purpose, restore)?;
+            patience.note_run(start.elapsed());
+            mapped.as_mut().map_or(Ok(()), |mapped| mapped.undo(scratch)).map(|()| measured)
+        };
+        let mut measure = || {
+            if split::is_wanted(profiler.job) {
+                let mut split =
+                    Split::new(self.steps, objects, &effects.draw_index_readers, scratch)?;
+                if split.needs_arguments() {
+                    replay(self, scratch, Purpose::ReadArguments(&split))?;
+                }
+                replayed.warning = split.prepare(scratch)?;
+                self.changes.split = Some(split);
+            }
+            replayed.runs.resize(runs.all.len(), None);
+            for (done, &position) in wanted.iter().enumerate() {
+                progress.report(done, wanted.len());
+                let Some((recorded, queries)) =
+                    replay(self, scratch, Purpose::Measure(runs.all[position]))?
+                else {
+                    continue;
+                };
+                replayed.runs[position] = Some(queries);
+                // Without a pass for the real run, any replay has the rows.
+                if runs.real.is_none_or(|real| real == position) {
+                    replayed.recorded = Some(Arc::new(recorded));
+                }
+            }
+            Ok(())
+        };
+        let measured = measure();
+        // What threads wrote is due to them even after a failure.
+        if let Some(mapped) = mapped.as_mut().filter(|_| !scratch.is_pending)
+            && mapped.finish(scratch, |scratch| {
+                self.replay(scratch, Purpose::Compare, restore).map(drop)
+            })?
+        {
+            replayed.warning = Some(THREAD_WROTE.into());
+        }
+        measured
+    }
+
+    /// One replay, and then `restore`.
+    unsafe fn replay(
+        &self,
+        scratch: &mut Scratch<'_>,
+        purpose: Purpose<'_>,
+        restore: vk::CommandBuffer,
+    ) -> Result<Option<(Recorded, Queries)>, Reason> {
+        let (handle, recorded) = scratch.record(|handle| self.rerecord(handle, purpose))?;
+        let mut measured = None;
+        match recorded {
+            None => scratch.run(&[handle, restore])?,
+            Some(recorded) => {
+                let (submission, queries) =
+                    self.profiler.submit_replay(&recorded).map_err(|error| error.to_string())?;
+                submission
+                    .submit(scratch.queue, vk::Fence::null())
+                    .map_err(|error| error.to_string())?;
+                scratch.run(&[restore])?;
+                self.profiler.collect(&queries);
+                measured = Some((recorded, queries));
+            }
+        }
+        scratch.free(handle);
+        Ok(measured)
+    }
+
+    unsafe fn rerecord(
+        &self,
+        handle: vk::CommandBuffer,
+        purpose: Purpose<'_>,
+    ) -> Result<Option<Recorded>, Reason> {
+        let sampler =
+            |run: Option<Run>| self.profiler.sampler(CommandBuffer::new(handle, self.queue.1), run);
+        let sampler = match purpose {
+            Purpose::Measure(run) => Some(sampler(Some(run))),
+            Purpose::Substitute => Some(sampler(None)),
+            Purpose::ReadArguments(_) | Purpose::Compare => None,
+        };
+        let target = (self.gpu, &*self.profiler.device.objects, handle);
+        let recorded = sampler
+            .transpose()
+            .and_then(|sampler| rerecord(target, self.steps, &self.changes, purpose, sampler));
+        recorded.map_err(|error| error.to_string())
+    }
+
+    /// Whether barriers of the program's command buffers have been made, so that those cannot run.
+    pub(super) fn needs_substitute(&self) -> bool {
+        !self.changes.one_time.is_empty()
+    }
+
+    pub(super) unsafe fn substitute(&self) -> Result<Substitute, Reason> {
+        let pool = scratch::new_pool(self.gpu, self.queue.1)?;
+        let record = |handle| self.rerecord(handle, Purpose::Substitute)?.ok_or_else(Reason::new);
+        let made = scratch::record(self.gpu, pool, record).and_then(|(handle, recorded)| {
+            let fence = self
+                .gpu
+                .device
+                .create_fence(&Default::default(), None)
+                .map_err(failed("vkCreateFence"))?;
+            Ok(Substitute { handle, recorded: Arc::new(recorded), pool, fence })
+        });
+        made.inspect_err(|_| self.gpu.device.destroy_command_pool(pool, None))
+    }
+}
+
+/// A copy of a batch's command buffers, with all of their side effects.
+pub(super) struct Substitute {
+    pub(super) handle: vk::CommandBuffer,
+    pub(super) recorded: Arc<Recorded>,
+    pool: vk::CommandPool,
+    fence: vk::Fence,
+}
+
+impl Substitute {
+    /// Follows its submission. If its end cannot be seen, it is never freed.
+    pub(super) unsafe fn submitted(self, gpu: &Gpu, queue: vk::Queue) -> Option<Self> {
+        gpu.device.queue_submit(queue, &[], self.fence).ok().map(|()| self)
+    }
+
+    pub(super) unsafe fn free_finished(all: &mut Vec<Self>, gpu: &Gpu) {
+        all.extract_if(.., |one| gpu.device.get_fence_status(one.fence) == Ok(true))
+            .for_each(|one| one.free(gpu));
+    }
+
+    /// The program's own work has finished, and so the fence soon signals.
+    pub(super) unsafe fn free(self, gpu: &Gpu) {
+        const LIMIT_NS: u64 = 2_000_000_000;
+        if gpu.device.wait_for_fences(&[self.fence], true, LIMIT_NS) != Err(vk::Result::TIMEOUT) {
+            gpu.device.destroy_command_pool(self.pool, None);
+            gpu.device.destroy_fence(self.fence, None);
+        }
+    }
+}

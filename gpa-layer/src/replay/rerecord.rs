@@ -1,0 +1,322 @@
+//! Recording a batch's steps into one command buffer of the layer's.
+
+use ash::vk;
+use gpa_vulkan::{Baseline, Error};
+
+use super::{
+    Gpu,
+    barriers::{self, OneTimeBarriers},
+    isolation::{Broken, Piece, Pieces, Rendering},
+    queries::QueryUses,
+    split::Split,
+    steps::{Step, Steps},
+};
+use crate::{
+    call::{Call, Command, Pointer},
+    measure::{
+        Action, Recorded, Run, Sampler,
+        follow::{self, Boundary, Label},
+    },
+    state::Objects,
+};
+
+#[derive(Clone, Copy)]
+pub(super) enum Purpose<'a> {
+    Measure(Run),
+    /// A replay that finds what indirect draws draw.
+    ReadArguments(&'a Split),
+    /// A replay whose writes are compared with those of the others.
+    Compare,
+    /// The real run.
+    Substitute,
+}
+
+/// How the recorded commands differ from the program's.
+#[derive(Default)]
+pub(super) struct Changes {
+    pub(super) one_time: OneTimeBarriers,
+    pub(super) queries: QueryUses,
+    /// If draws are isolated.
+    pub(super) pieces: Option<Pieces>,
+    pub(super) split: Option<Split>,
+}
+
+/// Whether a command only shows how far the GPU has come.
+pub(super) fn is_marker(call: &Call) -> bool {
+    use Call::*;
+    matches!(
+        call,
+        SetCheckpointNV { .. }
+            | WriteBufferMarkerAMD { .. }
+            | WriteBufferMarker2AMD { .. }
+            | WriteMarkerToMemoryAMD { .. }
+    )
+}
+
+struct Recorder<'a> {
+    gpu: &'a Gpu,
+    objects: &'a Objects,
+    handle: vk::CommandBuffer,
+    steps: &'a Steps<'a>,
+    changes: &'a Changes,
+    purpose: Purpose<'a>,
+    sampler: Option<Sampler>,
+    /// Whether the program is in a render pass, and whether it suspends that at its end.
+    render_pass: Option<bool>,
+    /// That render pass, if each of its commands gets an instance.
+    broken: Option<Broken<'a>>,
+    /// The position up to which the arguments of indirect draws have been copied.
+    copied: usize,
+}
+
+pub(super) unsafe fn rerecord(
+    (gpu, objects, handle): (&Gpu, &Objects, vk::CommandBuffer),
+    steps: &Steps<'_>,
+    changes: &Changes,
+    purpose: Purpose<'_>,
+    sampler: Option<Sampler>,
+) -> Result<Option<Recorded>, Error> {
+    let mut recorder = Recorder {
+        gpu,
+        objects,
+        handle,
+        steps,
+        changes,
+        purpose,
+        sampler,
+        render_pass: None,
+        broken: None,
+        copied: 0,
+    };
+    if recorder.is_replay()
+        && changes.queries.resets().map(|reset| gpu.record(handle, reset)).count() > 0
+    {
+        gpu.barrier(handle, &[], &[]);
+    }
+    for (position, step) in steps.all.iter().enumerate() {
+        match step {
+            Step::Command(command) => recorder.add(position, command)?,
+            Step::BeginSecondary => recorder.sample(Sampler::begin_inlined)?,
+            Step::EndCommandBuffer => recorder.sample(Sampler::end_commands)?,
+        }
+    }
+    Ok(recorder.sampler.map(Sampler::end))
+}
+
+impl<'a> Recorder<'a> {
+    fn is_replay(&self) -> bool {
+        !matches!(self.purpose, Purpose::Substitute)
+    }
+
+    fn sample(&mut self, act: impl FnOnce(&mut Sampler) -> Result<(), Error>) -> Result<(), Error> {
+        self.sampler.as_mut().map_or(Ok(()), act)
+    }
+
+    /// Lets the sampler act around what `record` records for a command.
+    unsafe fn around(&mut self, command: &Command, record: impl FnOnce()) -> Result<(), Error> {
+        let objects = self.objects;
+        self.sample(|sampler| sampler.before(objects, command))?;
+        record();
+        self.sample(|sampler| sampler.after(objects, &command.call))
+    }
+
+    unsafe fn add(&mut self, position: usize, command: &'a Command) -> Result<(), Error> {
+        use Call::*;
+        let (gpu, handle, changes, call) = (self.gpu, self.handle, self.changes, &command.call);
+        let record = move |call| gpu.commands.record(handle, &Command { call, ..*command });
+        if let Some(action) = Action::of(call) {
+            return self.add_action(position, command, &action);
+        }
+        if let Some(boundary) = Boundary::of(call) {
+            return self.add_boundary(position, command, boundary);
+        }
+        match call {
+            // Each instance follows a full barrier.
+            PipelineBarrier { .. } | PipelineBarrier2 { .. } if self.broken.is_some() => {}
+            PipelineBarrier { .. } | PipelineBarrier2 { .. } => {
+                changes.one_time.rewrite(position, *call, self.is_replay(), record)
+            }
+            _ if !self.is_replay() => return self.around(command, || record(*call)),
+            // It does for a wait inside a render pass, where no such barrier may stand.
+            SetEvent { .. } | SetEvent2 { .. } => gpu.barrier(handle, &[], &[]),
+            WaitEvents { .. } | WaitEvents2 { .. } if self.render_pass.is_none() => {
+                barriers::without_events(call, |barrier| gpu.record(handle, barrier));
+            }
+            WaitEvents { .. } | WaitEvents2 { .. } | ResetEvent { .. } | ResetEvent2 { .. } => {}
+            SetRenderingAttachmentLocations { .. } | SetRenderingInputAttachmentIndices { .. }
+                if let Some(broken) = &mut self.broken =>
+            {
+                broken.set(command)
+            }
+            _ if is_marker(call) => {}
+            // The driver's labels would be left open again by each replay.
+            _ if Label::of(call).is_some() => return self.around(command, || {}),
+            _ => match changes.queries.replayed(call) {
+                Some(None) => {}
+                replayed => {
+                    return self.around(command, || record(replayed.flatten().unwrap_or(*call)));
+                }
+            },
+        }
+        Ok(())
+    }
+
+    unsafe fn add_action(
+        &mut self,
+        position: usize,
+        command: &Command,
+        action: &Action,
+    ) -> Result<(), Error> {
+        let (gpu, handle, changes) = (self.gpu, self.handle, self.changes);
+        let record = |call| gpu.commands.record(handle, &Command { call, ..*command });
+        let split = changes.split.as_ref().filter(|_| self.is_replay());
+        match split.and_then(|split| split.draws(position)) {
+            Some(draws) => draws.all.iter().zip(0..).try_for_each(|(&draw, index)| {
+                let action = Action::of_single_draw(index, draw);
+                self.add_work(command, &action, || draws.record(gpu, handle, &command.call, index))
+            }),
+            None if self.is_replay()
+                && matches!(command.call, Call::CopyQueryPoolResults { .. }) =>
+            {
+                self.add_work(command, action, || {
+                    changes.queries.copy(position, &command.call, record)
+                })
+            }
+            None => self.add_work(command, action, || gpu.commands.record(handle, command)),
+        }
+    }
+
+    /// One sample, with what `record` records.
+    unsafe fn add_work(
+        &mut self,
+        command: &Command,
+        action: &Action,
+        record: impl FnOnce(),
+    ) -> Result<(), Error> {
+        let objects = self.objects;
+        self.sample(|sampler| sampler.begin_action(objects, command.name, action))?;
+        match &self.broken {
+            Some(broken) => broken.instance(Piece::Middle, record),
+            None => record(),
+        }
+        self.sample(Sampler::end_action)?;
+        self.broken.as_ref().inspect(|_| self.gpu.barrier(self.handle, &[], &[]));
+        Ok(())
+    }
+
+    unsafe fn add_boundary(
+        &mut self,
+        position: usize,
+        command: &Command,
+        boundary: Boundary,
+    ) -> Result<(), Error> {
+        let (gpu, handle) = (self.gpu, self.handle);
+        let is_suspended = match boundary {
+            Boundary::Begin => return self.begin_render_pass(position, command),
+            Boundary::Next(_) => false,
+            Boundary::End => self.render_pass.take() == Some(true),
+        };
+        match (&mut self.broken, boundary) {
+            (Some(broken), Boundary::Next(_)) => broken.next_subpass(),
+            (Some(broken), _) => {
+                broken.instance(Piece::Last, || {});
+                gpu.barrier(handle, &[], &[]);
+                self.broken = None;
+                self.sample(|sampler| {
+                    sampler.set_baseline(None).and_then(|()| sampler.end_render_pass_row())
+                })?;
+            }
+            (None, _) => {
+                self.add_inline(command)?;
+                // The next part is a render pass of its own.
+                (is_suspended && self.pieces().is_some()).then(|| gpu.barrier(handle, &[], &[]));
+            }
+        }
+        if let Purpose::ReadArguments(split) = self.purpose
+            && self.render_pass.is_none()
+            && !is_suspended
+        {
+            split.copy_arguments(
+                gpu,
+                handle,
+                std::mem::replace(&mut self.copied, position)..position,
+            );
+        }
+        Ok(())
+    }
+
+    fn pieces(&self) -> Option<&'a Pieces> {
+        self.changes
+            .pieces
+            .as_ref()
+            .filter(|_| matches!(self.purpose, Purpose::Measure(Run { isolates: true, .. })))
+    }
+
+    unsafe fn begin_render_pass(
+        &mut self,
+        position: usize,
+        command: &Command,
+    ) -> Result<(), Error> {
+        let (gpu, handle, objects) = (self.gpu, self.handle, self.objects);
+        let rendering = match command.call {
+            Call::BeginRendering { pRenderingInfo } => {
+                Some(pRenderingInfo.get::<vk::RenderingInfo<'_>>())
+            }
+            _ => None,
+        };
+        self.render_pass =
+            Some(rendering.is_some_and(|info| info.flags.contains(vk::RenderingFlags::SUSPENDING)));
+        let Some(pieces) = self.pieces() else { return self.add_inline(command) };
+        let Some(broken) =
+            pieces.broken((gpu, handle), self.steps, position, objects, &self.changes.queries)
+        else {
+            let whole = rendering.map(|info| Rendering::new(info, Piece::Whole));
+            return self.add_inline(&Command {
+                call: whole.as_ref().map_or(command.call, Rendering::call),
+                ..*command
+            });
+        };
+        broken.instance(Piece::First, || {});
+        gpu.barrier(handle, &[], &[]);
+        let baseline = Baseline {
+            empty: &|| broken.instance(Piece::Middle, || {}),
+            after: &|| gpu.barrier(handle, &[], &[]),
+        };
+        if let Some((sampler, instance)) =
+            self.sampler.as_mut().zip(follow::instance(&command.call, objects))
+        {
+            sampler.begin_render_pass_row(&instance)?;
+            sampler.set_baseline(Some(baseline))?;
+        }
+        self.broken = Some(broken);
+        Ok(())
+    }
+
+    /// Records a boundary of a render pass whose secondaries' commands now stand in it.
+    unsafe fn add_inline(&mut self, &Command { name, mut call }: &Command) -> Result<(), Error> {
+        let (subpass, rendering);
+        match &mut call {
+            Call::BeginRenderPass { contents, .. } | Call::NextSubpass { contents } => {
+                *contents = vk::SubpassContents::INLINE
+            }
+            Call::BeginRenderPass2 { pSubpassBeginInfo: info, .. }
+            | Call::NextSubpass2 { pSubpassBeginInfo: info, .. } => {
+                subpass =
+                    info.get::<vk::SubpassBeginInfo<'_>>().contents(vk::SubpassContents::INLINE);
+                *info = Pointer::to(&subpass);
+            }
+            Call::BeginRendering { pRenderingInfo: info } => {
+                use vk::RenderingFlags as Flags;
+                let given = info.get::<vk::RenderingInfo<'_>>();
+                rendering = given.flags(
+                    given.flags
+                        & !(Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS | Flags::CONTENTS_INLINE_EXT),
+                );
+                *info = Pointer::to(&rendering);
+            }
+            _ => {}
+        }
+        let (gpu, handle, command) = (self.gpu, self.handle, Command { name, call });
+        self.around(&command, || gpu.commands.record(handle, &command))
+    }
+}
