@@ -14,6 +14,8 @@ mod run;
 mod show;
 mod source;
 mod stream;
+#[cfg(target_os = "linux")]
+mod trigger;
 
 use std::process::ExitCode;
 
@@ -42,6 +44,9 @@ enum Command {
     /// Profile a Vulkan program, and show its costliest draws
     #[cfg(target_os = "linux")]
     Run(run::Args),
+    /// Make a `gpa run --on-demand` capture a frame, and print its number
+    #[cfg(target_os = "linux")]
+    Trigger(trigger::Args),
     /// Print a capture as a table, CSV, JSON, a trace or an HTML page
     Show(show::Args),
     /// Compare two captures, and fail if a counter rose too far
@@ -66,6 +71,8 @@ fn main() -> ExitCode {
         Command::Stream(args) => stream::run(args),
         #[cfg(target_os = "linux")]
         Command::Run(args) => run::run(args),
+        #[cfg(target_os = "linux")]
+        Command::Trigger(args) => trigger::run(args),
         Command::Show(args) => show::run(args),
         Command::Diff(args) => diff::run(args),
     };

@@ -68,6 +68,12 @@ pub(crate) fn check_capture_path(path: &Path) -> anyhow::Result<()> {
     }
 }
 
+/// Whether writing to `path` again replaces what it holds. A pipe or a descriptor would get both.
+#[cfg(target_os = "linux")]
+pub(crate) fn can_be_replaced(path: &Path) -> bool {
+    path != "-" && gpa_report::is_replaceable(path)
+}
+
 /// The extension of an output file, in lower case, from which a format can be guessed.
 pub(crate) fn extension(file: Option<&Path>) -> String {
     file.and_then(Path::extension).unwrap_or_default().to_string_lossy().to_lowercase()

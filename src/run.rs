@@ -1,12 +1,19 @@
-//! `gpa run`: starts a program under the layer once per pass, and joins what each launch measured.
+//! `gpa run`: starts a program under the layer, and shows and saves what was measured.
 
 use std::{
-    ffi::OsString, io, ops::RangeInclusive, path::PathBuf, process::ExitCode, time::Duration,
+    ffi::OsString,
+    io,
+    ops::RangeInclusive,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    time::Duration,
 };
 
 use anyhow::{Context, bail};
 use gpa_core::Results;
-use gpa_launch::{Boundary, MAX_REPEATS, Monitor, Options, Profile};
+use gpa_launch::{
+    Boundary, Captured, Key, MAX_REPEATS, Monitor, Options, Profile, Status, StatusLine,
+};
 use gpa_report::{Capture, TableOptions};
 
 use crate::{interrupt, list, output};
@@ -24,11 +31,20 @@ pub(crate) struct Args {
     /// The frames to capture, counted from 0, both ends included [default: 5, or the last before it]
     #[arg(long, value_name = "A[..B]", value_parser = frames)]
     frames: Option<RangeInclusive<u32>>,
+    /// Let the program run on, and capture a frame for each press of the key or `gpa trigger`
+    #[arg(long)]
+    on_demand: bool,
+    /// The key for --on-demand: an X keysym such as Print, after any of Ctrl+, Shift+ and Alt+
+    #[arg(long, value_name = "KEY", requires = "on_demand", default_value_t)]
+    key: Key,
+    /// Capture a frame this long after the start, and end the program unless --on-demand: 30s, 2min
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    after: Option<Duration>,
     /// What ends a frame: present, submit or label:NAME
     #[arg(long, value_name = "BOUNDARY", value_parser = boundary, default_value = "present")]
     frame_boundary: Boundary,
     /// Of the processes that the program starts, measure the one of this name or number [default:
-    /// the first to reach the frames]
+    /// the first to reach the frames; with triggers, the newest that ends frames]
     #[arg(long, value_name = "NAME")]
     process: Option<String>,
     /// Of several windows, let the presents of this one end the frames; counted from 0
@@ -40,12 +56,18 @@ pub(crate) struct Args {
     /// Measure each pass N times, and keep the median, minimum and range
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_REPEATS)))]
     repeat: u32,
-    /// Start the program once, and take the passes from consecutive frames
+    /// Start the program for each pass, in place of replaying the frame
+    #[arg(long)]
+    relaunch: bool,
+    /// Take the passes from consecutive frames, in place of replaying the frame
     #[arg(long)]
     one_run: bool,
     /// Sample only render passes and debug labels
     #[arg(long)]
     regions_only: bool,
+    /// Give a row to each draw of a multi-draw or indirect draw
+    #[arg(long)]
+    split_draws: bool,
     /// How many of the costliest samples to print
     #[arg(long, value_name = "N", default_value_t = 20)]
     top: usize,
@@ -74,58 +96,105 @@ fn boundary(text: &str) -> Result<Boundary, String> {
     }
 }
 
-struct Terminal;
+struct Terminal<'a> {
+    args: &'a Args,
+    status: StatusLine,
+}
 
-impl Monitor for Terminal {
+impl Monitor for Terminal<'_> {
     fn note(&self, line: &str) {
+        self.status.show(None);
         output::note(line);
     }
 
     fn is_interrupted(&self) -> bool {
         interrupt::happened()
     }
+
+    fn status(&self, status: Option<Status>) {
+        self.status.show(status);
+    }
+
+    fn captured(&self, Captured { number, frame, all, .. }: Captured) -> Result<(), String> {
+        self.note(&format!("captured frame {number}"));
+        // A pipe takes one capture, at the end.
+        let file = self.args.output.as_deref().filter(|file| output::can_be_replaced(file));
+        let (frame, derived) = self.args.capture(frame);
+        let saved = file.map_or(Ok(()), |file| save(file, &self.args.capture(all).0));
+        saved.and(self.args.show(&frame)).and(derived).map_err(|error| format!("{error:#}"))
+    }
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.output.as_deref().map_or(Ok(()), output::check_capture_path)?;
-    let mut options =
-        Options::new(&args.program, list::items(&args.counters.join(","), |_| false)?);
-    options.frames = args.frames.clone();
-    options.frame_boundary = args.frame_boundary.clone();
-    options.process = args.process.clone();
-    options.window = args.window;
-    options.timeout = args.timeout;
-    options.repeat = args.repeat;
-    options.one_run = args.one_run;
-    options.regions_only = args.regions_only;
+    let options = args.options()?;
     interrupt::catch()?;
-    let Profile { results, failure, .. } = gpa_launch::profile(&options, &Terminal)?;
-    let has_rows = !results.is_empty();
-    deliver(&args, results)?;
+    let terminal = Terminal { args: &args, status: StatusLine::default() };
+    let Profile { results, failure, .. } = gpa_launch::profile(&options, &terminal)?;
+    // The measurements are saved and shown even if a formula or the file is at fault.
+    let (capture, derived) = args.capture(results);
+    let saved = args.output.as_deref().map_or(Ok(()), |file| save(file, &capture));
+    if !args.on_demand {
+        args.show(&capture)?;
+    }
+    saved.and(derived)?;
     match failure {
         Some(failure) => bail!("{failure}; what was collected until then is kept"),
-        None if !has_rows => {
+        None if capture.results.is_empty() => {
             bail!("nothing was measured: the frame holds no draw, dispatch or transfer")
         }
         None => Ok(ExitCode::SUCCESS),
     }
 }
 
-/// Saves and shows the measurements, even if a formula or the file is at fault.
-fn deliver(args: &Args, results: Results) -> anyhow::Result<()> {
-    let mut capture = Capture::new(results);
-    capture.program = args.program.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let derived = args.derive.iter().try_for_each(|definition| capture.derive(definition));
-    let file = args.output.as_deref();
-    let saved = file.map_or(Ok(()), |_| output::deliver(file, &[], |out| capture.write(out)));
-    let table = |out: &mut dyn io::Write| {
-        gpa_report::write_table(&capture.results, &TableOptions::new().top(args.top), out)
-    };
-    match file {
-        // Where standard error fails, there is nowhere left to say so.
-        Some(file) if file == "-" => _ = table(&mut io::stderr().lock()),
-        _ => output::print(table)?,
+fn save(file: &Path, capture: &Capture) -> anyhow::Result<()> {
+    output::deliver(Some(file), &[], |out| capture.write(out))
+}
+
+impl Args {
+    fn options(&self) -> anyhow::Result<Options> {
+        let mut options =
+            Options::new(&self.program, list::items(&self.counters.join(","), |_| false)?);
+        options.frames = self.frames.clone();
+        options.on_demand = self.on_demand;
+        options.key = Some(self.key.clone());
+        options.after = self.after;
+        options.frame_boundary = self.frame_boundary.clone();
+        options.process = self.process.clone();
+        options.window = self.window;
+        options.timeout = self.timeout;
+        options.repeat = self.repeat;
+        options.relaunch = self.relaunch;
+        options.one_run = self.one_run;
+        options.regions_only = self.regions_only;
+        options.split_draws = self.split_draws;
+        Ok(options)
     }
-    saved?;
-    derived.context("--derive")
+
+    /// The capture, and whether it has all of the derived counters.
+    fn capture(&self, results: Results) -> (Capture, anyhow::Result<()>) {
+        let mut capture = Capture::new(results);
+        capture.program =
+            self.program.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let derived = self.derive.iter().try_for_each(|definition| capture.derive(definition));
+        (capture, derived.context("--derive"))
+    }
+
+    fn show(&self, capture: &Capture) -> anyhow::Result<()> {
+        let table = |out: &mut dyn io::Write| {
+            gpa_report::write_table(
+                &capture.results,
+                &TableOptions::new().top(self.top),
+                &mut *out,
+            )?;
+            // Another table may follow.
+            if self.on_demand { writeln!(out) } else { Ok(()) }
+        };
+        match &self.output {
+            // Where standard error fails, there is nowhere left to say so.
+            Some(file) if file == "-" => _ = table(&mut io::stderr().lock()),
+            _ => output::print(table)?,
+        }
+        Ok(())
+    }
 }

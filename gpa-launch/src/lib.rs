@@ -1,6 +1,7 @@
 //! Starting a program to profile, and ending it with all that it started, but nothing else.
 //!
-//! [`profile`] does what `gpa run` does, and [`Program`] is its handling of processes.
+//! [`profile`] does what `gpa run` does, and [`Program`] is its handling of processes. [`trigger`]
+//! is `gpa trigger`.
 //!
 //! ```no_run
 //! use gpa_launch::{Options, profile};
@@ -20,8 +21,16 @@
 //! its terminal is restored, even if your process is killed. This crate is empty outside Linux.
 #![cfg(target_os = "linux")]
 
+mod key;
 mod linux;
 mod profile;
+mod status;
+mod trigger;
 
+pub use key::{Key, KeyError};
 pub use linux::{Program, supervise_if_asked};
-pub use profile::{Boundary, Error, MAX_FRAMES, MAX_REPEATS, Monitor, Options, Profile, profile};
+pub use profile::{
+    Boundary, Captured, Error, MAX_FRAMES, MAX_REPEATS, Monitor, Options, Profile, profile,
+};
+pub use status::{Replay, Status, StatusLine};
+pub use trigger::{TriggerError, trigger};

@@ -17,11 +17,10 @@ pub fn write_file(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     let path = path.as_ref();
-    let existing = fs::metadata(path).ok();
-    if names_a_descriptor(path) || existing.as_ref().is_some_and(|file| !file.is_file()) {
+    if !is_replaceable(path) {
         return buffered(File::options().append(true).open(path)?, |out| write(out));
     }
-    let target = follow_links(path)?;
+    let (existing, target) = (fs::metadata(path).ok(), follow_links(path)?);
     if existing.is_some() {
         // Renaming would replace even a file that its owner has protected.
         File::options().append(true).open(&target)?;
@@ -36,6 +35,11 @@ pub fn write_file(
     draft.as_file().sync_all()?;
     draft.persist(&target)?;
     Ok(())
+}
+
+/// Whether [`write_file`] replaces what is at `path`, and does not add to it.
+pub fn is_replaceable(path: &Path) -> bool {
+    !names_a_descriptor(path) && fs::metadata(path).ok().is_none_or(|file| file.is_file())
 }
 
 /// Unlike `fs::canonicalize`, this follows a link to a file that is yet to be made.

@@ -50,6 +50,7 @@ pub use view::{GroupBy, TableOptions};
 // Shared with the `gpa` command, and not for outside use.
 #[doc(hidden)]
 pub use self::{
+    file::is_replaceable,
     json::escape_json,
     text::{Align, TextTable, escape_controls},
 };

@@ -1,7 +1,9 @@
 //! The caller's side of a supervised program. The two talk over a socket, a line at a time.
 
+pub(crate) mod keyboard;
+pub(crate) mod sockets;
 mod supervisor;
-mod terminal;
+pub(crate) mod terminal;
 
 use std::{
     fs,
@@ -126,6 +128,21 @@ impl Drop for Program {
         }
         _ = self.supervisor.wait();
     }
+}
+
+/// A process, its parent, and so on.
+pub(crate) fn lineage(process: u32) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(process), |id| {
+        let status = fs::read(format!("/proc/{id}/status")).ok()?;
+        let status = String::from_utf8_lossy(&status);
+        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+    })
+}
+
+/// The words that a process was started with.
+pub(crate) fn command_line(process: u32) -> String {
+    let words = fs::read(format!("/proc/{process}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&words).trim_end_matches('\0').replace('\0', " ")
 }
 
 fn descendants(parent: u32) -> Vec<u32> {

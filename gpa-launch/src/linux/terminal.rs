@@ -1,4 +1,4 @@
-//! The terminal's settings, which a program that is ended from outside cannot put back.
+//! Whose the terminal is, and its settings, which a program that is ended from outside cannot put back.
 
 use std::{
     fs::File,
@@ -10,6 +10,11 @@ use rustix::{
     process::getpgrp,
     termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr},
 };
+
+/// Whether no other job is in the foreground of this terminal.
+pub(crate) fn is_foreground(terminal: impl AsFd) -> bool {
+    tcgetpgrp(terminal).map_or(true, |foreground| foreground == getpgrp())
+}
 
 pub(super) struct SavedTerminal {
     terminal: OwnedFd,
@@ -31,7 +36,7 @@ impl SavedTerminal {
 
     /// A background job that changes the settings is stopped.
     fn is_ours(&self) -> bool {
-        tcgetpgrp(&self.terminal).map_or(true, |foreground| foreground == getpgrp())
+        is_foreground(&self.terminal)
     }
 
     pub(super) fn restore(&self) {

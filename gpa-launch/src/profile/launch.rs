@@ -14,6 +14,7 @@ use super::{
     Error, Monitor, Options,
     layer::Layer,
     process::{Activity, Choice, Process, Processes},
+    progress::Progress,
 };
 use crate::Program;
 
@@ -67,13 +68,19 @@ pub(super) struct Launcher<'a> {
 }
 
 /// A launch that is going on.
-struct Running {
-    program: Program,
+pub(super) struct Running {
+    /// It is ended before its folder is removed.
+    pub(super) program: Program,
+    pub(super) folder: TempDir,
     log: Log,
-    processes: Processes,
-    start: Instant,
+    pub(super) processes: Processes,
+    pub(super) start: Instant,
     /// Since when only processes that do not use Vulkan have been left.
     orphaned: Option<Instant>,
+}
+
+pub(super) fn cannot_write(error: io::Error) -> Error {
+    Error::System(format!("cannot write in {}", env::temp_dir().display()), error)
 }
 
 impl Launcher<'_> {
@@ -81,47 +88,73 @@ impl Launcher<'_> {
         self.options.program[0].to_string_lossy().into_owned()
     }
 
-    /// Runs the program until the layer is done or it has ended.
-    pub(super) fn launch(&self, request: &Request) -> Result<Finished, Error> {
-        let cannot_write =
-            || Error::system(format!("cannot write in {}", env::temp_dir().display()));
-        let lost = || Error::system(format!("lost track of {}", self.name()));
+    pub(super) fn first_request(&self) -> Request {
+        let choice = self.options.process.clone().map_or(Choice::Any, Choice::Given);
+        Request { job: self.options.first_job(), choice, patience: Duration::ZERO }
+    }
+
+    pub(super) fn start(&self, job: &Job) -> Result<Running, Error> {
         let prepare = || -> io::Result<(Log, TempDir)> {
             let work = TempDir::new_in(self.layer.folder())?;
-            fs::write(work.path().join(protocol::JOB_FILE), serde_json::to_vec(&request.job)?)?;
+            fs::write(work.path().join(protocol::JOB_FILE), serde_json::to_vec(job)?)?;
+            fs::write(work.path().join(protocol::TRIGGER_FILE), "")?;
             Ok((Log::create(work.path())?, work))
         };
-        let (log, folder) = prepare().map_err(cannot_write())?;
+        let (log, folder) = prepare().map_err(cannot_write)?;
         let mut command = Command::new(&self.options.program[0]);
         self.layer.enable(command.args(&self.options.program[1..]), folder.path());
         let program = Program::start(&command, Some(self.layer.folder()))
             .map_err(Error::system(format!("cannot start {}", self.name())))?;
-
         let (processes, start) = (Processes::default(), Instant::now());
-        let mut running = Running { program, log, processes, start, orphaned: None };
-        let mut hint_at = Some(start + HINT_AFTER);
+        Ok(Running { program, folder, log, processes, start, orphaned: None })
+    }
+
+    /// Reads what the layer has reported, and says why the launch is over, if it is.
+    pub(super) fn poll(
+        &self,
+        running: &mut Running,
+        request: &Request,
+    ) -> Result<Option<Stop>, Error> {
+        running.poll(request, self).map_err(|error| self.lost(error))
+    }
+
+    fn lost(&self, error: io::Error) -> Error {
+        Error::System(format!("lost track of {}", self.name()), error)
+    }
+
+    /// Runs the program until the layer is done or it has ended.
+    pub(super) fn launch(&self, request: &Request) -> Result<Finished, Error> {
+        let mut running = self.start(&request.job)?;
+        let mut hint_at = Some(running.start + HINT_AFTER);
+        let mut progress = Progress::new(self.monitor);
         let stop = loop {
-            if let Some(stop) = running.poll(request, self).map_err(|error| lost()(error))? {
+            if let Some(stop) = self.poll(&mut running, request)? {
                 break stop;
             }
+            let chosen = request.choice.among(&running.processes);
+            let furthest = chosen.into_iter().map(|(_, process)| process).max_by_key(|p| p.frames);
+            // A program without frames has no known end, and often prints as it goes.
+            progress.show(furthest.filter(|p| p.frames > 0 && p.replay.is_some()));
             if hint_at.take_if(|at| Instant::now() > *at).is_some() {
-                let chosen = request.choice.among(&running.processes);
-                let furthest =
-                    chosen.into_iter().map(|(_, process)| process).max_by_key(|p| p.frames);
                 self.monitor.note(&hint(&self.name(), &request.job, furthest));
             }
             thread::sleep(POLL);
         };
         if matches!(stop, Stop::TimedOut(_) | Stop::Interrupted) {
-            fs::write(folder.path().join(protocol::STOP_FILE), "").map_err(cannot_write())?;
-            running.wait_for_saves().map_err(lost())?;
+            fs::write(running.folder.path().join(protocol::STOP_FILE), "").map_err(cannot_write)?;
+            running.wait_for_saves().map_err(|error| self.lost(error))?;
         }
-        let Running { program, processes, .. } = running;
-        Ok(Finished { folder, processes, stop, program: program.id(), duration: start.elapsed() })
+        Ok(running.finish(stop))
     }
 }
 
 impl Running {
+    /// Ends the program.
+    pub(super) fn finish(self, stop: Stop) -> Finished {
+        let Self { program, folder, processes, start, .. } = self;
+        Finished { folder, processes, stop, program: program.id(), duration: start.elapsed() }
+    }
+
     fn read_log(&mut self) -> io::Result<()> {
         self.log.read()?.into_iter().for_each(|message| self.processes.add(message));
         Ok(())
@@ -153,6 +186,7 @@ impl Running {
         let is_refused = chosen.iter().any(|process| !process.refusals.is_empty())
             && chosen.iter().all(|process| process.devices.is_empty());
         let is_done = match &request.choice {
+            _ if request.job.on_demand => false,
             Choice::Same(signatures) => signatures.iter().all(|signature| {
                 let is_patient = self.start.elapsed() < request.patience;
                 let find = if is_patient { Processes::find_exactly } else { Processes::find };
@@ -193,7 +227,9 @@ impl Running {
             self.read_log()?;
             let is_saving = |process: &Process| {
                 let is_running = running.iter().any(|&(id, _)| id == process.id);
-                is_running && process.has_device(Activity::Busy) && !process.has_stopped
+                let has_worked =
+                    [Activity::Busy, Activity::Idle].map(|one| process.has_device(one));
+                is_running && has_worked.contains(&true) && !process.has_stopped
             };
             if !self.processes.all.iter().any(is_saving) || Instant::now() > deadline {
                 return Ok(());
@@ -215,6 +251,9 @@ fn hint(name: &str, job: &Job, furthest: Option<&Process>) -> String {
                 && job.boundary == Boundary::Present =>
         {
             format!("{name} has no window, so it is measured as one frame, until it ends")
+        }
+        Some(Process { frames, replay: Some(_), .. }) => {
+            format!("still replaying frame {frames}; fewer counters or repeats take less time")
         }
         Some(Process { frames, .. }) => format!(
             "still waiting for frame {}, after {frames} frames; see --frames, --frame-boundary and --timeout, or press Ctrl-C to keep what there is",

@@ -1,21 +1,26 @@
-//! Profiling an unchanged Vulkan program: a launch under the layer for each pass, and one table.
+//! Profiling an unchanged Vulkan program: its launches under the layer, and one table.
 
+mod diagnosis;
 mod gaps;
 mod launch;
 mod layer;
+mod monitor;
 mod options;
 mod outcome;
+mod parts;
 mod process;
+mod progress;
 mod series;
-
-use std::collections::{BTreeMap, HashSet};
+mod table;
+mod timeline;
+mod triggered;
 
 use gpa_core::Results;
-use gpa_report::{MergeError, Merged, Merger};
+use gpa_report::Merged;
 use launch::Launcher;
 use layer::Layer;
-pub use options::{Boundary, Error, MAX_FRAMES, MAX_REPEATS, Monitor, Options};
-use outcome::{Device, Outcome};
+pub use monitor::{Captured, Monitor};
+pub use options::{Boundary, Error, MAX_FRAMES, MAX_REPEATS, Options};
 
 const USED_UP_INPUT: &str = "standard input is a pipe, so what the first launch read of it did not reach the others; redirect it from a file, or use --one-run";
 
@@ -30,16 +35,19 @@ pub struct Profile {
     pub failure: Option<String>,
 }
 
-/// Starts a program under gpa's Vulkan layer, once for each pass, and merges what it measured.
-/// This is `gpa run`.
+/// Starts a program under gpa's Vulkan layer, and gives what it measured. This is `gpa run`.
 ///
 /// The program shares the caller's folder, environment and standard input; if that is a file, it is
 /// rewound for each launch. `main` must have called [`supervise_if_asked`](crate::supervise_if_asked).
 pub fn profile(options: &Options, monitor: &dyn Monitor) -> Result<Profile, Error> {
     options.check()?;
     let launcher = Launcher { options, monitor, layer: Layer::unpack()? };
+    if options.is_triggered() {
+        return Ok(Profile { results: triggered::run(&launcher)?, failure: None });
+    }
     let series = series::run(&launcher)?;
-    let (outcomes, devices) = (&series.outcomes, devices(&series.outcomes));
+    let outcomes = &series.outcomes;
+    let devices = table::devices(outcomes.iter().flat_map(|outcome| &outcome.devices));
     let failure = outcomes.last().and_then(|last| last.failure.clone());
     let warnings = outcomes.iter().flat_map(|outcome| &outcome.warnings);
     let incomplete = outcomes.iter().flat_map(|outcome| &outcome.incomplete);
@@ -49,50 +57,18 @@ pub fn profile(options: &Options, monitor: &dyn Monitor) -> Result<Profile, Erro
         causes.extend(causes.is_empty().then_some("the frame holds no draw, dispatch or transfer"));
         return Err(Error::NothingMeasured(causes.join("; ")));
     }
-    let Merged { mut results, passes_differ, .. } = merge(&devices, options)?;
+    let Merged { mut results, passes_differ, .. } = table::merge(&devices, options)?;
     // A fault of the layer's explains any gap better. Without rows, there is one launch.
     let is_explained = outcomes.iter().any(|outcome| outcome.has_fault) || results.is_empty();
     let failure = failure.or_else(|| gaps::describe(&devices, options).filter(|_| !is_explained));
     let measured = outcomes.iter().take(1).flat_map(|first| &first.processes);
-    results.process = outcome::list(measured.map(|(_, name)| name).collect::<Vec<_>>().into_iter());
+    results.process =
+        diagnosis::list(measured.map(|(_, name)| name).collect::<Vec<_>>().into_iter());
     results.warnings.extend(warnings.cloned());
     results.incomplete.extend(incomplete.chain(&failure).cloned());
     if series.has_used_up_input && (passes_differ || !results.incomplete.is_empty()) {
         results.warnings.push(USED_UP_INPUT.into());
     }
-    for texts in [&mut results.warnings, &mut results.incomplete] {
-        let mut seen = HashSet::new();
-        texts.retain(|text| seen.insert(text.clone()));
-    }
+    table::remove_repeated_texts(&mut results);
     Ok(Profile { results, failure })
-}
-
-/// Every device that did any work, or else every device, each as the launches saw it.
-fn devices(outcomes: &[Outcome]) -> Vec<Vec<&Device>> {
-    let mut by_place: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for device in outcomes.iter().flat_map(|outcome| &outcome.devices) {
-        by_place.entry(device.place).or_default().push(device);
-    }
-    let has_rows = |launches: &Vec<&Device>| launches.iter().any(|device| device.has_rows());
-    let (used, idle): (Vec<_>, _) = by_place.into_values().partition(has_rows);
-    if used.is_empty() { idle } else { used }
-}
-
-fn merge(devices: &[Vec<&Device>], options: &Options) -> Result<Merged, MergeError> {
-    let mut merger = Merger::new().command_rows(!options.regions_only).ignore_names(true);
-    let several_processes = devices.iter().any(|other| other[0].place.0 != devices[0][0].place.0);
-    for launches in devices {
-        let first = launches[0];
-        let passes = merger.add_device(&first.plan);
-        if devices.len() > 1 {
-            passes.attribute("device", format!("{}: {}", first.number, first.plan.device.name));
-        }
-        if several_processes {
-            passes.attribute("process", &first.process);
-        }
-        for (&(_, repeat, pass), results) in launches.iter().flat_map(|device| &device.frames) {
-            passes.add(pass, repeat, results);
-        }
-    }
-    merger.finish()
 }

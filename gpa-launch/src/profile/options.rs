@@ -7,6 +7,8 @@ pub use gpa_layer::protocol::Boundary;
 use gpa_layer::protocol::{Job, Passes};
 use gpa_report::{CaptureError, MergeError};
 
+use crate::Key;
+
 /// The most frames that one run captures.
 pub const MAX_FRAMES: u32 = 10_000;
 /// The most times that one run measures each pass.
@@ -34,10 +36,21 @@ pub struct Options {
     pub timeout: Option<Duration>,
     /// How often to measure each pass.
     pub repeat: u32,
-    /// Whether to start the program once, and take the passes from consecutive frames.
+    /// Whether to start the program for each pass, in place of replay.
+    pub relaunch: bool,
+    /// Whether to take the passes from consecutive frames, in place of replay.
     pub one_run: bool,
     /// Whether only render passes and labels get rows.
     pub regions_only: bool,
+    /// Whether each draw of a multi-draw or indirect draw gets a row.
+    pub split_draws: bool,
+    /// Whether the program runs on, and each press of the key or call of
+    /// [`trigger`](crate::trigger) adds a frame. [`Monitor::captured`](super::Monitor::captured) gets each.
+    pub on_demand: bool,
+    /// The key that triggers under `on_demand`, if one is to be read.
+    pub key: Option<Key>,
+    /// How long after the program's start to capture a frame. Without `on_demand`, that ends it.
+    pub after: Option<Duration>,
 }
 
 impl Options {
@@ -55,13 +68,23 @@ impl Options {
             window: None,
             timeout: None,
             repeat: 1,
+            relaunch: false,
             one_run: false,
             regions_only: false,
+            split_draws: false,
+            on_demand: false,
+            key: Some(Key::default()),
+            after: None,
         }
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {
         let (first, last) = self.first_and_last();
+        let trigger =
+            first_given([(self.on_demand, "--on-demand"), (self.after.is_some(), "--after")]);
+        let needs_replay = trigger.or(self.split_draws.then_some("--split-draws"));
+        let replaces_replay =
+            first_given([(self.relaunch, "--relaunch"), (self.one_run, "--one-run")]);
         Err(Error::BadOption(match () {
             _ if self.program.is_empty() => "there is no program to start".into(),
             _ if last < first => "the last frame lies before the first".into(),
@@ -70,8 +93,27 @@ impl Options {
             _ if self.window.is_some() && self.frame_boundary != Boundary::Present => {
                 "--window chooses whose presents end the frames, so it needs --frame-boundary present".into()
             }
+            _ if self.relaunch && self.one_run => {
+                "--relaunch and --one-run are two ways to get the passes; choose one".into()
+            }
+            _ if let Some((option, other)) = needs_replay.zip(replaces_replay) => {
+                format!("{option} needs replay, which {other} turns off")
+            }
+            _ if let Some(option) = trigger.filter(|_| self.frames.is_some()) => {
+                format!("{option} and --frames are two ways to choose the frames; choose one")
+            }
+            _ if self.split_draws && self.regions_only => {
+                "--split-draws gives rows to draws, which --regions-only leaves out".into()
+            }
+            _ if self.after.zip(self.timeout).is_some_and(|(after, timeout)| after >= timeout) => {
+                "--timeout would end the program before --after has passed".into()
+            }
             _ => return Ok(()),
         }))
+    }
+
+    pub(super) fn is_triggered(&self) -> bool {
+        self.on_demand || self.after.is_some()
     }
 
     fn first_and_last(&self) -> (u32, u32) {
@@ -81,12 +123,16 @@ impl Options {
     pub(super) fn first_job(&self) -> Job {
         Job {
             counters: self.counters.clone(),
-            passes: if self.one_run { Passes::Consecutive } else { Passes::Only(0) },
-            on_demand: false,
-            split_draws: false,
-            repeats: if self.one_run { self.repeat } else { 1 },
+            passes: match () {
+                _ if self.relaunch => Passes::Only(0),
+                _ if self.one_run => Passes::Consecutive,
+                _ => Passes::Replayed,
+            },
+            on_demand: self.is_triggered(),
+            split_draws: self.split_draws,
+            repeats: if self.relaunch { 1 } else { self.repeat },
             frames: self.first_and_last(),
-            any_frame: self.frames.is_none(),
+            any_frame: self.frames.is_none() && !self.is_triggered(),
             boundary: self.frame_boundary.clone(),
             window: self.window,
             regions_only: self.regions_only,
@@ -95,18 +141,9 @@ impl Options {
     }
 }
 
-/// How a caller follows a run. `()` shows nothing and never interrupts.
-pub trait Monitor {
-    /// Takes a line of progress, which may hold the program's own text.
-    fn note(&self, _line: &str) {}
-
-    /// Whether to stop, and keep what has been measured. It is asked often.
-    fn is_interrupted(&self) -> bool {
-        false
-    }
+fn first_given(options: [(bool, &str); 2]) -> Option<&str> {
+    options.into_iter().find_map(|(is_given, name)| is_given.then_some(name))
 }
-
-impl Monitor for () {}
 
 /// Why a run gave no results.
 #[derive(Debug, thiserror::Error)]

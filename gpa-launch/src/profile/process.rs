@@ -3,9 +3,13 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
+    ops::Range,
+    time::Instant,
 };
 
 use gpa_layer::protocol::{Event, Identity, Message, SavedFrame};
+
+use crate::Replay;
 
 /// Whether a device has work that is not saved.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -13,9 +17,18 @@ pub(super) enum Activity {
     #[default]
     Unused,
     Busy,
+    /// It has had work, and has saved all of it.
+    Idle,
     Destroyed,
     /// Its process exited with the device alive.
     Exited,
+}
+
+/// Where the layer has put one pass and repeat of a frame.
+pub(super) struct Stored {
+    pub(super) saved: SavedFrame,
+    /// The bytes of each part in its file. Without any, the file is the whole frame.
+    pub(super) parts: Vec<(String, Range<u64>)>,
 }
 
 #[derive(Default)]
@@ -27,7 +40,7 @@ pub(super) struct Device {
     /// The first pass of each launch that the plan needs.
     pub(super) launches: Vec<usize>,
     /// By frame, repeat and pass.
-    pub(super) frames: BTreeMap<(u32, u32, usize), SavedFrame>,
+    pub(super) frames: BTreeMap<(u32, u32, usize), Stored>,
     pub(super) skipped_passes: BTreeSet<usize>,
     pub(super) activity: Activity,
 }
@@ -43,8 +56,18 @@ pub(super) struct Process {
     pub(super) frames: u32,
     /// The size of each window.
     pub(super) windows: Vec<(u32, u32)>,
-    /// The windows that ended frames while there were others.
-    pub(super) main_windows: Vec<u32>,
+    /// When it last ended a frame or answered a trigger.
+    pub(super) last_progress: Option<Instant>,
+    /// How far the replay has come, if one is going on.
+    pub(super) replay: Option<Replay>,
+    /// The frames that it has saved for triggers, and that have not been looked at.
+    pub(super) captured: Vec<u32>,
+    /// How many triggers it has yet to answer.
+    pub(super) unanswered: u32,
+    /// The passes whose timeline a replay has spoilt.
+    pub(super) stalled_passes: BTreeSet<usize>,
+    /// The last window that ended frames while there were others.
+    pub(super) main_window: Option<u32>,
     pub(super) creation_failures: BTreeSet<String>,
     pub(super) refusals: BTreeSet<String>,
     pub(super) fault: Option<String>,
@@ -68,7 +91,28 @@ impl Process {
     /// The last frame that it saved.
     pub(super) fn latest_frame(&self) -> Option<u32> {
         let saved = self.devices.values().flat_map(|device| device.frames.values());
+        let saved = saved.map(|stored| &stored.saved);
         saved.filter(|saved| self.counts(saved)).map(|saved| saved.frame).max()
+    }
+
+    fn reach(&mut self, frames: u32) {
+        if frames > self.frames {
+            (self.frames, self.last_progress) = (frames, Some(Instant::now()));
+        }
+    }
+
+    /// Notes a frame, or these `bytes` of its file as a part of it. The whole frame outweighs parts.
+    fn store(&mut self, device: u32, saved: SavedFrame, bytes: Option<Range<u64>>) {
+        self.reach(saved.unfinished_frame.unwrap_or(saved.frame.saturating_add(1)));
+        let Some(device) = self.devices.get_mut(&device) else { return };
+        let key = (saved.frame, saved.repeat, saved.pass);
+        match (bytes.map(|bytes| (saved.file.clone(), bytes)), device.frames.get_mut(&key)) {
+            (Some(_), Some(whole)) if whole.parts.is_empty() => {}
+            (Some(part), Some(stored)) => stored.parts.push(part),
+            (part, _) => {
+                _ = device.frames.insert(key, Stored { saved, parts: Vec::from_iter(part) })
+            }
+        }
     }
 }
 
@@ -104,12 +148,7 @@ impl Processes {
             process.devices.get_mut(&device).map(change);
         };
         match event {
-            Event::Process(_)
-            | Event::Part { .. }
-            | Event::Replaying { .. }
-            | Event::Captured(_)
-            | Event::TimelineStalled(_)
-            | Event::Idle { .. } => {}
+            Event::Process(_) => {}
             Event::Device { device, file, launches } => {
                 let new =
                     Device { number: self.devices, plan: file, launches, ..Device::default() };
@@ -117,12 +156,23 @@ impl Processes {
                 self.devices += 1;
             }
             Event::Frame { device, saved } => {
-                let key = (saved.frame, saved.repeat, saved.pass);
-                change(device, &mut |device| _ = device.frames.insert(key, saved.clone()));
-                process.frames = process
-                    .frames
-                    .max(saved.unfinished_frame.unwrap_or(saved.frame.saturating_add(1)));
+                process.store(device, saved, None);
+                process.replay = None;
             }
+            Event::Part { device, saved, bytes } => process.store(device, saved, Some(bytes)),
+            Event::Replaying { submission, submissions, run, runs } => {
+                process.replay = Some(Replay { submission, submissions, run, runs });
+            }
+            Event::Captured(frame) => {
+                process.captured.push(frame);
+                (process.replay, process.last_progress) = (None, Some(Instant::now()));
+            }
+            Event::TimelineStalled(pass) => _ = process.stalled_passes.insert(pass),
+            Event::Idle { device } => change(device, &mut |device| {
+                if device.activity == Activity::Busy {
+                    device.activity = Activity::Idle;
+                }
+            }),
             Event::PassSkipped { device, pass } => {
                 change(device, &mut |device| _ = device.skipped_passes.insert(pass));
             }
@@ -133,12 +183,12 @@ impl Processes {
                 let activity = if destroyed { Activity::Destroyed } else { Activity::Exited };
                 change(device, &mut |device| device.activity = activity);
             }
-            Event::Frames(frames) => process.frames = process.frames.max(frames),
+            Event::Frames(frames) => process.reach(frames),
             Event::Window { width, height } => process.windows.push((width, height)),
-            Event::MainWindow(window) => process.main_windows.push(window),
+            Event::MainWindow(window) => process.main_window = Some(window),
             Event::CreationFailed(text) => _ = process.creation_failures.insert(text),
             Event::Refused(text) => _ = process.refusals.insert(text),
-            Event::Fault(text) => process.fault = Some(text),
+            Event::Fault(text) => (process.fault, process.replay) = (Some(text), None),
             Event::SecondaryUnmeasured => process.has_unmeasured_secondaries = true,
             Event::SecondaryRanTwice => process.secondary_ran_twice = true,
             Event::RanOnTwoQueues => process.ran_on_two_queues = true,
@@ -200,22 +250,22 @@ pub(super) enum Choice {
 }
 
 impl Choice {
+    /// Whether the user's choice allows a process.
+    pub(super) fn allows(&self, process: &Process) -> bool {
+        let Self::Given(given) = self else { return true };
+        let Identity { name, executable, .. } = &process.identity;
+        given.parse().is_ok_and(|number| process.number == Some(number))
+            || [name, executable].iter().any(|own| own.eq_ignore_ascii_case(given))
+    }
+
     /// The processes that it allows, each after the place that it has in every launch.
     pub(super) fn among<'a>(&self, processes: &'a Processes) -> Vec<(usize, &'a Process)> {
-        let is_allowed = |process: &&Process| match self {
-            Self::Given(given) => {
-                let Identity { name, executable, .. } = &process.identity;
-                given.parse().ok() == process.number
-                    || [name, executable].iter().any(|own| own.eq_ignore_ascii_case(given))
-            }
-            _ => true,
-        };
         match self {
             Self::Same(signatures) => {
                 let found = signatures.iter().map(|signature| processes.find(signature));
                 found.enumerate().filter_map(|(place, process)| Some((place, process?))).collect()
             }
-            _ => processes.numbered().into_iter().filter(is_allowed).enumerate().collect(),
+            _ => processes.numbered().into_iter().filter(|p| self.allows(p)).enumerate().collect(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The launches that a request needs: one for each pass and repeat.
+//! The launches that a request needs: one with replay, or else one for each pass and repeat.
 
 use std::{
     collections::BTreeSet,
@@ -11,10 +11,11 @@ use std::{
 use gpa_layer::protocol::Passes;
 
 use super::{
-    Error,
+    Error, Options,
     launch::{Launcher, Request},
     outcome::Outcome,
     process::Choice,
+    timeline,
 };
 
 /// Standard input, which every launch should read alike.
@@ -63,10 +64,9 @@ pub(super) fn run(launcher: &Launcher<'_>) -> Result<Series, Error> {
         Ok((Outcome::read(launcher, request, &finished, repeat)?, finished.duration))
     };
     monitor.note(&format!("starting {}", launcher.name()));
-    let choice = options.process.clone().map_or(Choice::Any, Choice::Given);
-    let mut request = Request { job: options.first_job(), choice, patience: Duration::ZERO };
+    let mut request = launcher.first_request();
     let (mut first, mut duration) = launch(&request, 0)?;
-    if first.may_trust_secondaries && first.failure.is_none() {
+    if options.relaunch && first.may_trust_secondaries && first.failure.is_none() {
         monitor.note(
             "starting it again: no secondary runs twice in a render pass, so all can be sampled",
         );
@@ -74,15 +74,11 @@ pub(super) fn run(launcher: &Launcher<'_>) -> Result<Series, Error> {
         (first, duration) = launch(&request, 0)?;
     }
 
-    let used = first.devices.iter().filter(|device| device.has_rows());
-    let all_passes = used.flat_map(|device| device.launches.iter().copied());
-    let mut seen = BTreeSet::new();
-    let passes: Vec<_> = all_passes.filter(|&pass| !options.one_run && seen.insert(pass)).collect();
-    let rest: Vec<_> = (0..options.repeat)
-        .flat_map(|repeat| passes.iter().map(move |&pass| (pass, repeat)))
-        .skip(1)
-        .collect();
-
+    let rest = later_launches(&first, options);
+    if !options.relaunch && !rest.is_empty() {
+        monitor.note(timeline::WHY_AGAIN);
+    }
+    (request.job.repeats, request.job.split_draws) = (1, false);
     request.choice = Choice::Same(first.processes.iter().map(|(same, _)| same.clone()).collect());
     request.patience = 2 * duration + Duration::from_secs(1);
     let measured = first.devices.iter().flat_map(|device| device.frames.keys());
@@ -96,7 +92,26 @@ pub(super) fn run(launcher: &Launcher<'_>) -> Result<Series, Error> {
         }
         monitor.note(&format!("launch {number} of {}", rest.len() + 1));
         request.job.passes = Passes::Only(pass);
-        outcomes.push(launch(&request, repeat)?.0);
+        let (mut outcome, _) = launch(&request, repeat)?;
+        if !options.relaunch {
+            timeline::replace(&mut outcomes[0].devices, &mut outcome.devices);
+        }
+        outcomes.push(outcome);
     }
     Ok(Series { outcomes, has_used_up_input: launches > 1 && matches!(input, Input::Pipe) })
+}
+
+/// The pass and repeat of each launch after the first.
+fn later_launches(first: &Outcome, options: &Options) -> Vec<(usize, u32)> {
+    let used = first.devices.iter().filter(|device| device.has_rows());
+    let passes: Vec<usize> = match () {
+        _ if first.failure.is_some() => Vec::new(),
+        _ if options.relaunch => {
+            let (all, mut seen) = (used.flat_map(|device| &device.launches), BTreeSet::new());
+            all.copied().filter(|&pass| seen.insert(pass)).collect()
+        }
+        _ => first.stalled_passes.iter().copied().collect(),
+    };
+    let all = (0..options.repeat).flat_map(|repeat| passes.iter().map(move |&pass| (pass, repeat)));
+    all.skip(options.relaunch.into()).collect()
 }
