@@ -15,8 +15,8 @@ use gpa_core::{
     Accuracy, Column, CounterInfo, DeviceInfo, Results, RowDesc, SampleKind, ValueType,
 };
 use gpa_report::{
-    Capture, DiffOptions, TableOptions, diff, write_csv, write_file, write_html, write_table,
-    write_trace,
+    Capture, DiffOptions, TableOptions, diff, merge, write_csv, write_file, write_html,
+    write_table, write_trace,
 };
 
 const COUNTERS: [&str; 6] =
@@ -89,6 +89,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("{draws} draws, a capture of {:.1} MB", file.len() as f64 / 1e6);
         time("write the capture", || capture.write(sink()))?;
         time("read the capture", || Capture::read(io::Cursor::new(&file)))?;
+        time("merge one pass", || merge([results]))?;
+        time("merge three passes", || merge([results; 3]))?;
         time("table", || write_table(results, &TableOptions::new(), sink()))?;
         time("table of the top 20", || write_table(results, &TableOptions::new().top(20), sink()))?;
         time("CSV", || write_csv(results, &TableOptions::new(), sink()))?;

@@ -39,6 +39,13 @@ impl Formatter for EscapingFormatter {
         out: &mut W,
         mut text: &str,
     ) -> io::Result<()> {
+        // Nearly all text is plain, and needs no decoding.
+        if text
+            .bytes()
+            .fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b';' | b'='..=b'~'))
+        {
+            return out.write_all(text.as_bytes());
+        }
         while let Some((at, found)) =
             text.char_indices().find(|&(_, c)| c == '<' || acts_on_display(c))
         {

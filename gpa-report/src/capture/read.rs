@@ -130,8 +130,9 @@ impl Samples<'_> {
                 return Err(damaged(format!("samples.{name} has {length} entries for {rows} ids")));
             }
         }
+        let mut pairs = Vec::new();
         for at in 0..rows {
-            let pairs = self.attributes[at].deserialize_map(Attributes).map_err(|error| {
+            self.attributes[at].deserialize_map(Attributes(&mut pairs)).map_err(|error| {
                 damaged(format!("the attributes of row {at}: {}", without_position(&error)))
             })?;
             let attributes: Vec<_> =
@@ -146,18 +147,22 @@ impl Samples<'_> {
     }
 }
 
-/// Keeps the order of an object's keys, which a map would lose.
-struct Attributes;
+/// Refills a list, which keeps the order of an object's keys as a map would not.
+struct Attributes<'a, 'de>(&'a mut Vec<(Text<'de>, Text<'de>)>);
 
-impl<'de> Visitor<'de> for Attributes {
-    type Value = Vec<(Text<'de>, Text<'de>)>;
+impl<'de> Visitor<'de> for Attributes<'_, 'de> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object of strings")
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        self.0.clear();
+        while let Some(pair) = map.next_entry()? {
+            self.0.push(pair);
+        }
+        Ok(())
     }
 }
 

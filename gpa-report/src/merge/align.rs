@@ -5,13 +5,25 @@ mod sequence;
 use gpa_core::{Results, SampleKind};
 use sequence::sure_pairs;
 
-use crate::work::{Work, hash};
+use crate::{
+    tree::parent_index,
+    work::{Work, hash},
+};
 
 /// For each row of `base`, the row of `other` that is surely the same work.
 pub(super) struct Alignment {
     pub(super) rows: Vec<Option<usize>>,
     /// The first position at which the two differ.
     pub(super) difference: Option<usize>,
+}
+
+/// The usual case, which needs no hashing and no memory.
+pub(super) fn have_same_rows(base: &Results, other: &Results) -> bool {
+    base.len() == other.len()
+        && base.rows().zip(other.rows()).all(|(a, b)| {
+            (a.kind(), a.label(), parent_index(a)) == (b.kind(), b.label(), parent_index(b))
+                && a.attributes().eq(b.attributes())
+        })
 }
 
 /// Rows are paired wherever they stand, except look-alikes that could be paired either way. A row

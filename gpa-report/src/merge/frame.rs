@@ -1,6 +1,6 @@
 //! One frame of one device, with each of its passes lined up with the first.
 
-use std::{borrow::Cow, collections::BTreeSet};
+use std::{borrow::Cow, collections::BTreeMap};
 
 use gpa_core::{
     Column, CounterInfo, Missing, MissingKind, Results, ResultsError, Row, Source, Value,
@@ -9,7 +9,7 @@ use gpa_counters::standard::SAMPLES_PASSED as CHECK;
 
 use super::{
     DevicePasses,
-    align::{Alignment, align},
+    align::{Alignment, align, have_same_rows},
     unmatched,
 };
 use crate::work::Work;
@@ -19,19 +19,14 @@ pub(super) struct Part<'a> {
     pub(super) repeat: u32,
     pass: usize,
     results: Cow<'a, Results>,
-    alignment: Alignment,
+    /// `None` if its rows are those of the first part.
+    alignment: Option<Alignment>,
 }
 
 impl Part<'_> {
-    fn values(&self, column: &Column) -> impl Iterator<Item = Value> {
-        let differs = Missing::new(
-            MissingKind::NotRecorded,
-            format!("pass {} did other work here", self.pass),
-        );
-        let value = move |row: &Option<usize>| {
-            row.and_then(|row| column.get(row)).unwrap_or(Value::Missing(differs.clone()))
-        };
-        self.alignment.rows.iter().map(value)
+    /// The row of its own that stands for one of the first part's.
+    fn partner(&self, row: usize) -> Option<usize> {
+        self.alignment.as_ref().map_or(Some(row), |alignment| alignment.rows[row])
     }
 }
 
@@ -49,11 +44,9 @@ impl<'a> Frame<'a> {
     }
 
     pub(super) fn add(&mut self, pass: usize, repeat: u32, results: Cow<'a, Results>) {
-        let alignment = align(
-            self.parts.first().map_or(&results, |first| &first.results),
-            &results,
-            self.ignores_names,
-        );
+        let first = self.parts.first().filter(|first| !have_same_rows(&first.results, &results));
+        let alignment = first.map(|first| align(&first.results, &results, self.ignores_names));
+        let alignment = alignment.filter(|alignment| alignment.difference.is_some());
         self.parts.push(Part { repeat, pass, results, alignment });
     }
 
@@ -70,7 +63,7 @@ impl<'a> Frame<'a> {
             None => "nothing more".to_owned(),
         };
         self.parts.iter().find_map(|part| {
-            let at = part.alignment.difference?;
+            let at = part.alignment.as_ref()?.difference?;
             Some(format!(
                 "frame {} differs at sample {at}: pass {} ran {}, and pass {} ran {}; rows that cannot be matched have missing values",
                 self.number, self.parts[0].pass, describe(self.rows().row(at)), part.pass, describe(part.results.row(at)),
@@ -78,21 +71,20 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// For each row, the values of the check counter if passes disagree on it.
-    pub(super) fn disagreements(&self) -> Vec<Option<String>> {
-        let mut seen = vec![BTreeSet::new(); self.rows().len()];
-        for (part, column) in
-            self.parts.iter().filter_map(|part| Some((part, part.results.column(CHECK)?)))
-        {
-            seen.iter_mut()
-                .zip(part.values(column))
-                .for_each(|(seen, value)| seen.extend(value.as_u64()));
-        }
-        let describe = |seen: BTreeSet<u64>| {
-            let (low, high) = (seen.first()?, seen.last()?);
-            (low != high).then(|| format!("{CHECK} ranged from {low} to {high}"))
+    /// The rows on whose check counter passes disagree, each with its values.
+    pub(super) fn disagreements(&self) -> BTreeMap<usize, String> {
+        let holders =
+            self.parts.iter().filter_map(|part| Some((part, part.results.column(CHECK)?)));
+        let holders: Vec<_> = holders.collect();
+        let describe = |row: usize| {
+            let seen = holders
+                .iter()
+                .filter_map(|(part, column)| column.get(part.partner(row)?)?.as_u64());
+            let (low, high) = seen.fold((u64::MAX, 0), |(low, high), n| (low.min(n), high.max(n)));
+            (low < high).then(|| (row, format!("{CHECK} ranged from {low} to {high}")))
         };
-        seen.into_iter().map(describe).collect()
+        let compared = if holders.len() > 1 { self.rows().len() } else { 0 };
+        (0..compared).filter_map(describe).collect()
     }
 
     /// A counter's value for each row in one repeat.
@@ -101,7 +93,7 @@ impl<'a> Frame<'a> {
         counter: &CounterInfo,
         repeat: u32,
         has_command_rows: bool,
-    ) -> Result<Vec<Value>, ResultsError> {
+    ) -> Result<Column, ResultsError> {
         // A hardware pass may hold the check counter too, but its own pass comes first.
         let is_check = |part: &Part<'_>| {
             counter.is_named(CHECK)
@@ -117,20 +109,28 @@ impl<'a> Frame<'a> {
                 ),
                 None => Missing::new(MissingKind::DeviceLacks, "this device lacks it"),
             };
-            return Ok(vec![Value::Missing(missing); self.rows().len()]);
+            return Ok(Column::all_missing(counter.value_type, self.rows().len(), &missing));
         };
         if column.value_type() != counter.value_type {
             return Err(ResultsError::BadColumn(counter.name.clone()));
         }
-        let mut values: Vec<_> = part.values(column).collect();
+        let Some(alignment) = &part.alignment else { return Ok(column.clone()) };
+        let differs = format!("pass {} did other work here", part.pass);
+        let differs = Value::Missing(Missing::new(MissingKind::NotRecorded, differs));
+        let value = |row: &Option<usize>| {
+            row.and_then(|row| column.get(row)).unwrap_or_else(|| differs.clone())
+        };
+        let mut values: Vec<_> = alignment.rows.iter().map(value).collect();
         if has_command_rows {
             unmatched::fill_known_counts(
                 [self.rows(), &part.results],
-                &part.alignment,
+                alignment,
                 counter,
                 &mut values,
             );
         }
-        Ok(values)
+        let mut aligned = Column::new(counter.value_type);
+        aligned.extend(values);
+        Ok(aligned)
     }
 }

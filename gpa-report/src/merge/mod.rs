@@ -2,13 +2,14 @@
 
 mod align;
 mod frame;
+mod rows;
 mod split;
 mod unmatched;
 
 use std::collections::{BTreeMap, HashSet};
 
 use frame::Frame;
-use gpa_core::{Column, Results, ResultsError, RowDesc, Spread};
+use gpa_core::{Column, Results, ResultsError, Spread};
 
 /// Why results cannot be merged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -134,7 +135,7 @@ impl<'a> Merger<'a> {
     pub fn finish(&self) -> Result<Merged, MergeError> {
         let frames = self.frames()?;
         let first = frames.first().ok_or(MergeError::NoFrames)?;
-        let mut merged = Results::new(first.rows().device.clone());
+        let (mut merged, animated) = rows::join(&frames)?;
         merged.process = first.rows().process.clone();
         merged.passes = first.device.plan.passes.clone();
         // After an interruption, a repeat with only some passes would make the finished ones missing.
@@ -146,7 +147,6 @@ impl<'a> Merger<'a> {
             counts.into_iter().filter(|count| count.1 == most).map(|count| count.0).collect();
         merged.repeats = repeats.len() as u32;
 
-        let animated = add_rows(&frames, &mut merged)?;
         let difference = summarise(frames.iter().filter_map(Frame::difference));
         let passes_differ = difference.is_some();
         merged.warnings.extend(difference.into_iter().chain(summarise(animated)));
@@ -184,51 +184,22 @@ impl<'a> Merger<'a> {
                 continue;
             }
             let of_repeat = |repeat| {
-                let mut values = Column::new(counter.value_type);
-                for frame in frames {
-                    values.extend(frame.values(counter, repeat, self.has_command_rows)?);
-                }
+                let mut parts =
+                    frames.iter().map(|frame| frame.values(counter, repeat, self.has_command_rows));
+                let mut values = parts.next().unwrap_or(Ok(Column::new(counter.value_type)))?;
+                parts.try_for_each(|part| part.map(|part| values.extend(part.iter())))?;
                 Ok(values)
             };
-            let columns = repeats.iter().copied().map(of_repeat).collect::<Result<Vec<_>, _>>()?;
-            if let Some((median, spread)) = Spread::over(&columns) {
-                merged.push_column(
-                    counter.clone(),
-                    median,
-                    (merged.repeats > 1).then_some(spread),
-                )?;
+            let mut columns =
+                repeats.iter().copied().map(of_repeat).collect::<Result<Vec<_>, _>>()?;
+            if columns.len() == 1 {
+                merged.push_column(counter.clone(), columns.remove(0), None)?;
+            } else if let Some((median, spread)) = Spread::over(&columns) {
+                merged.push_column(counter.clone(), median, Some(spread))?;
             }
         }
         Ok(())
     }
-}
-
-/// Adds each frame's rows, and returns a warning for each in which the same commands did other work.
-fn add_rows(frames: &[Frame<'_>], merged: &mut Results) -> Result<Vec<String>, ResultsError> {
-    let mut animated = Vec::new();
-    for devices in frames.chunk_by(|a, b| a.number == b.number) {
-        let (number, frame_start) = (devices[0].number, merged.len());
-        for frame in devices {
-            let (start, checks) = (merged.len(), frame.disagreements());
-            for (row, check) in frame.rows().rows().zip(&checks) {
-                let added = frame.device.attributes.iter().map(|(key, value)| (&**key, &**value));
-                let check = check.as_deref().map(|check| ("check", check));
-                let attributes: Vec<_> = row.attributes().chain(check).chain(added).collect();
-                let id =
-                    if devices.len() > 1 { (merged.len() - frame_start) as u32 } else { row.id() };
-                let mut desc = RowDesc::new(id, row.kind(), row.label());
-                (desc.frame, desc.attributes) = (number, &attributes);
-                desc.parent = row.parent().map(|parent| start + parent.index());
-                merged.push_row(desc)?;
-            }
-            let flagged = checks.iter().flatten().count();
-            animated.extend((flagged > 0).then(|| format!(
-                "in frame {number}, {flagged} samples did different work with the same commands (see their `check`); the program may animate by the clock, so profile a replay: gpa run -- gfxrecon-replay FILE"
-            )));
-        }
-        merged.empty_frames.extend((merged.len() == frame_start).then_some(number));
-    }
-    Ok(animated)
 }
 
 /// The first of warnings that each frame may have, with how many frames have one.

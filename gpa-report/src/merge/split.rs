@@ -8,19 +8,21 @@ use std::{
 use gpa_core::{Column, Results, ResultsError, Row, RowDesc};
 
 pub(super) fn frame_numbers(results: &Results) -> BTreeSet<u32> {
-    results.rows().map(|row| row.frame()).chain(results.empty_frames.iter().copied()).collect()
+    let mut numbers: BTreeSet<u32> = results.empty_frames.iter().copied().collect();
+    numbers.extend(results.rows().map(|row| row.frame()));
+    numbers
 }
 
 /// A table for each frame, empty ones too, after its number.
 pub(super) fn by_frame(results: &Results) -> Result<Vec<(u32, Cow<'_, Results>)>, ResultsError> {
+    let numbers = frame_numbers(results);
+    if numbers.len() == 1 {
+        return Ok(numbers.into_iter().map(|number| (number, Cow::Borrowed(results))).collect());
+    }
     let mut frames: BTreeMap<u32, Vec<Row<'_>>> =
-        results.empty_frames.iter().map(|&number| (number, Vec::new())).collect();
+        numbers.into_iter().map(|number| (number, Vec::new())).collect();
     results.rows().for_each(|row| frames.entry(row.frame()).or_default().push(row));
-    let is_one = frames.len() == 1;
-    let table = |rows: &[Row<'_>]| {
-        if is_one { Ok(Cow::Borrowed(results)) } else { select(results, rows).map(Cow::Owned) }
-    };
-    frames.iter().map(|(&number, rows)| Ok((number, table(rows)?))).collect()
+    frames.iter().map(|(&number, rows)| Ok((number, Cow::Owned(select(results, rows)?)))).collect()
 }
 
 /// `rows` are in order, and hold their parents.

@@ -6,6 +6,8 @@ mod group;
 mod isolation;
 mod options;
 
+use std::cmp::Ordering;
+
 use gpa_core::{Results, Row, Value};
 use gpa_counters::standard::GPU_TIME;
 
@@ -86,14 +88,19 @@ impl<'a> View<'a> {
         !self.options.counters.is_empty()
     }
 
+    /// How two rows compare in the order asked for, if one was.
+    fn ranking(&self) -> Option<impl Fn(&usize, &usize) -> Ordering> {
+        let ranked = self.options.sort.is_some() || self.is_top() || self.options.ascending;
+        let column = &self.results.columns()[self.cost.filter(|_| ranked)?];
+        let ascending = self.options.ascending;
+        Some(move |&a: &usize, &b: &usize| {
+            order(column.get(a).as_ref(), column.get(b).as_ref(), ascending)
+        })
+    }
+
     /// Puts rows in the order asked for, if one was.
     pub(crate) fn arrange(&self, rows: &mut [usize]) {
-        let ranked = self.options.sort.is_some() || self.is_top() || self.options.ascending;
-        if let Some(cost) = self.cost.filter(|_| ranked) {
-            let column = &self.results.columns()[cost];
-            let ascending = self.options.ascending;
-            rows.sort_by(|&a, &b| order(column.get(a).as_ref(), column.get(b).as_ref(), ascending));
-        }
+        self.ranking().inspect(|ranking| rows.sort_by(ranking));
     }
 
     /// The rows as a flat list, and how many there were before `top` cut it.
@@ -103,9 +110,15 @@ impl<'a> View<'a> {
             let is_item = self.tree.work_items(self.results);
             rows.retain(|&row| is_item[row]);
         }
+        let (count, top) = (rows.len(), self.options.top.unwrap_or(usize::MAX));
+        // Only the rows that are shown need sorting. Of equals, the earlier comes first.
+        if let Some(ranking) = self.ranking().filter(|_| top < count) {
+            rows.select_nth_unstable_by(top, |a, b| ranking(a, b).then(a.cmp(b)));
+            rows[..top].sort_unstable();
+        }
+        rows.truncate(top);
         self.arrange(&mut rows);
-        let shown = rows.iter().take(self.options.top.unwrap_or(usize::MAX));
-        (shown.filter_map(|&row| self.results.row(row)).collect(), rows.len())
+        (rows.iter().filter_map(|&row| self.results.row(row)).collect(), count)
     }
 
     /// The groups, if any were asked for, costliest first, and how many there were before the cut.

@@ -43,7 +43,8 @@ fn join(parts: &[&[&str]]) -> Result<Results, Error> {
 #[track_caller]
 fn assert_joins_to(parts: &[&[&str]], whole: &[&str]) {
     let [mut joined, mut whole] = [join(parts).unwrap(), table(whole)];
-    [&mut joined, &mut whole].map(|results| results.keep_columns(&["Sum"]));
+    joined.keep_columns(&["Sum"]);
+    whole.keep_columns(&["Sum"]);
     assert_eq!(joined, whole);
 }
 
