@@ -14,5 +14,6 @@ mod processes;
 mod subject;
 mod support;
 mod surroundings;
+mod triggers;
 mod waits;
 mod windows;

@@ -101,14 +101,14 @@ impl Process {
         }
     }
 
-    /// Notes a frame, or these `bytes` of its file as a part of it. The whole frame outweighs parts.
+    /// Notes a frame, or these `bytes` of its file as a part of it. The whole frame replaces parts, and
+    /// parts that follow it begin again at the frame's start.
     fn store(&mut self, device: u32, saved: SavedFrame, bytes: Option<Range<u64>>) {
         self.reach(saved.unfinished_frame.unwrap_or(saved.frame.saturating_add(1)));
         let Some(device) = self.devices.get_mut(&device) else { return };
         let key = (saved.frame, saved.repeat, saved.pass);
         match (bytes.map(|bytes| (saved.file.clone(), bytes)), device.frames.get_mut(&key)) {
-            (Some(_), Some(whole)) if whole.parts.is_empty() => {}
-            (Some(part), Some(stored)) => stored.parts.push(part),
+            (Some(part), Some(stored)) if !stored.parts.is_empty() => stored.parts.push(part),
             (part, _) => {
                 _ = device.frames.insert(key, Stored { saved, parts: Vec::from_iter(part) })
             }
