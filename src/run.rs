@@ -116,11 +116,11 @@ impl Monitor for Terminal<'_> {
     }
 
     fn captured(&self, Captured { number, frame, all, .. }: Captured) -> Result<(), String> {
-        self.note(&format!("captured frame {number}"));
         // A pipe takes one capture, at the end.
         let file = self.args.output.as_deref().filter(|file| output::can_be_replaced(file));
         let (frame, derived) = self.args.capture(frame);
         let saved = file.map_or(Ok(()), |file| save(file, &self.args.capture(all).0));
+        self.note(&format!("captured frame {number}"));
         saved.and(self.args.show(&frame)).and(derived).map_err(|error| format!("{error:#}"))
     }
 }

@@ -97,7 +97,7 @@ impl Process {
 
     fn reach(&mut self, frames: u32) {
         if frames > self.frames {
-            (self.frames, self.last_progress) = (frames, Some(Instant::now()));
+            (self.frames, self.last_progress, self.replay) = (frames, Some(Instant::now()), None);
         }
     }
 

@@ -124,7 +124,7 @@ impl Run<'_> {
             let file = fs::File::options().append(true).open(path);
             file.and_then(|mut file| file.write_all(b"\n")).map_err(cannot_write)?;
             self.running.processes.all.iter_mut().for_each(|process| process.unanswered += 1);
-        } else if !self.target().is_some_and(is_active)
+        } else if !self.target().is_some_and(|target| target.frames > 0 && is_active(target))
             && self.waiting_since.take_if(|since| since.elapsed() >= HINT_AFTER).is_some()
         {
             let hint = messages::hint(&self.launcher.name(), &self.request.job, self.target());
