@@ -31,7 +31,7 @@ use super::{
 };
 use crate::trigger::Answer;
 
-const POLL: Duration = Duration::from_millis(5);
+const POLL: Duration = Duration::from_millis(10);
 /// How long a trigger goes unanswered before the user is told why.
 const HINT_AFTER: Duration = Duration::from_secs(5);
 
