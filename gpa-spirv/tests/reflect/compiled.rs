@@ -5,7 +5,8 @@ use naga::{back::spv, valid};
 
 use crate::written;
 
-pub(crate) const EVERY_KIND: &str = "enable wgpu_binding_array;
+pub(crate) const EVERY_KIND: &str = "
+    enable wgpu_binding_array;
     @group(2) @binding(1) var<storage, read_write> stored: array<u32>;
     @group(0) @binding(0) var<storage> weights: array<u32>;
     @group(0) @binding(1) var<storage, read_write> only_read: array<u32>;
@@ -20,14 +21,10 @@ pub(crate) const EVERY_KIND: &str = "enable wgpu_binding_array;
     struct Block { word: u32 }
     @group(1) @binding(5) var<storage, read_write> blocks: binding_array<Block, 4>;
 
-    fn copy(source: texture_storage_2d<r32uint, read_write>, to: texture_storage_2d<r32uint, write>) {
-        textureStore(to, vec2u(), textureLoad(source, vec2u()));
-    }
-
     @compute @workgroup_size(1) fn main() {
         stored[0] = weights[0] + only_read[arrayLength(&only_read) - 1] + atomicLoad(&loaded);
         atomicAdd(&counter, constants.x);
-        copy(read_image, image);
+        textureStore(image, vec2u(), textureLoad(read_image, vec2u()));
         textureAtomicAdd(atomic_image, vec2u(), textureDimensions(read_image).x);
         textureStore(images[constants.y], vec2u(), textureLoad(sampled, vec2u(), 0));
         blocks[constants.z].word = 1u;
