@@ -4,6 +4,7 @@
 mod extensions;
 mod generated;
 mod rays;
+mod replay;
 pub(crate) mod script;
 mod tools;
 mod waits;
@@ -287,6 +288,7 @@ fn program() {
     let options = Options { features, control, extensions, validation, ..Options::default() };
     match scenario.split_once(' ') {
         Some(("script", script)) => return script::play(script, options),
+        Some(("replay", scenario)) => return replay::play(scenario, options),
         Some(("exit", "handler")) => return tools::work_in_exit_handler(options),
         Some(("extensions", "off")) => return tools::call_without_extensions(),
         _ => {}

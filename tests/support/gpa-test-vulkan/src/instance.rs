@@ -86,10 +86,16 @@ impl Instance {
         let application =
             vk::ApplicationInfo::default().application_name(&name).api_version(vk::API_VERSION_1_3);
         let extensions = [debug_utils::NAME.as_ptr()];
-        let info = vk::InstanceCreateInfo::default()
+        let mut info = vk::InstanceCreateInfo::default()
             .application_info(&application)
             .enabled_layer_names(&layers)
             .enabled_extension_names(&extensions);
+        let mut checks = vk::ValidationFeaturesEXT::default().enabled_validation_features(&[
+            vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION,
+        ]);
+        if options.validation && options.synchronization_validation {
+            info = info.push_next(&mut checks);
+        }
         let messages = Box::<Mutex<Vec<String>>>::default();
         use vk::{
             DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type,
@@ -146,6 +152,13 @@ impl Instance {
     pub fn ignore_inherited_statistics(&self) {
         if self.is_outdated {
             self.excuse("00104");
+        }
+    }
+
+    /// Ignores an old validation layer's advice against transfers in the general layout, which are valid.
+    pub fn ignore_general_layout(&self) {
+        if self.is_outdated {
+            self.excuse("_OPTIMAL instead of GENERAL");
         }
     }
 

@@ -36,7 +36,7 @@ use gpa_vulkan::{Context, ContextDesc, Features};
 pub use instance::{Instance, test_layer_folder};
 pub use memory::Addressable;
 use parking_lot::Mutex;
-pub use radv::radv_environment;
+pub use radv::{newer_lavapipe, radv_environment};
 use scene::Scene;
 pub use scene::{Pipeline, SIZE, WORKGROUP, spirv};
 
@@ -45,6 +45,10 @@ pub use scene::{Pipeline, SIZE, WORKGROUP, spirv};
 pub struct Options {
     /// Whether the Khronos validation layer is on.
     pub validation: bool,
+    /// Whether that layer also checks synchronisation.
+    pub synchronization_validation: bool,
+    /// Turns on every feature of Vulkan 1.1 and 1.2 that the device has.
+    pub every_feature: bool,
     /// Puts the test layer below it.
     pub control: Option<&'static Control>,
     /// Changes the profiling features before they are enabled.
@@ -57,7 +61,15 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { validation: true, control: None, features: |_| (), device: None, extensions: &[] }
+        Self {
+            validation: true,
+            synchronization_validation: false,
+            every_feature: false,
+            control: None,
+            features: |_| (),
+            device: None,
+            extensions: &[],
+        }
     }
 }
 
@@ -106,6 +118,11 @@ impl Rig {
                 .timeline_semaphore(true)
                 .buffer_device_address(!options.extensions.is_empty())
                 .draw_indirect_count(true);
+            if options.every_feature {
+                let all = vk::PhysicalDeviceFeatures2::default();
+                handle.get_physical_device_features2(gpu, &mut all.push_next(&mut v11));
+                handle.get_physical_device_features2(gpu, &mut all.push_next(&mut v12));
+            }
             let mut v13 = vk::PhysicalDeviceVulkan13Features::default()
                 .dynamic_rendering(true)
                 .synchronization2(true)

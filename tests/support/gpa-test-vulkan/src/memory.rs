@@ -20,7 +20,8 @@ impl Rig {
         unsafe { self.device.allocate_memory(&self.allocation(needs, flags), None) }.unwrap()
     }
 
-    fn allocation(
+    /// The description of such memory.
+    pub fn allocation(
         &self,
         needs: vk::MemoryRequirements,
         flags: Properties,

@@ -1,7 +1,7 @@
 //! Mesa's driver for AMD GPUs over its no-op kernel shim, where it records and submits, and
 //! nothing runs.
 
-use std::{env, ffi::OsString};
+use std::{env, ffi::OsString, fs, path::Path};
 
 /// The environment in which a new process has that driver alone, on a chip such as `NAVI21`, and a
 /// [`Rig`](crate::Rig) takes it.
@@ -23,4 +23,13 @@ pub fn radv_environment(chip: &str) -> [(&'static str, OsString); 7] {
         ("MESA_SHADER_CACHE_DISABLE", "true".into()),
         ("GPA_TEST_DEVICE", chip.into()),
     ]
+}
+
+/// The environment for the software driver that is unpacked with RADV. Its manifest goes in `folder`.
+pub fn newer_lavapipe(folder: &Path) -> [(&'static str, OsString); 2] {
+    let ([libraries, ..], manifest) = (radv_environment(""), folder.join("driver.json"));
+    let text = r#"{"file_format_version": "1.0.0",
+        "ICD": {"library_path": "libvulkan_lvp.so", "api_version": "1.4.0"}}"#;
+    fs::write(&manifest, text).unwrap();
+    [libraries, ("VK_DRIVER_FILES", manifest.into())]
 }

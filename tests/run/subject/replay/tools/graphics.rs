@@ -1,0 +1,201 @@
+//! Graphics pipelines that add to the colour, and count in the stencil where the depth test passes.
+
+use gpa_test_vulkan::spirv;
+use gpa_vulkan::ash::{
+    Device,
+    vk::{self, ImageLayout as Layout, ShaderStageFlags as Stage},
+};
+
+use super::{COLOR, DEPTH, FIRST, Image, Objects, SIZE, image_info};
+
+/// Each triangle covers the target; or, `by_draw_index`, 2 columns for the first draw of a command, 4
+/// for the second, and so on. A later instance lies nearer.
+pub(crate) fn vertex_shader(by_draw_index: bool) -> Vec<u32> {
+    let (enable, input, edge) = match by_draw_index {
+        true => ("enable draw_index;", "@builtin(draw_index) draw: u32", "f32(draw) / 4 - 0.75"),
+        false => ("", "", "1.0"),
+    };
+    let source = format!(
+        "{enable} @vertex fn main(
+            @builtin(vertex_index) vertex: u32, @builtin(instance_index) instance: u32, {input}
+        ) -> @builtin(position) vec4f {{
+            let corner = vec2f(f32(vertex % 3 & 1), f32(vertex % 3 >> 1));
+            return vec4f({edge} - corner.x * 4, corner.y * 4 - 1, 0.875 - f32(instance) / 128, 1);
+        }}"
+    );
+    spirv(&source, (1, 3))
+}
+
+pub(crate) fn fragment_shader(declarations: &str, statements: &str) -> Vec<u32> {
+    let source = format!(
+        "{declarations} @fragment fn main() -> @location(0) vec4f {{
+            {statements}
+            return vec4f(1, 2, 3, 4) / 255;
+        }}"
+    );
+    spirv(&source, (1, 3))
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Graphics<'a> {
+    /// The stage before rasterisation, if it is not the plain [`vertex_shader`].
+    pub(crate) geometry: Option<(Stage, &'a [u32])>,
+    pub(crate) fragment: Option<&'a [u32]>,
+    pub(crate) layout: Option<vk::PipelineLayout>,
+    /// Null for dynamic rendering.
+    pub(crate) render_pass: vk::RenderPass,
+    pub(crate) subpass: u32,
+    pub(crate) samples: vk::SampleCountFlags,
+    pub(crate) depth: vk::Format,
+    pub(crate) view_mask: u32,
+}
+
+impl Default for Graphics<'_> {
+    fn default() -> Self {
+        let (geometry, fragment, layout, render_pass, subpass, depth, view_mask) =
+            Default::default();
+        let samples = vk::SampleCountFlags::TYPE_1;
+        Self { geometry, fragment, layout, render_pass, subpass, samples, depth, view_mask }
+    }
+}
+
+impl Objects<'_> {
+    pub(crate) fn graphics_pipeline(&self, graphics: Graphics<'_>) -> vk::Pipeline {
+        let stages = [
+            match graphics.geometry {
+                Some((stage, code)) => self.stage(stage, code),
+                None => self.stage(Stage::VERTEX, &vertex_shader(false)),
+            },
+            self.stage(Stage::FRAGMENT, graphics.fragment.unwrap_or(&fragment_shader("", ""))),
+        ];
+        let input = vk::PipelineVertexInputStateCreateInfo::default();
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
+            .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+        let viewports =
+            [vk::Viewport::default().width(SIZE as f32).height(SIZE as f32).max_depth(1.0)];
+        let viewport =
+            vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissor_count(1);
+        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
+        let samples = vk::PipelineMultisampleStateCreateInfo::default()
+            .rasterization_samples(graphics.samples);
+        let counting = vk::StencilOpState::default()
+            .compare_op(vk::CompareOp::ALWAYS)
+            .pass_op(vk::StencilOp::INCREMENT_AND_WRAP)
+            .write_mask(0xff);
+        let depth = vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(graphics.depth == DEPTH)
+            .depth_write_enable(graphics.depth == DEPTH)
+            .depth_compare_op(vk::CompareOp::LESS)
+            .stencil_test_enable(graphics.depth == DEPTH)
+            .front(counting)
+            .back(counting);
+        let adding = [vk::PipelineColorBlendAttachmentState::default()
+            .blend_enable(true)
+            .src_color_blend_factor(vk::BlendFactor::ONE)
+            .dst_color_blend_factor(vk::BlendFactor::ONE)
+            .color_write_mask(vk::ColorComponentFlags::RGBA)];
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&adding);
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default()
+            .dynamic_states(&[vk::DynamicState::SCISSOR]);
+        let mut rendering = vk::PipelineRenderingCreateInfo::default()
+            .view_mask(graphics.view_mask)
+            .color_attachment_formats(&[COLOR])
+            .depth_attachment_format(graphics.depth)
+            .stencil_attachment_format(graphics.depth);
+        let mut info = vk::GraphicsPipelineCreateInfo::default()
+            .stages(&stages)
+            .vertex_input_state(&input)
+            .input_assembly_state(&assembly)
+            .viewport_state(&viewport)
+            .rasterization_state(&raster)
+            .multisample_state(&samples)
+            .depth_stencil_state(&depth)
+            .color_blend_state(&blend)
+            .dynamic_state(&dynamic)
+            .layout(graphics.layout.unwrap_or_else(|| self.pipeline_layout(&[])))
+            .render_pass(graphics.render_pass)
+            .subpass(graphics.subpass);
+        if graphics.render_pass == vk::RenderPass::null() {
+            info = info.push_next(&mut rendering);
+        }
+        let created =
+            unsafe { self.device.create_graphics_pipelines(Default::default(), &[info], None) };
+        self.keep(Ok(created.unwrap()[0]), Device::destroy_pipeline)
+    }
+
+    /// Binds a pipeline, and limits it to `pixels` of the first row.
+    pub(crate) fn bind_graphics(
+        &self,
+        commands: vk::CommandBuffer,
+        pipeline: vk::Pipeline,
+        pixels: u32,
+    ) {
+        unsafe {
+            self.device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
+            self.device.cmd_set_scissor(
+                commands,
+                0,
+                &[vk::Extent2D { width: pixels, height: 1 }.into()],
+            );
+        }
+    }
+
+    pub(crate) fn draw(
+        &self,
+        commands: vk::CommandBuffer,
+        pipeline: vk::Pipeline,
+        triangles: u32,
+        pixels: u32,
+    ) {
+        self.bind_graphics(commands, pipeline, pixels);
+        unsafe { self.device.cmd_draw(commands, 3 * triangles, 1, 0, 0) };
+    }
+
+    pub(crate) fn color_target(&self) -> Image {
+        self.image(image_info(COLOR, vk::ImageUsageFlags::COLOR_ATTACHMENT))
+    }
+
+    pub(crate) fn depth_target(&self) -> Image {
+        self.image(image_info(DEPTH, vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT))
+    }
+
+    /// All layers of an image in the general layout, which are loaded and stored.
+    pub(crate) fn attachment(&self, image: &Image) -> vk::RenderingAttachmentInfo<'static> {
+        let view = self.view(image, FIRST, image.info.array_layers);
+        vk::RenderingAttachmentInfo::default().image_view(view).image_layout(Layout::GENERAL)
+    }
+
+    /// Records `draws` in dynamic rendering, and then a barrier.
+    pub(crate) fn render(
+        &self,
+        commands: vk::CommandBuffer,
+        color: &Image,
+        depth: Option<&Image>,
+        draws: impl FnOnce(),
+    ) {
+        self.render_with(Default::default(), commands, color, depth, draws);
+    }
+
+    /// The same, with the flags and the chain of `info`.
+    pub(crate) fn render_with(
+        &self,
+        info: vk::RenderingInfo<'_>,
+        commands: vk::CommandBuffer,
+        color: &Image,
+        depth: Option<&Image>,
+        draws: impl FnOnce(),
+    ) {
+        let color = [self.attachment(color)];
+        let depth = depth.map(|depth| self.attachment(depth)).unwrap_or_default();
+        let info = info.render_area(FIRST.extent().into()).layer_count(1).color_attachments(&color);
+        unsafe {
+            self.device.cmd_begin_rendering(
+                commands,
+                &info.depth_attachment(&depth).stencil_attachment(&depth),
+            )
+        };
+        draws();
+        unsafe { self.device.cmd_end_rendering(commands) };
+        self.barrier(commands, &[]);
+    }
+}
