@@ -10,6 +10,11 @@ fn sets_that_stay_bound_are_restored_for_each_bind_point() {
 }
 
 #[test]
+fn a_linked_pipeline_writes_what_its_library_does() {
+    Subject::new("libraries").with_recent_extensions().assert_replays(&[16, 32, 10, 48]);
+}
+
+#[test]
 fn writes_through_push_descriptors_are_restored() {
     Subject::new("push descriptors").assert_replays(&[16, 32, 48].repeat(2));
 }
@@ -104,6 +109,21 @@ fn each_execution_of_a_nested_secondary_is_measured() {
 #[test]
 fn contents_that_an_alias_destroys_are_restored() {
     Subject::new("aliases").assert_replays(&[256; 3]);
+}
+
+#[test]
+fn volumes_and_compressed_images_of_odd_sizes_are_restored() {
+    Subject::new("shapes").assert_replays(&[256; 2]);
+}
+
+#[test]
+fn each_plane_of_an_image_is_restored() {
+    Subject::new("planes").with_recent_extensions().assert_replays(&[256]);
+}
+
+#[test]
+fn depth_and_stencil_in_different_layouts_and_a_dynamic_resolve_are_restored() {
+    Subject::new("aspects").assert_replays(&[16, 40, 16, 12]);
 }
 
 #[test]

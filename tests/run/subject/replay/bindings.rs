@@ -17,7 +17,7 @@ fn buffers<const N: usize>(objects: &Objects<'_>) -> [Buffer; N] {
 }
 
 /// Sets stay bound while others and the pipeline change, and each bind point has its own.
-pub(super) fn bind_points(objects: &Objects<'_>) {
+pub(super) fn bind_points(objects: &Objects<'_>, is_linked: bool) {
     let (device, target) = (objects.device, objects.color_target());
     let all @ [source, first, second, pixels] = &buffers(objects);
     let set_layout = objects.set_layout(&[(Type::STORAGE_BUFFER_DYNAMIC, 1)], Flags::empty());
@@ -32,6 +32,7 @@ pub(super) fn bind_points(objects: &Objects<'_>) {
     let counting = objects.graphics_pipeline(Graphics {
         fragment: Some(&fragment),
         layout: Some(layout),
+        is_linked,
         ..Default::default()
     });
     let set = |buffer: &Buffer| objects.set(&set_layout, &[buffer.range(256, 256)], Update::Writes);
@@ -71,7 +72,7 @@ pub(super) fn push_descriptors(objects: &Objects<'_>, destroys_early: bool) {
             pushing.cmd_push_descriptor_set(commands, Point::COMPUTE, layout, 0, &writes[from..]);
         };
         objects.device.cmd_bind_pipeline(commands, Point::COMPUTE, kernel.pipeline);
-        objects.device.cmd_push_constants(commands, layout, Stage::ALL, 0, &[0; 4]);
+        objects.device.cmd_push_constants(commands, layout, Stage::COMPUTE, 0, &[0; 4]);
         push(&[source.whole(), first.range(256, 256)], 0);
         objects.dispatch(commands, 1);
         push(&[source.whole(), second.whole()], 1);
@@ -109,7 +110,13 @@ pub(super) fn addresses(objects: &Objects<'_>) {
     objects.run(|commands| unsafe {
         objects.device.cmd_bind_pipeline(commands, Point::COMPUTE, pipeline);
         for link in [links, links + 8, links] {
-            objects.device.cmd_push_constants(commands, layout, Stage::ALL, 0, &link.to_ne_bytes());
+            objects.device.cmd_push_constants(
+                commands,
+                layout,
+                Stage::COMPUTE,
+                0,
+                &link.to_ne_bytes(),
+            );
             objects.dispatch(commands, 1);
         }
     });
@@ -124,56 +131,49 @@ pub(super) fn descriptor_buffers(objects: &Objects<'_>) {
     let (instance, mut properties) =
         (&objects.rig.instance, vk::PhysicalDeviceProperties2::default().push_next(&mut sizes));
     unsafe { instance.handle.get_physical_device_properties2(instance.gpu, &mut properties) };
-    let [sum] = buffers(objects);
-    let image = objects.image(
-        image_info(COLOR, vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::STORAGE)
-            .array_layers(2),
-    );
-    let [sampled, stored] = [0, 1].map(|layer| {
-        objects.image_descriptor(&image, Subresource { level: 0, layer }, vk::ImageLayout::GENERAL)
+    let [source, sum] = buffers(objects);
+    let image = objects.image(image_info(COLOR, vk::ImageUsageFlags::STORAGE));
+    let stored = objects.image_descriptor(&image, FIRST, vk::ImageLayout::GENERAL);
+    let ranges = [&source, &sum].map(|buffer| {
+        vk::DescriptorAddressInfoEXT::default().address(objects.address(buffer)).range(buffer.size)
     });
     // Buffers are robust on the rig's device, which may make their descriptors larger.
-    let range =
-        vk::DescriptorAddressInfoEXT::default().address(objects.address(&sum)).range(sum.size);
-    let source = (
-        vk::DescriptorDataEXT { p_sampled_image: &raw const sampled.image },
-        sizes.sampled_image_descriptor_size,
-    );
-    let to_buffer = (
-        vk::DescriptorDataEXT { p_storage_buffer: &range },
-        sizes.robust_storage_buffer_descriptor_size,
-    );
+    let [from_buffer, to_buffer] = ranges.each_ref().map(|range| {
+        (
+            Type::STORAGE_BUFFER,
+            vk::DescriptorDataEXT { p_storage_buffer: range },
+            sizes.robust_storage_buffer_descriptor_size,
+        )
+    });
     let to_image = (
+        Type::STORAGE_IMAGE,
         vk::DescriptorDataEXT { p_storage_image: &raw const stored.image },
         sizes.storage_image_descriptor_size,
     );
-    let mut contents = vec![0; 8192];
-    let work = [(0, Shader::Sample, to_buffer), (4096, Shader::Image, to_image)].map(
-        |(offset, shader, target)| {
-            let set_layout = objects.set_layout(&shader.bindings(), Flags::DESCRIPTOR_BUFFER_EXT);
-            for (binding, ((kind, _), (data, size))) in
-                (0..).zip(shader.bindings().into_iter().zip([source, target]))
-            {
-                unsafe {
-                    let at = offset
-                        + functions
-                            .get_descriptor_set_layout_binding_offset(set_layout.handle, binding);
-                    let info = vk::DescriptorGetInfoEXT::default().ty(kind).data(data);
-                    functions.get_descriptor(&info, &mut contents[at as usize..][..size]);
-                }
-            }
-            let layout = objects.pipeline_layout(&[&set_layout]);
-            (
-                offset,
-                layout,
-                objects.compute_pipeline(
-                    &shader.code(),
-                    layout,
-                    vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT,
-                ),
-            )
-        },
+    let brighten = compute_shader(
+        "@group(0) @binding(0) var image: texture_storage_2d<rgba8unorm, read_write>;",
+        "let at = vec2u(i % 16, i / 16); textureStore(image, at, textureLoad(image, at) + 0.125);",
     );
+    let mut contents = vec![0; 8192];
+    let work =
+        [(0, Shader::Buffer.code(), &[from_buffer, to_buffer][..]), (4096, brighten, &[to_image])];
+    let work = work.map(|(offset, code, descriptors)| {
+        let bindings: Vec<_> = descriptors.iter().map(|&(kind, ..)| (kind, 1)).collect();
+        let set_layout = objects.set_layout(&bindings, Flags::DESCRIPTOR_BUFFER_EXT);
+        for (binding, &(kind, data, size)) in (0..).zip(descriptors) {
+            unsafe {
+                let at =
+                    functions.get_descriptor_set_layout_binding_offset(set_layout.handle, binding);
+                let info = vk::DescriptorGetInfoEXT::default().ty(kind).data(data);
+                functions.get_descriptor(&info, &mut contents[(offset + at) as usize..][..size]);
+            }
+        }
+        let (layout, flags) = (
+            objects.pipeline_layout(&[&set_layout]),
+            vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT,
+        );
+        (offset, layout, objects.compute_pipeline(&code, layout, flags))
+    });
     let address = objects
         .rig
         .addressable(vk::BufferUsageFlags2KHR::RESOURCE_DESCRIPTOR_BUFFER_EXT, &contents)
@@ -196,7 +196,7 @@ pub(super) fn descriptor_buffers(objects: &Objects<'_>) {
             objects.dispatch(commands, 2);
         }
     });
-    assert_ne!(objects.read(&sum), noise(0, 256));
+    assert_ne!(objects.read(&sum), noise(1, 256));
     objects.print_digest(&[&sum], &[&image]);
 }
 
@@ -229,7 +229,7 @@ pub(super) fn bindless(objects: &Objects<'_>) {
     put(&Objects::new(objects.rig, Default::default()), 0);
     let recorded = objects.record(0, |commands| unsafe {
         objects.bind(commands, &kernel, set, &[]);
-        objects.device.cmd_push_constants(commands, kernel.layout, Stage::ALL, 0, &bytes(&[1]));
+        objects.device.cmd_push_constants(commands, kernel.layout, Stage::COMPUTE, 0, &bytes(&[1]));
         objects.dispatch(commands, 1);
     });
     let [first, second] = [(); 2].map(|()| {
@@ -250,7 +250,7 @@ pub(super) fn shader_objects(objects: &Objects<'_>) {
         objects.set_layout(&Shader::Array.bindings(), Flags::empty()),
     );
     let (code, set_layouts) = (bytes(&Shader::Array.code()), [idle.set_layout.handle]);
-    let constants = [vk::PushConstantRange::default().stage_flags(Stage::ALL).size(16)];
+    let constants = [vk::PushConstantRange::default().stage_flags(Stage::COMPUTE).size(16)];
     let info = vk::ShaderCreateInfoEXT::default()
         .code_type(vk::ShaderCodeTypeEXT::SPIRV)
         .stage(Stage::COMPUTE);

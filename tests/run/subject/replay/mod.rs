@@ -3,6 +3,7 @@
 
 mod bindings;
 mod draws;
+mod images;
 mod memory;
 mod queries;
 mod queues;
@@ -38,6 +39,13 @@ fn extensions(scenario: &str) -> Vec<Extension> {
             ext::conditional_rendering::NAME,
             Type::PHYSICAL_DEVICE_CONDITIONAL_RENDERING_FEATURES_EXT,
         )],
+        "libraries" => vec![
+            plain(khr::pipeline_library::NAME),
+            with(
+                ext::graphics_pipeline_library::NAME,
+                Type::PHYSICAL_DEVICE_GRAPHICS_PIPELINE_LIBRARY_FEATURES_EXT,
+            ),
+        ],
         "shader objects" => {
             vec![with(ext::shader_object::NAME, Type::PHYSICAL_DEVICE_SHADER_OBJECT_FEATURES_EXT)]
         }
@@ -84,7 +92,7 @@ pub(super) fn play(scenario: &str, options: Options) {
     };
     let objects = &Objects::new(rig, usage);
     match scenario {
-        "bind points" => bindings::bind_points(objects),
+        "bind points" | "libraries" => bindings::bind_points(objects, scenario == "libraries"),
         "push descriptors" => bindings::push_descriptors(objects, false),
         "destroyed layout" => bindings::push_descriptors(objects, true),
         "addresses" => bindings::addresses(objects),
@@ -99,6 +107,9 @@ pub(super) fn play(scenario: &str, options: Options) {
         "thread outside range" => memory::written_by_a_thread(objects, false),
         "thread inside range" => memory::written_by_a_thread(objects, true),
         "aliases" => memory::aliases(objects),
+        "shapes" => images::shapes(objects),
+        "planes" => images::planes(objects),
+        "aspects" => images::aspects(objects),
         "preinitialized" => memory::preinitialized(objects),
         "queries" => queries::feeding_later_work(objects),
         "ownership" => queues::ownership(objects),

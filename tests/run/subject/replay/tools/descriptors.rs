@@ -97,11 +97,11 @@ impl Objects<'_> {
         SetLayout { handle, flags, bindings: bindings.to_vec() }
     }
 
-    /// It has room for 16 bytes of push constants.
+    /// It has room for 16 bytes of a compute shader's push constants.
     pub(crate) fn pipeline_layout(&self, sets: &[&SetLayout]) -> vk::PipelineLayout {
         let sets: Vec<_> = sets.iter().map(|set| set.handle).collect();
         let range =
-            [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL).size(16)];
+            [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE).size(16)];
         let info =
             vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&range);
         self.keep(

@@ -48,6 +48,8 @@ pub(crate) struct Graphics<'a> {
     pub(crate) samples: vk::SampleCountFlags,
     pub(crate) depth: vk::Format,
     pub(crate) view_mask: u32,
+    /// Whether it is linked from two libraries.
+    pub(crate) is_linked: bool,
 }
 
 impl Default for Graphics<'_> {
@@ -55,7 +57,17 @@ impl Default for Graphics<'_> {
         let (geometry, fragment, layout, render_pass, subpass, depth, view_mask) =
             Default::default();
         let samples = vk::SampleCountFlags::TYPE_1;
-        Self { geometry, fragment, layout, render_pass, subpass, samples, depth, view_mask }
+        Self {
+            geometry,
+            fragment,
+            layout,
+            render_pass,
+            subpass,
+            samples,
+            depth,
+            view_mask,
+            is_linked: false,
+        }
     }
 }
 
@@ -118,9 +130,31 @@ impl Objects<'_> {
         if graphics.render_pass == vk::RenderPass::null() {
             info = info.push_next(&mut rendering);
         }
-        let created =
-            unsafe { self.device.create_graphics_pipelines(Default::default(), &[info], None) };
-        self.keep(Ok(created.unwrap()[0]), Device::destroy_pipeline)
+        let create = |info: vk::GraphicsPipelineCreateInfo<'_>| {
+            let created =
+                unsafe { self.device.create_graphics_pipelines(Default::default(), &[info], None) };
+            self.keep(Ok(created.unwrap()[0]), Device::destroy_pipeline)
+        };
+        if !graphics.is_linked {
+            return create(info);
+        }
+        use vk::GraphicsPipelineLibraryFlagsEXT as Parts;
+        let halves = [
+            (Parts::VERTEX_INPUT_INTERFACE | Parts::PRE_RASTERIZATION_SHADERS, &stages[..1]),
+            (Parts::FRAGMENT_SHADER | Parts::FRAGMENT_OUTPUT_INTERFACE, &stages[1..]),
+        ];
+        let halves = halves.map(|(parts, stages)| {
+            let mut parts = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(parts);
+            create(
+                info.flags(vk::PipelineCreateFlags::LIBRARY_KHR)
+                    .stages(stages)
+                    .push_next(&mut parts),
+            )
+        });
+        let mut libraries = vk::PipelineLibraryCreateInfoKHR::default().libraries(&halves);
+        create(
+            vk::GraphicsPipelineCreateInfo::default().layout(info.layout).push_next(&mut libraries),
+        )
     }
 
     /// Binds a pipeline, and limits it to `pixels` of the first row.
