@@ -57,9 +57,10 @@ fn a_mesh_shaders_writes_are_restored_and_its_indirect_draw_can_be_split() {
 #[test]
 fn acceleration_structures_that_are_updated_in_place_are_restored() {
     let (build, trace) = ("vkCmdBuildAccelerationStructuresKHR", "vkCmdTraceRaysKHR");
-    for results in Subject::new("rays").with_recent_extensions().replay() {
-        // A driver may build with compute shaders, whose work need not be the same each time.
-        assert_complete_except(&results, &["CSInvocations"]);
+    // Lavapipe 25.0.7 crashes on a statistics query in this program, with or without replay.
+    let counters = "--counters GPUTime,IsolatedTime,SamplesPassed";
+    for results in Subject::new("rays").with_recent_extensions().replay_with(counters) {
+        assert_complete(&results);
         let labels: Vec<_> = commands(&results).map(|row| row.label()).collect();
         assert_eq!(labels, [build, build, trace, build, build, trace]);
     }

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::support::*;
 
-pub(crate) const TIMES: [&str; 2] = ["GPUTime", "IsolatedTime"];
+const TIMES: [&str; 2] = ["GPUTime", "IsolatedTime"];
 /// The default request, and the one that replays most.
 pub(crate) const REQUESTS: [&str; 2] = ["", "--repeat 3 --split-draws"];
 
@@ -76,9 +76,14 @@ impl Subject {
     /// The results of each of [`REQUESTS`], which must leave the memory as it is without gpa.
     #[track_caller]
     pub(crate) fn replay(&self) -> [Results; 2] {
+        self.replay_with("")
+    }
+
+    #[track_caller]
+    pub(crate) fn replay_with(&self, further_options: &str) -> [Results; 2] {
         let alone = self.run_alone();
         REQUESTS.map(|options| {
-            let ran = self.profile(options);
+            let ran = self.profile(&format!("{options} {further_options}"));
             assert_eq!(digests(&ran.printed), digests(&alone), "{options}: {}", ran.printed);
             of_one_launch(ran)
         })

@@ -20,7 +20,11 @@ fn buffers<const N: usize>(objects: &Objects<'_>) -> [Buffer; N] {
 pub(super) fn bind_points(objects: &Objects<'_>, is_linked: bool) {
     let (device, target) = (objects.device, objects.color_target());
     let all @ [source, first, second, pixels] = &buffers(objects);
-    let set_layout = objects.set_layout(&[(Type::STORAGE_BUFFER_DYNAMIC, 1)], Flags::empty());
+    let set_layout = objects.set_layout(
+        Stage::COMPUTE | Stage::FRAGMENT,
+        &[(Type::STORAGE_BUFFER_DYNAMIC, 1)],
+        Flags::empty(),
+    );
     let layout = objects.pipeline_layout(&[&set_layout; 2]);
     let [forward, backward] = ["b[i] += a[i] + 1;", "a[i] += b[i] + 1;"].map(|statement| {
         let both = "@group(0) @binding(0) var<storage, read_write> a: array<u32>;
@@ -59,7 +63,7 @@ pub(super) fn push_descriptors(objects: &Objects<'_>, destroys_early: bool) {
     let pushing = objects.load(khr::push_descriptor::Device::new);
     let all @ [source, first, second, third] = &buffers(objects);
     let set_layout = |owner: &Objects<'_>| {
-        owner.set_layout(&Shader::Buffer.bindings(), Flags::PUSH_DESCRIPTOR_KHR)
+        owner.set_layout(Stage::COMPUTE, &Shader::Buffer.bindings(), Flags::PUSH_DESCRIPTOR_KHR)
     };
     let kernel = objects.kernel_of(&Shader::Buffer.code(), set_layout(objects));
     let temporary = Objects::new(objects.rig, Default::default());
@@ -159,7 +163,8 @@ pub(super) fn descriptor_buffers(objects: &Objects<'_>) {
         [(0, Shader::Buffer.code(), &[from_buffer, to_buffer][..]), (4096, brighten, &[to_image])];
     let work = work.map(|(offset, code, descriptors)| {
         let bindings: Vec<_> = descriptors.iter().map(|&(kind, ..)| (kind, 1)).collect();
-        let set_layout = objects.set_layout(&bindings, Flags::DESCRIPTOR_BUFFER_EXT);
+        let set_layout =
+            objects.set_layout(Stage::COMPUTE, &bindings, Flags::DESCRIPTOR_BUFFER_EXT);
         for (binding, &(kind, data, size)) in (0..).zip(descriptors) {
             unsafe {
                 let at =
@@ -211,8 +216,10 @@ pub(super) fn bindless(objects: &Objects<'_>) {
         textureStore(images[chosen], vec2u(i, 0), textureLoad(images[chosen], vec2u(i, 0)) + 0.125);",
     );
     let bindings = [(Type::STORAGE_BUFFER, 8), (Type::STORAGE_IMAGE, 8)];
-    let kernel =
-        objects.kernel_of(&code, objects.set_layout(&bindings, Flags::UPDATE_AFTER_BIND_POOL));
+    let kernel = objects.kernel_of(
+        &code,
+        objects.set_layout(Stage::COMPUTE, &bindings, Flags::UPDATE_AFTER_BIND_POOL),
+    );
     let set = objects.set(&kernel.set_layout, &[], Update::Writes);
     let put = |owner: &Objects<'_>, element: usize| {
         let ([buffer], image) =
@@ -247,7 +254,7 @@ pub(super) fn shader_objects(objects: &Objects<'_>) {
     let all @ [source, first, second] = &buffers(objects);
     let idle = objects.kernel_of(
         &compute_shader("", ""),
-        objects.set_layout(&Shader::Array.bindings(), Flags::empty()),
+        objects.set_layout(Stage::COMPUTE, &Shader::Array.bindings(), Flags::empty()),
     );
     let (code, set_layouts) = (bytes(&Shader::Array.code()), [idle.set_layout.handle]);
     let constants = [vk::PushConstantRange::default().stage_flags(Stage::COMPUTE).size(16)];

@@ -140,8 +140,11 @@ pub(super) fn meshes(objects: &Objects<'_>) {
     let (meshes, target) = (objects.load(ext::mesh_shader::Device::new), objects.color_target());
     let [arguments, count] =
         [(); 2].map(|()| objects.buffer(Memory::Unmapped, &[0, 1, 1, 3, 1, 1]));
-    let set_layout =
-        objects.set_layout(&[(vk::DescriptorType::STORAGE_BUFFER, 1)], Default::default());
+    let set_layout = objects.set_layout(
+        Stage::MESH_EXT,
+        &[(vk::DescriptorType::STORAGE_BUFFER, 1)],
+        Default::default(),
+    );
     let (layout, code) = (objects.pipeline_layout(&[&set_layout]), spirv(COUNTING_MESH, (1, 4)));
     let pipeline = objects.graphics_pipeline(Graphics {
         geometry: Some((Stage::MESH_EXT, &code)),

@@ -143,6 +143,7 @@ pub(super) fn update_in_place(objects: &Objects<'_>) {
 
     let digits = objects.buffer(Memory::Unmapped, &[0; 2]);
     let set_layout = objects.set_layout(
+        Stage::RAYGEN_KHR,
         &[(Type::STORAGE_BUFFER, 1), (Type::ACCELERATION_STRUCTURE_KHR, 1)],
         Default::default(),
     );

@@ -75,8 +75,11 @@ pub(super) fn subpasses(objects: &Objects<'_>) {
         let info = vk::FramebufferAttachmentImageInfo::default().usage(image.info.usage);
         info.width(SIZE).height(SIZE).layer_count(1).view_formats(&[COLOR])
     });
-    let set_layout =
-        objects.set_layout(&[(vk::DescriptorType::INPUT_ATTACHMENT, 1)], Default::default());
+    let set_layout = objects.set_layout(
+        vk::ShaderStageFlags::FRAGMENT,
+        &[(vk::DescriptorType::INPUT_ATTACHMENT, 1)],
+        Default::default(),
+    );
     let input = Descriptor {
         image: vk::DescriptorImageInfo::default().image_view(views[0]).image_layout(reading),
     };

@@ -68,18 +68,18 @@ impl SetLayout {
 }
 
 impl Objects<'_> {
-    pub(crate) fn set_layout(&self, bindings: &[(Type, u32)], flags: Flags) -> SetLayout {
+    pub(crate) fn set_layout(
+        &self,
+        stages: vk::ShaderStageFlags,
+        bindings: &[(Type, u32)],
+        flags: Flags,
+    ) -> SetLayout {
         let describe = |(binding, &(kind, count))| {
-            let is_input = kind == Type::INPUT_ATTACHMENT;
             vk::DescriptorSetLayoutBinding::default()
                 .binding(binding)
                 .descriptor_type(kind)
                 .descriptor_count(count)
-                .stage_flags(if is_input {
-                    vk::ShaderStageFlags::FRAGMENT
-                } else {
-                    vk::ShaderStageFlags::ALL
-                })
+                .stage_flags(stages)
         };
         let described: Vec<_> = (0..).zip(bindings).map(describe).collect();
         let late = vk::DescriptorBindingFlags::UPDATE_AFTER_BIND

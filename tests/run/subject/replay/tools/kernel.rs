@@ -138,7 +138,10 @@ impl Objects<'_> {
     }
 
     pub(crate) fn kernel(&self, shader: Shader) -> Kernel {
-        self.kernel_of(&shader.code(), self.set_layout(&shader.bindings(), Default::default()))
+        self.kernel_of(
+            &shader.code(),
+            self.set_layout(vk::ShaderStageFlags::COMPUTE, &shader.bindings(), Default::default()),
+        )
     }
 
     pub(crate) fn kernel_of(&self, code: &[u32], set_layout: SetLayout) -> Kernel {
