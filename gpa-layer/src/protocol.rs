@@ -187,7 +187,8 @@ pub enum Event {
     /// A `device` has `saved` a frame.
     Frame { device: u32, saved: SavedFrame },
     /// A `device` has `saved` the work of frame 0 since its last part, as a capture in these `bytes`
-    /// of the file. Each queue's rows lie under a row for that queue. [`Event::Frame`] replaces them.
+    /// of the file. Each queue's rows lie under a row for that queue. [`Event::Frame`] replaces them,
+    /// and is replaced by a later part, which then starts at the beginning of the frame.
     Part { device: u32, saved: SavedFrame, bytes: Range<u64> },
     /// Replay has come to this `run` of `runs` in this `submission` of the frame, both from 0. The
     /// frame before had so many `submissions`.

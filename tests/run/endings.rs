@@ -10,9 +10,10 @@ use crate::support::*;
 fn what_was_collected_is_kept_after_a_crash_or_an_exit_without_cleaning_up() {
     let crashed = Run::subject("--counters IAPrimitives", "crash").finish().expect(2, "crashed");
     assert_eq!(draws(&crashed.unwrap(), "IAPrimitives"), [Ok(6)]);
-    let abrupt =
-        Run::subject("--counters IAPrimitives", "abrupt").finish().expect(2, "ended abruptly");
-    assert!(abrupt.unwrap().incomplete[0].contains("may be incomplete"));
+    let abrupt = Run::script("--counters IAPrimitives", "draw:6 go draw:1 gated _exit").finish();
+    let abrupt = abrupt.expect(2, "ended abruptly").unwrap();
+    assert!(abrupt.incomplete.iter().any(|why| why.contains("may be incomplete")));
+    assert_eq!(draws(&abrupt, "IAPrimitives"), [Ok(6)]);
     let exited = Run::subject("", "exit").finish().expect(0, "without destroying its device");
     assert_eq!(draws(&exited.unwrap(), "IAPrimitives"), [Ok(6)]);
 }

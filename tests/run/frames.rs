@@ -50,7 +50,8 @@ fn frames_passes_and_repeats_that_one_run_does_not_reach_are_an_error() {
 
 #[test]
 fn frames_that_differ_between_passes_get_one_warning() {
-    let options = "--counters GPUTime,IAPrimitives --frame-boundary submit --frames 0..29";
+    let options =
+        "--relaunch --counters GPUTime,IAPrimitives --frame-boundary submit --frames 0..29";
     let ran = Run::script(options, "30 * draw:1 go | 30 * draw:2 go").finish();
     assert_eq!(ran.expect(0, "30 frames are like this").unwrap().warnings.len(), 1);
 }

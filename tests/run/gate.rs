@@ -20,7 +20,7 @@ fn gate(options: &str, old: &str, new: &str) -> Option<i32> {
 
 #[test]
 fn a_probe_device_does_not_hide_an_abrupt_end() {
-    let new = "probe draw:1 go draw:200 go _exit";
+    let new = "probe draw:1 go draw:200 gated _exit";
     assert_eq!(gate("--counters IAPrimitives", "draw:1 go draw:2 go", new), Some(2));
 }
 

@@ -7,6 +7,7 @@ mod endings;
 mod frames;
 mod gate;
 mod labels;
+mod launches;
 mod optional;
 mod others;
 mod own;

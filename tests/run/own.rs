@@ -54,14 +54,18 @@ fn regions_only_gives_rows_to_render_passes_and_labels() {
 
 #[test]
 fn each_execution_of_a_reused_primary_and_of_its_secondary_gets_its_rows() {
-    let results = Run::subject("", "secondaries").results();
-    assert_eq!(draws(&results, "SamplesPassed"), [10, 20, 20].map(Ok).repeat(3));
-    assert_timed(&results);
+    for options in ["", "--relaunch"] {
+        let results = Run::subject(options, "secondaries").results();
+        assert_eq!(draws(&results, "SamplesPassed"), [10, 20, 20].map(Ok).repeat(3));
+        assert_timed(&results);
+    }
 }
 
 #[test]
-fn the_rows_of_a_secondary_that_runs_twice_in_one_render_pass_are_missing() {
+fn only_replay_measures_a_secondary_that_runs_twice_in_one_render_pass() {
     let results = Run::subject("", "twice").results();
+    assert_eq!(draws(&results, "IAPrimitives"), [1, 2, 2, 2, 2].map(Ok).repeat(3));
+    let results = Run::subject("--relaunch", "twice").results();
     assert_eq!(
         draws(&results, "IAPrimitives"),
         [&[Ok(1)][..], &[UNMEASURABLE; 4]].concat().repeat(3)
@@ -105,8 +109,10 @@ fn a_multi_draw_is_one_row_with_the_vertices_of_all_its_draws() {
 }
 
 #[test]
-fn the_programs_own_query_stays_right_and_our_clashing_counter_is_missing() {
+fn the_programs_own_query_stays_right_and_only_replay_measures_a_counter_that_clashes() {
     let results = Run::subject("", "own query").results();
+    assert_eq!(draws(&results, "SamplesPassed"), [Ok(40), Ok(50)]);
+    let results = Run::subject("--relaunch", "own query").results();
     assert_eq!(draws(&results, "SamplesPassed"), [UNMEASURABLE, Ok(50)]);
     assert_eq!(draws(&results, "IAPrimitives"), [Ok(4), Ok(5)]);
 }
@@ -152,9 +158,12 @@ fn one_run_takes_its_passes_from_consecutive_frames() {
 
 #[test]
 fn hardware_counters_and_a_pass_group_come_from_a_program_that_knows_of_neither() {
-    for (scenario, vertices) in [("steady", &[3, 6][..]), ("recorded once", &[9])] {
-        let results =
-            over_test_layer("--frame-boundary submit --counters Triple*,Tile*", scenario).results();
+    let scenarios = [("steady", &[3, 6][..]), ("recorded once", &[9])];
+    for (way, (scenario, vertices)) in
+        ["--repeat 2", "--relaunch"].into_iter().flat_map(|way| scenarios.map(|one| (way, one)))
+    {
+        let options = format!("{way} --frame-boundary submit --counters Triple*,Tile*");
+        let results = over_test_layer(&options, scenario).results();
         assert_eq!(
             draws(&results, "Triple Vertices"),
             vertices.iter().map(|v| Ok(3 * v)).collect::<Vec<_>>()
@@ -164,9 +173,17 @@ fn hardware_counters_and_a_pass_group_come_from_a_program_that_knows_of_neither(
 }
 
 #[test]
+fn replay_takes_a_pass_group_from_one_frame_with_identical_work_in_it() {
+    for counters in ["Triple*", "GPUTime,Triple*"] {
+        let results = over_test_layer(&format!("--counters {counters}"), "secondaries").results();
+        assert_eq!(draws(&results, "Triple Vertices"), [9, 18, 18].map(Ok).repeat(3));
+    }
+}
+
+#[test]
 fn work_that_differs_between_passes_is_named_and_never_joined() {
     let message = "differs at sample 2: pass 0 ran vkCmdDraw vertexCount=6";
-    let results = Run::subject("", "differing").finish().expect(0, message).unwrap();
+    let results = Run::subject("--relaunch", "differing").finish().expect(0, message).unwrap();
     assert_eq!(
         outline(&results, "IAPrimitives"),
         ["render pass -", ".vkCmdDraw 1", ".vkCmdDraw -", ".vkCmdDraw 3"]
@@ -176,8 +193,8 @@ fn work_that_differs_between_passes_is_named_and_never_joined() {
 
 #[test]
 fn the_check_counter_flags_a_program_that_animates_by_the_clock() {
-    let ran = over_test_layer("--counters IAVertices,Vertices", "animated").finish();
-    let results = ran.expect(0, "gfxrecon-replay").unwrap();
+    let ran = over_test_layer("--relaunch --counters IAVertices,Vertices", "animated").finish();
+    let results = ran.expect(0, "leave out --relaunch").unwrap();
     assert_eq!(
         results.row(1).unwrap().attribute("check"),
         Some("SamplesPassed ranged from 10 to 11")
@@ -267,7 +284,7 @@ fn newer_lavapipe(folder: &std::path::Path) -> [(&'static str, std::ffi::OsStrin
 /// On RADV, which runs nothing here. The later launches start from the first one's identifier.
 #[test]
 fn a_pipeline_from_a_module_identifier_has_the_id_of_its_code_in_every_launch() {
-    let mut run = Run::subject("--counters GPUTime,CSInvocations", "module identifier");
+    let mut run = Run::subject("--relaunch --counters GPUTime,CSInvocations", "module identifier");
     run.command
         .envs(gpa_test_vulkan::radv_environment("NAVI21"))
         .env_remove("MESA_SHADER_CACHE_DISABLE");

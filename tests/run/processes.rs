@@ -52,13 +52,13 @@ fn a_game_may_start_vulkan_seconds_after_its_launcher_has_gone() {
 #[test]
 fn each_launch_reads_a_file_on_standard_input_and_a_pipe_is_named_as_the_cause() {
     let (command, input) = (r#"read work; SCENARIO="script $work" exec "$@""#, "draw:3 go\n");
-    let mut run = Run::shell("", command);
+    let mut run = Run::shell("--relaunch", command);
     let file = run.folder.path().join("input");
     std::fs::write(&file, input).unwrap();
     run.command.stdin(std::fs::File::open(file).unwrap());
     assert_eq!(draws(&run.results(), "IAPrimitives"), [Ok(3)]);
 
-    let mut run = Run::shell("", command);
+    let mut run = Run::shell("--relaunch", command);
     let piped = run.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut gpa = piped.spawn().unwrap();
     gpa.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
@@ -74,7 +74,8 @@ fn a_child_of_fork_counts_its_own_frames() {
 
 #[test]
 fn a_game_that_crashes_after_its_splash_screen_is_not_hidden_by_that() {
-    let command = r#"SCENARIO='script 3 * draw:1 go' "$@"; SCENARIO='script draw:9 go _exit' "$@""#;
+    let command =
+        r#"SCENARIO='script 3 * draw:1 go' "$@"; SCENARIO='script draw:9 gated _exit' "$@""#;
     Run::shell(EACH_SUBMIT, command).finish().expect(2, "ended abruptly");
 }
 

@@ -113,6 +113,13 @@ fn contents_that_an_alias_destroys_are_restored() {
 }
 
 #[test]
+fn an_image_that_may_have_lost_its_memory_to_a_buffer_is_not_copied() {
+    for results in Subject::new("aliases with buffer").replay() {
+        assert_measured_once(commands(&results).next().unwrap());
+    }
+}
+
+#[test]
 fn volumes_and_compressed_images_of_odd_sizes_are_restored() {
     Subject::new("shapes").assert_replays(&[256; 2]);
 }

@@ -58,10 +58,10 @@ fn a_terminal_that_the_program_set_raw_is_restored() {
 }
 
 #[test]
-fn saving_a_long_frame_from_time_to_time_keeps_one_file_of_it() {
+fn saving_a_long_frame_from_time_to_time_keeps_two_files_of_it() {
     let ran = Run::script("--counters IAPrimitives", "300 * draw:1 go; files").finish();
     // The others are the job and the plan.
-    ran.expect(0, "the layer has 3 files");
+    ran.expect(0, "the layer has 4 files");
 }
 
 #[test]

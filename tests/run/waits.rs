@@ -47,5 +47,5 @@ fn an_exit_does_not_wait_for_work_that_only_the_program_could_let_run() {
 #[test]
 fn a_program_that_only_polls_is_saved_from_time_to_time() {
     let ran = Run::script("--counters IAPrimitives", "draw:4 poll saved _exit").finish();
-    assert_eq!(draws(&ran.expect(2, "ended abruptly").unwrap(), "IAPrimitives"), [Ok(4)]);
+    assert_eq!(draws(&ran.results.unwrap(), "IAPrimitives"), [Ok(4)]);
 }

@@ -22,7 +22,7 @@ use layer::Layer;
 pub use monitor::{Captured, Monitor};
 pub use options::{Boundary, Error, MAX_FRAMES, MAX_REPEATS, Options};
 
-const USED_UP_INPUT: &str = "standard input is a pipe, so what the first launch read of it did not reach the others; redirect it from a file, or use --one-run";
+const USED_UP_INPUT: &str = "standard input is a pipe, so what the first launch read of it did not reach the others; redirect it from a file, or leave out --relaunch";
 
 /// What [`profile`] measured.
 #[derive(Clone, Debug)]

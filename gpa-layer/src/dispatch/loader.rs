@@ -28,7 +28,7 @@ use crate::{
         triggers, watcher,
     },
     protocol::{Event, Passes},
-    replay::{Gpu, Replayer},
+    replay::{Gpu, Replayer, split},
 };
 
 pub(super) static INSTANCE_HOOKS: [&Hooks; 2] =
@@ -293,7 +293,23 @@ unsafe fn create_with_features(
     // With it on, fields of the program's inheritance info that were ignored would start to count.
     features.inherited_queries = false;
     let chain = WritableChain::new(info.p_next)?;
-    let info = vk::DeviceCreateInfo { p_next: chain.first, ..*info };
+    let mut info = vk::DeviceCreateInfo { p_next: chain.first, ..*info };
+    let mut core = info.p_enabled_features.as_ref().copied().unwrap_or_default();
+    if job().is_some_and(|job| job.split_draws) {
+        let supported = instance.functions.get_physical_device_features(gpu);
+        match chain::links(info.p_next)
+            .find(|&link| (*link).s_type == vk::StructureType::PHYSICAL_DEVICE_FEATURES_2)
+        {
+            Some(link) => split::enable_features(
+                &supported,
+                &mut (*link.cast::<vk::PhysicalDeviceFeatures2<'_>>()).features,
+            ),
+            None => {
+                split::enable_features(&supported, &mut core);
+                info.p_enabled_features = &core;
+            }
+        }
+    }
     extensions::hide_provided_features(instance, gpu, info.p_next);
     let (result, features) = features.enable(&info, create);
     let refused =

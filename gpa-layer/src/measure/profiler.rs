@@ -153,10 +153,12 @@ impl Profiler {
     }
 
     /// A sampler for a primary command buffer of the layer's, which makes this `run` or else the real one.
+    /// No other of its batch has the same `position`.
     pub(crate) fn sampler(
         &self,
         target: CommandBuffer,
         run: Option<Run>,
+        position: usize,
     ) -> Result<Sampler, Error> {
         let (pass, list) = match run {
             Some(Run { pass, .. }) => {
@@ -164,15 +166,17 @@ impl Profiler {
             }
             None => self.begin_list(target, ListOptions::primary())?,
         };
-        Ok(Sampler::new(list, Summary { pass, ..Summary::default() }, self.job, false, false))
+        Ok(Sampler::new(list, Summary { pass, ..Summary::default() }, self.job, false, false)
+            .at(position))
     }
 
     /// Prepares the submission of a replay.
     pub(crate) fn submit_replay(
         &self,
-        recorded: &Recorded,
+        all: &[Arc<Recorded>],
     ) -> Result<(Submission, Queries), Error> {
-        self.session.submit(recorded.summary.pass, &[&recorded.list], true)
+        let lists: Vec<_> = all.iter().map(|recorded| &recorded.list).collect();
+        self.session.submit(all.first().map_or(0, |first| first.summary.pass), &lists, true)
     }
 
     /// Reads the values of a replay that has finished, before the next one uses its queries.
@@ -261,14 +265,16 @@ impl Profiler {
             state.submitted += 1;
             self.set_busy(state, true);
         }
-        let of_replay = replayed.and_then(|replayed| replayed.recorded.as_deref());
+        let of_replay = replayed.and_then(|replayed| replayed.recorded.as_ref());
+        let of_replay: Option<Vec<&Recorded>> =
+            of_replay.map(|all| all.iter().map(|one| &**one).collect());
         let ended: Vec<_> = lists.iter().map(|recorded| &recorded.list).collect();
         let submit = || self.session.submit(pass, &ended, is_measured && of_replay.is_none());
         let (submission, real) = (!ended.is_empty()).then(submit).transpose()?.unzip();
 
         let queue = state.queues.get(handle);
         let queue_log = if is_measured { queue.log() } else { QueueLog::default() };
-        for recorded in of_replay.as_ref().map_or(lists, std::slice::from_ref) {
+        for recorded in of_replay.as_deref().unwrap_or(lists) {
             queue_log.lock().push(Entry::Commands(recorded.commands.clone()));
             queue.add_labels(&recorded.summary);
         }

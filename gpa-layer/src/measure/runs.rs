@@ -75,10 +75,10 @@ impl Runs {
 pub(crate) struct Replayed {
     /// By position among the runs.
     pub(crate) runs: Vec<Option<Queries>>,
-    /// A replay's command buffer, if the rows are those and the real run measures nothing.
-    pub(crate) recorded: Option<Arc<Recorded>>,
-    /// A copy that takes the place of the batch's command buffers in the real run.
-    pub(crate) substitute: Option<(vk::CommandBuffer, Arc<Recorded>)>,
+    /// A replay's command buffers, if the rows are those and the real run measures nothing.
+    pub(crate) recorded: Option<Vec<Arc<Recorded>>>,
+    /// Copies that take the place of the batch's command buffers in the real run.
+    pub(crate) substitute: Option<Vec<(vk::CommandBuffer, Arc<Recorded>)>>,
     /// Whether the program was held up.
     pub(crate) has_stalled: bool,
     /// Why runs are missing.

@@ -106,6 +106,11 @@ impl Sampler {
         }
     }
 
+    /// Gives its samples other ids than the same commands have at another position.
+    pub(super) fn at(self, position: usize) -> Self {
+        Self { history: position as u64, ..self }
+    }
+
     /// Adds a sample's numbers to the history, and returns its id. Only a pass group uses that id:
     /// rows are numbered by their position.
     #[inline]

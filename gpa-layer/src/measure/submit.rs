@@ -102,7 +102,11 @@ impl<B: Batch> Rewritten<B> {
     ) {
         let (mut entries, lists): (_, Vec<(usize, Arc<Recorded>)>) =
             match replayed.and_then(|replayed| replayed.substitute.clone()) {
-                Some((buffer, recorded)) => (vec![B::entry(buffer)], vec![(0, recorded)]),
+                Some(copies) => copies
+                    .into_iter()
+                    .enumerate()
+                    .map(|(at, (buffer, recorded))| (B::entry(buffer), (at, recorded)))
+                    .unzip(),
                 None => {
                     let recorded = |entry| (call.recording)(B::buffer(entry))?.recorder.recorded();
                     let lists = batch
@@ -169,14 +173,10 @@ impl<B: Batch> Rewritten<B> {
         extra: &[(usize, vk::CommandBuffer)],
     ) -> Result<(), String> {
         let group = chain::find::<vk::DeviceGroupSubmitInfo<'_>>(*batch.chain());
-        let count = batch.entries().len();
-        let is_stale =
-            |group: &&vk::DeviceGroupSubmitInfo<'_>| group.command_buffer_count as usize != count;
-        let Some(group) = group.filter(is_stale) else { return Ok(()) };
+        let Some(group) = group.filter(|_| !extra.is_empty()) else { return Ok(()) };
         let mut masks =
             array(group.p_command_buffer_device_masks, group.command_buffer_count).to_vec();
         extra.iter().rev().for_each(|&(position, _)| masks.insert(position.min(masks.len()), 1));
-        masks.truncate(count);
         let copy = WritableChain::new(*batch.chain())?;
         *batch.chain() = copy.first;
         for link in chain::links(*batch.chain()).filter(|&link| (*link).s_type == group.s_type) {

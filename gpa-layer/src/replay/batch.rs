@@ -11,16 +11,19 @@ use super::{
     gpu::failed,
     isolation::Pieces,
     mapped::Mapped,
-    rerecord::{Changes, Purpose, rerecord},
+    rerecord::{Changes, Purpose, Recorder},
     scratch::{self, Scratch},
     snapshot::Snapshot,
     split::{self, Split},
     steps::Steps,
     waits::Patience,
 };
-use crate::measure::{Profiler, Queries, Recorded, Replayed, Run};
+use crate::measure::{Profiler, Queries, Recorded, Replayed};
 
 const THREAD_WROTE: &str = "while a submission was replayed, another thread wrote mapped memory that its shaders may write too; those words were told apart by comparing the replays, and kept, but --relaunch is the sure way";
+
+/// The command buffers of a replay that measured, and its queries.
+type Measured = (Vec<Arc<Recorded>>, Queries);
 
 pub(super) struct Replay<'a> {
     gpu: &'a Gpu,
@@ -44,7 +47,7 @@ impl<'a> Replay<'a> {
     /// Makes the `wanted` runs, and leaves the device as it was. No other thread uses its queues.
     pub(super) unsafe fn run(
         &mut self,
-        State { blocks, progress, .. }: &mut State,
+        State { blocks, progress, fences, .. }: &mut State,
         patience: &Patience,
         waits: &[(vk::Semaphore, u64)],
         wanted: &[usize],
@@ -58,17 +61,20 @@ impl<'a> Replay<'a> {
         let scratch = &mut Scratch::new(gpu, objects, blocks, self.queue)?;
         let (snapshot, mapped) = Snapshot::new(&effects, objects, family, scratch)?;
         let mut mapped = Mapped::new(mapped, scratch)?;
-        let (restore, ()) = scratch.record(|handle| {
-            snapshot.restore(gpu, handle);
-            Ok(())
-        })?;
         effects.queries.create_stand_ins(objects, scratch)?;
         self.changes.queries = effects.queries;
+        let reset_queries = |handle: vk::CommandBuffer| {
+            self.changes.queries.resets().for_each(|reset| gpu.record(handle, reset))
+        };
+        let restore = scratch.record(|handle| {
+            snapshot.restore(gpu, handle);
+            reset_queries(handle);
+        })?;
         if !profiler.job.regions_only && wanted.iter().any(|&run| runs.all[run].isolates) {
             self.changes.pieces = Some(Pieces::new(self.steps, objects, scratch)?);
         }
 
-        patience.wait_until_idle(profiler, waits, scratch)?;
+        patience.wait_until_idle(profiler, waits, scratch, fences)?;
         if effects.host_events.iter().any(|&event| gpu.device.get_event_status(event) != Ok(true)) {
             return Err("it waits for an event that the program has yet to set".into());
         }
@@ -76,6 +82,7 @@ impl<'a> Replay<'a> {
         scratch.run_once(|handle| {
             gpu.barrier(handle, &effects.one_time.buffers, &effects.one_time.images);
             snapshot.save(gpu, handle);
+            reset_queries(handle);
         })?;
         self.changes.one_time = effects.one_time;
 
@@ -106,7 +113,7 @@ impl<'a> Replay<'a> {
                 replayed.runs[position] = Some(queries);
                 // Without a pass for the real run, any replay has the rows.
                 if runs.real.is_none_or(|real| real == position) {
-                    replayed.recorded = Some(Arc::new(recorded));
+                    replayed.recorded = Some(recorded);
                 }
             }
             Ok(())
@@ -129,43 +136,50 @@ impl<'a> Replay<'a> {
         scratch: &mut Scratch<'_>,
         purpose: Purpose<'_>,
         restore: vk::CommandBuffer,
-    ) -> Result<Option<(Recorded, Queries)>, Reason> {
-        let (handle, recorded) = scratch.record(|handle| self.rerecord(handle, purpose))?;
+    ) -> Result<Option<Measured>, Reason> {
+        let (handles, recorded) = self.rerecord(scratch.pool, purpose)?;
         let mut measured = None;
-        match recorded {
-            None => scratch.run(&[handle, restore])?,
-            Some(recorded) => {
-                let (submission, queries) =
-                    self.profiler.submit_replay(&recorded).map_err(|error| error.to_string())?;
-                submission
-                    .submit(scratch.queue, vk::Fence::null())
-                    .map_err(|error| error.to_string())?;
-                scratch.run(&[restore])?;
-                self.profiler.collect(&queries);
-                measured = Some((recorded, queries));
-            }
+        if recorded.is_empty() {
+            scratch.run(&[&handles[..], &[restore]].concat())?;
+        } else {
+            let (submission, queries) =
+                self.profiler.submit_replay(&recorded).map_err(|error| error.to_string())?;
+            submission
+                .submit(scratch.queue, vk::Fence::null())
+                .map_err(|error| error.to_string())?;
+            scratch.run(&[restore])?;
+            self.profiler.collect(&queries);
+            measured = Some((recorded, queries));
         }
-        scratch.free(handle);
+        scratch.free(&handles);
         Ok(measured)
     }
 
+    /// A command buffer for each primary, and what each has recorded if they measure.
     unsafe fn rerecord(
         &self,
-        handle: vk::CommandBuffer,
+        pool: vk::CommandPool,
         purpose: Purpose<'_>,
-    ) -> Result<Option<Recorded>, Reason> {
-        let sampler =
-            |run: Option<Run>| self.profiler.sampler(CommandBuffer::new(handle, self.queue.1), run);
-        let sampler = match purpose {
-            Purpose::Measure(run) => Some(sampler(Some(run))),
-            Purpose::Substitute => Some(sampler(None)),
-            Purpose::ReadArguments(_) | Purpose::Compare => None,
-        };
-        let target = (self.gpu, &*self.profiler.device.objects, handle);
-        let recorded = sampler
-            .transpose()
-            .and_then(|sampler| rerecord(target, self.steps, &self.changes, purpose, sampler));
-        recorded.map_err(|error| error.to_string())
+    ) -> Result<(Vec<vk::CommandBuffer>, Vec<Arc<Recorded>>), Reason> {
+        let (profiler, mut all) = (self.profiler, (Vec::new(), Vec::new()));
+        let mut recorder =
+            Recorder::new(self.gpu, &profiler.device.objects, self.steps, &self.changes, purpose);
+        for positions in &self.steps.primaries {
+            let (handle, recorded) = scratch::record(self.gpu, pool, |handle| {
+                let target = CommandBuffer::new(handle, self.queue.1);
+                let sampler = match purpose {
+                    Purpose::Measure(run) => {
+                        Some(profiler.sampler(target, Some(run), positions.start)?)
+                    }
+                    Purpose::Substitute => Some(profiler.sampler(target, None, positions.start)?),
+                    Purpose::ReadArguments(_) | Purpose::Compare => None,
+                };
+                recorder.primary(handle, positions.clone(), sampler)
+            })?;
+            all.0.push(handle);
+            all.1.extend(recorded.map_err(|error| error.to_string())?.map(Arc::new));
+        }
+        Ok(all)
     }
 
     /// Whether barriers of the program's command buffers have been made, so that those cannot run.
@@ -175,14 +189,13 @@ impl<'a> Replay<'a> {
 
     pub(super) unsafe fn substitute(&self) -> Result<Substitute, Reason> {
         let pool = scratch::new_pool(self.gpu, self.queue.1)?;
-        let record = |handle| self.rerecord(handle, Purpose::Substitute)?.ok_or_else(Reason::new);
-        let made = scratch::record(self.gpu, pool, record).and_then(|(handle, recorded)| {
+        let made = self.rerecord(pool, Purpose::Substitute).and_then(|(handles, recorded)| {
             let fence = self
                 .gpu
                 .device
                 .create_fence(&Default::default(), None)
                 .map_err(failed("vkCreateFence"))?;
-            Ok(Substitute { handle, recorded: Arc::new(recorded), pool, fence })
+            Ok(Substitute { buffers: handles.into_iter().zip(recorded).collect(), pool, fence })
         });
         made.inspect_err(|_| self.gpu.device.destroy_command_pool(pool, None))
     }
@@ -190,8 +203,7 @@ impl<'a> Replay<'a> {
 
 /// A copy of a batch's command buffers, with all of their side effects.
 pub(super) struct Substitute {
-    pub(super) handle: vk::CommandBuffer,
-    pub(super) recorded: Arc<Recorded>,
+    pub(super) buffers: Vec<(vk::CommandBuffer, Arc<Recorded>)>,
     pool: vk::CommandPool,
     fence: vk::Fence,
 }

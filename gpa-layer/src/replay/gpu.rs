@@ -65,6 +65,12 @@ impl Gpu {
             .contains(vk::FormatFeatureFlags::TRANSFER_SRC | vk::FormatFeatureFlags::TRANSFER_DST)
     }
 
+    /// Whether [`enable_features`](super::split::enable_features) has found both.
+    pub(super) unsafe fn can_number_draws(&self) -> bool {
+        let features = self.instance.get_physical_device_features(self.handle);
+        features.multi_draw_indirect != 0 && features.draw_indirect_first_instance != 0
+    }
+
     /// What the images of a swapchain for this surface can be used for.
     pub(super) unsafe fn surface_usage(&self, surface: vk::SurfaceKHR) -> vk::ImageUsageFlags {
         let mut capabilities = vk::SurfaceCapabilitiesKHR::default();

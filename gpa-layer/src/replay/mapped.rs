@@ -111,10 +111,7 @@ impl Mapped {
             let last = ((copy.dst_offset + copy.size - 1) / 4) as usize;
             (saved.words()[last], current.words()[last]) = (0, 0);
         }
-        let (read, ()) = scratch.record(|handle| {
-            ranges.copy_to(scratch.gpu, handle, current.handle);
-            Ok(())
-        })?;
+        let read = scratch.record(|handle| ranges.copy_to(scratch.gpu, handle, current.handle))?;
         Ok(Some(Self { ranges, saved, current, read, history: History::default() }))
     }
 

@@ -20,7 +20,7 @@ mod queries;
 mod rerecord;
 mod scratch;
 mod snapshot;
-mod split;
+pub(crate) mod split;
 mod steps;
 pub(crate) mod usage;
 mod waits;
@@ -51,6 +51,8 @@ struct State {
     blocks: Blocks,
     /// Those that the GPU may still be running.
     substitutes: Vec<Substitute>,
+    /// Those of waits that timed out.
+    fences: Vec<vk::Fence>,
     progress: Progress,
 }
 
@@ -92,6 +94,7 @@ impl Replayer {
         let state = &mut *self.state.lock();
         state.substitutes.drain(..).for_each(|one| one.free(&self.gpu));
         state.blocks.free(&self.gpu);
+        state.fences.drain(..).for_each(|fence| self.gpu.device.destroy_fence(fence, None));
     }
 
     /// Makes the program's submit call: batch by batch and with replays, if it is measured.
@@ -188,7 +191,7 @@ impl Replayer {
         let needs_samples = replayed.recorded.is_none() && !own_has_values;
         let replay = replay.ok().filter(|replay| needs_samples || replay.needs_substitute());
         let substitute = replay.and_then(|replay| replay.substitute().map_err(fault).ok());
-        replayed.substitute = substitute.as_ref().map(|one| (one.handle, one.recorded.clone()));
+        replayed.substitute = substitute.as_ref().map(|one| one.buffers.clone());
         if is_unstored || (own.is_none() && replayed.recorded.is_none() && substitute.is_none()) {
             profiler.note_unseen_work();
         }

@@ -1,4 +1,6 @@
-//! Recording a batch's steps into one command buffer of the layer's.
+//! Recording a batch's steps into command buffers of the layer's, one for each primary.
+
+use std::ops::Range;
 
 use ash::vk;
 use gpa_vulkan::{Baseline, Error};
@@ -53,7 +55,7 @@ pub(super) fn is_marker(call: &Call) -> bool {
     )
 }
 
-struct Recorder<'a> {
+pub(super) struct Recorder<'a> {
     gpu: &'a Gpu,
     objects: &'a Objects,
     handle: vk::CommandBuffer,
@@ -69,41 +71,36 @@ struct Recorder<'a> {
     copied: usize,
 }
 
-pub(super) unsafe fn rerecord(
-    (gpu, objects, handle): (&Gpu, &Objects, vk::CommandBuffer),
-    steps: &Steps<'_>,
-    changes: &Changes,
-    purpose: Purpose<'_>,
-    sampler: Option<Sampler>,
-) -> Result<Option<Recorded>, Error> {
-    let mut recorder = Recorder {
-        gpu,
-        objects,
-        handle,
-        steps,
-        changes,
-        purpose,
-        sampler,
-        render_pass: None,
-        broken: None,
-        copied: 0,
-    };
-    if recorder.is_replay()
-        && changes.queries.resets().map(|reset| gpu.record(handle, reset)).count() > 0
-    {
-        gpu.barrier(handle, &[], &[]);
-    }
-    for (position, step) in steps.all.iter().enumerate() {
-        match step {
-            Step::Command(command) => recorder.add(position, command)?,
-            Step::BeginSecondary => recorder.sample(Sampler::begin_inlined)?,
-            Step::EndCommandBuffer => recorder.sample(Sampler::end_commands)?,
-        }
-    }
-    Ok(recorder.sampler.map(Sampler::end))
-}
-
 impl<'a> Recorder<'a> {
+    pub(super) fn new(
+        gpu: &'a Gpu,
+        objects: &'a Objects,
+        steps: &'a Steps<'a>,
+        changes: &'a Changes,
+        purpose: Purpose<'a>,
+    ) -> Self {
+        let (handle, sampler, render_pass, broken, copied) = Default::default();
+        Self { gpu, objects, handle, steps, changes, purpose, sampler, render_pass, broken, copied }
+    }
+
+    /// Records the next primary, whose steps have these positions.
+    pub(super) unsafe fn primary(
+        &mut self,
+        handle: vk::CommandBuffer,
+        positions: Range<usize>,
+        sampler: Option<Sampler>,
+    ) -> Result<Option<Recorded>, Error> {
+        (self.handle, self.sampler) = (handle, sampler);
+        for position in positions {
+            match self.steps.all[position] {
+                Step::Command(command) => self.add(position, command)?,
+                Step::BeginSecondary => self.sample(Sampler::begin_inlined)?,
+                Step::EndCommandBuffer => self.sample(Sampler::end_commands)?,
+            }
+        }
+        Ok(self.sampler.take().map(Sampler::end))
+    }
+
     fn is_replay(&self) -> bool {
         !matches!(self.purpose, Purpose::Substitute)
     }
@@ -173,7 +170,7 @@ impl<'a> Recorder<'a> {
         match split.and_then(|split| split.draws(position)) {
             Some(draws) => draws.all.iter().zip(0..).try_for_each(|(&draw, index)| {
                 let action = Action::of_single_draw(index, draw);
-                self.add_work(command, &action, || draws.record(gpu, handle, &command.call, index))
+                self.add_work(command, &action, || draws.record(gpu, handle, index))
             }),
             None if self.is_replay()
                 && matches!(command.call, Call::CopyQueryPoolResults { .. }) =>

@@ -38,7 +38,7 @@ pub(super) struct Scratch<'a> {
     pub(super) queue: vk::Queue,
     objects: &'a Objects,
     blocks: &'a mut Blocks,
-    pool: vk::CommandPool,
+    pub(super) pool: vk::CommandPool,
     fence: vk::Fence,
     /// Whether work has been submitted that was not seen to finish.
     pub(super) is_pending: bool,
@@ -57,7 +57,7 @@ pub(super) unsafe fn new_pool(gpu: &Gpu, family: u32) -> Result<vk::CommandPool,
 pub(super) unsafe fn record<T>(
     gpu: &Gpu,
     pool: vk::CommandPool,
-    record: impl FnOnce(vk::CommandBuffer) -> Result<T, Reason>,
+    record: impl FnOnce(vk::CommandBuffer) -> T,
 ) -> Result<(vk::CommandBuffer, T), Reason> {
     let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
     let handle =
@@ -65,7 +65,7 @@ pub(super) unsafe fn record<T>(
     gpu.device
         .begin_command_buffer(handle, &Default::default())
         .map_err(failed("vkBeginCommandBuffer"))?;
-    let recorded = record(handle)?;
+    let recorded = record(handle);
     gpu.device.end_command_buffer(handle).map_err(failed("vkEndCommandBuffer"))?;
     Ok((handle, recorded))
 }
@@ -146,19 +146,21 @@ impl<'a> Scratch<'a> {
     }
 
     /// A command buffer whose commands follow all earlier work, and precede all later.
-    pub(super) unsafe fn record<T>(
+    pub(super) unsafe fn record(
         &self,
-        commands: impl FnOnce(vk::CommandBuffer) -> Result<T, Reason>,
-    ) -> Result<(vk::CommandBuffer, T), Reason> {
-        record(self.gpu, self.pool, |handle| {
+        commands: impl FnOnce(vk::CommandBuffer),
+    ) -> Result<vk::CommandBuffer, Reason> {
+        let between_barriers = |handle| {
             self.gpu.barrier(handle, &[], &[]);
-            commands(handle).inspect(|_| self.gpu.barrier(handle, &[], &[]))
-        })
+            commands(handle);
+            self.gpu.barrier(handle, &[], &[]);
+        };
+        record(self.gpu, self.pool, between_barriers).map(|(handle, ())| handle)
     }
 
-    /// Frees one that has finished.
-    pub(super) unsafe fn free(&self, handle: vk::CommandBuffer) {
-        self.gpu.device.free_command_buffers(self.pool, &[handle]);
+    /// Frees command buffers that have finished.
+    pub(super) unsafe fn free(&self, handles: &[vk::CommandBuffer]) {
+        self.gpu.device.free_command_buffers(self.pool, handles);
     }
 
     /// Submits batches to a queue that no other thread uses, and waits for all its work. Says whether that has finished.
@@ -179,9 +181,10 @@ impl<'a> Scratch<'a> {
         device.reset_fences(&[self.fence]).map_err(failed("vkResetFences")).map(|()| true)
     }
 
-    /// Gives up on a wait for work that uses none of its objects.
-    pub(super) fn abandon_fence(&mut self) {
-        (self.fence, self.is_pending) = (vk::Fence::null(), false);
+    /// Gives up on a wait for work that uses none of its objects, and returns the fence.
+    pub(super) fn abandon_fence(&mut self) -> vk::Fence {
+        self.is_pending = false;
+        std::mem::take(&mut self.fence)
     }
 
     /// Runs command buffers after what has been submitted, and waits for them.
@@ -201,11 +204,8 @@ impl<'a> Scratch<'a> {
         &mut self,
         commands: impl FnOnce(vk::CommandBuffer),
     ) -> Result<(), Reason> {
-        let (handle, ()) = self.record(|handle| {
-            commands(handle);
-            Ok(())
-        })?;
-        self.run(&[handle]).map(|()| self.free(handle))
+        let handles = [self.record(commands)?];
+        self.run(&handles).map(|()| self.free(&handles))
     }
 }
 

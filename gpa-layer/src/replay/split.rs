@@ -1,7 +1,8 @@
 //! Recording each draw of a multi-draw or an indirect draw by itself.
 //!
 //! One replay copies the arguments of indirect draws, so that every pass draws the same. Where a
-//! shader reads `gl_DrawID`, a draw follows as many empty ones as it had draws before it.
+//! shader reads `gl_DrawID`, a draw is an indirect one that follows as many empty ones as it had
+//! draws before it.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -16,15 +17,19 @@ use super::{
     scratch::{Buffer, Scratch},
     steps::Steps,
 };
-use crate::{
-    call::{Call, Pointer},
-    measure::SingleDraw,
-    protocol::Job,
-    state::Objects,
-};
+use crate::{call::Call, measure::SingleDraw, protocol::Job, state::Objects};
 
 /// The most draws of a command that is split with empty draws, whose number grows with the square.
 const MAX_NUMBERED_DRAWS: usize = 2048;
+
+/// Turns on, as far as the device has them, the features that numbered draws need.
+pub(crate) fn enable_features(
+    supported: &vk::PhysicalDeviceFeatures,
+    features: &mut vk::PhysicalDeviceFeatures,
+) {
+    features.multi_draw_indirect |= supported.multi_draw_indirect;
+    features.draw_indirect_first_instance |= supported.draw_indirect_first_instance;
+}
 
 pub(super) fn is_wanted(job: &Job) -> bool {
     job.split_draws && !job.regions_only
@@ -126,7 +131,7 @@ impl Indirect {
 pub(super) struct Draws {
     pub(super) all: Vec<SingleDraw>,
     is_numbered: bool,
-    /// If they are indirect and numbered: the buffer with each after its empty draws, and where the first lies.
+    /// If they are numbered: the buffer with each after its empty draws, and where the first lies.
     numbered: Option<(vk::Buffer, u64)>,
 }
 
@@ -219,23 +224,19 @@ impl Split {
             let count = one.count.map_or(one.most, |_| own[0].min(one.most));
             self.draws.entry(*position).or_default().all = (0..count).map(draw).collect();
         }
-        let too_many = self
-            .draws
-            .extract_if(.., |_, one| one.is_numbered && one.all.len() > MAX_NUMBERED_DRAWS)
-            .count();
+        let most = if scratch.gpu.can_number_draws() { MAX_NUMBERED_DRAWS } else { 1 };
+        let too_many =
+            self.draws.extract_if(.., |_, one| one.is_numbered && one.all.len() > most).count();
         self.draws.retain(|_, one| !one.all.is_empty());
         self.upload_numbered(scratch)?;
         Ok((too_many > 0).then(|| {
-            format!("a command of more than {MAX_NUMBERED_DRAWS} draws whose shaders read gl_DrawID is not split")
+            format!("a command of more than {most} draws whose shaders read gl_DrawID is not split")
         }))
     }
 
     unsafe fn upload_numbered(&mut self, scratch: &mut Scratch<'_>) -> Result<(), Reason> {
-        let is_uploaded = |(position, one): &(&usize, &mut Draws)| {
-            one.is_numbered && self.indirect.contains_key(position)
-        };
         let mut all: Vec<_> =
-            self.draws.iter_mut().filter(is_uploaded).map(|(_, one)| one).collect();
+            self.draws.values_mut().filter(|one| one.is_numbered && one.all.len() > 1).collect();
         let size_of = |one: &mut Draws| {
             (2 * one.all.len() * (one.all.len() + 1) * words(&mut one.all[0]).len()) as u64
         };
@@ -306,61 +307,35 @@ unsafe fn direct_draws(call: &Call) -> Vec<SingleDraw> {
 }
 
 impl Draws {
-    /// Records the draw at `index` of the program's `call`.
-    pub(super) unsafe fn record(
-        &self,
-        gpu: &Gpu,
-        handle: vk::CommandBuffer,
-        &(mut call): &Call,
-        index: u32,
-    ) {
+    pub(super) unsafe fn record(&self, gpu: &Gpu, handle: vk::CommandBuffer, index: u32) {
         let (mut draw, device) = (self.all[index as usize], &gpu.device);
-        let size = 4 * words(&mut draw).len() as u32;
-        match (draw, self.numbered) {
-            (_, Some((buffer, first))) if index > 0 => {
-                let offset = first + u64::from(size) * u64::from(index) * u64::from(index + 1) / 2;
-                match draw {
-                    SingleDraw::Vertices(_) => {
-                        device.cmd_draw_indirect(handle, buffer, offset, index + 1, size)
-                    }
-                    SingleDraw::Indexed(_) => {
-                        device.cmd_draw_indexed_indirect(handle, buffer, offset, index + 1, size)
-                    }
-                    SingleDraw::Meshes(_) => {
-                        gpu.record(
-                            handle,
-                            Call::DrawMeshTasksIndirectEXT {
-                                buffer,
-                                offset,
-                                drawCount: index + 1,
-                                stride: size,
-                            },
-                        );
-                    }
-                }
+        let (size, count) = (4 * words(&mut draw).len() as u32, index + 1);
+        let before = u64::from(size) * u64::from(index) * u64::from(count) / 2;
+        match (draw, self.numbered.map(|(buffer, first)| (buffer, first + before))) {
+            (SingleDraw::Vertices(_), Some((buffer, offset))) => {
+                device.cmd_draw_indirect(handle, buffer, offset, count, size)
             }
-            _ if self.is_numbered && index > 0 => {
-                let mut infos = vec![[0u32; 3]; index as usize];
-                infos.push(match *words(&mut draw) {
-                    [count, _, first, offset, ..] => [first, count, offset],
-                    _ => [0; 3],
-                });
-                if let Call::DrawMultiEXT { drawCount, pVertexInfo: given, stride, .. }
-                | Call::DrawMultiIndexedEXT { drawCount, pIndexInfo: given, stride, .. } =
-                    &mut call
-                {
-                    (*drawCount, *given, *stride) =
-                        (index + 1, Pointer::to(&*infos), size_of::<[u32; 3]>() as u32);
-                }
-                gpu.record(handle, call);
+            (SingleDraw::Indexed(_), Some((buffer, offset))) => {
+                device.cmd_draw_indexed_indirect(handle, buffer, offset, count, size)
             }
-            (SingleDraw::Vertices([count, instances, first, instance]), _) => {
+            (SingleDraw::Meshes(_), Some((buffer, offset))) => {
+                gpu.record(
+                    handle,
+                    Call::DrawMeshTasksIndirectEXT {
+                        buffer,
+                        offset,
+                        drawCount: count,
+                        stride: size,
+                    },
+                );
+            }
+            (SingleDraw::Vertices([count, instances, first, instance]), None) => {
                 device.cmd_draw(handle, count, instances, first, instance)
             }
-            (SingleDraw::Indexed([count, instances, first, offset, instance]), _) => {
+            (SingleDraw::Indexed([count, instances, first, offset, instance]), None) => {
                 device.cmd_draw_indexed(handle, count, instances, first, offset as i32, instance);
             }
-            (SingleDraw::Meshes([x, y, z]), _) => {
+            (SingleDraw::Meshes([x, y, z]), None) => {
                 gpu.record(
                     handle,
                     Call::DrawMeshTasksEXT { groupCountX: x, groupCountY: y, groupCountZ: z },

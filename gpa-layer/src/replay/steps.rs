@@ -1,6 +1,6 @@
 //! A batch's commands in the order in which they run, with the secondaries in their places.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use ash::vk;
 
@@ -21,6 +21,8 @@ pub(super) enum Step<'a> {
 #[derive(Default)]
 pub(super) struct Steps<'a> {
     pub(super) all: Vec<Step<'a>>,
+    /// The positions of each primary's. Drivers reset their state between two, so they stay apart.
+    pub(super) primaries: Vec<Range<usize>>,
     /// The pipeline layouts that they name, which the program may have destroyed.
     pub(super) layouts: HashMap<vk::PipelineLayout, &'a Arc<PipelineLayout>>,
 }
@@ -28,7 +30,12 @@ pub(super) struct Steps<'a> {
 impl<'a> Steps<'a> {
     pub(super) unsafe fn of(primaries: &[&'a Recording], lookup: Lookup) -> Result<Self, NoCopy> {
         let mut steps = Self::default();
-        primaries.iter().try_for_each(|primary| steps.add(primary, lookup)).map(|()| steps)
+        for primary in primaries {
+            let first = steps.all.len();
+            steps.add(primary, lookup)?;
+            steps.primaries.push(first..steps.all.len());
+        }
+        Ok(steps)
     }
 
     unsafe fn add(&mut self, recording: &'a Recording, lookup: Lookup) -> Result<(), NoCopy> {

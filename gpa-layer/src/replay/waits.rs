@@ -78,6 +78,7 @@ impl Patience {
         profiler: &Profiler,
         waits: &[(vk::Semaphore, u64)],
         scratch: &mut Scratch<'_>,
+        abandoned: &mut Vec<vk::Fence>,
     ) -> Result<(), Reason> {
         let (semaphores, values): (Vec<_>, Vec<_>) = waits.iter().copied().unzip();
         let is_binary =
@@ -103,7 +104,7 @@ impl Patience {
                 batches,
                 deadline.saturating_duration_since(Instant::now()),
             )? {
-                scratch.abandon_fence();
+                abandoned.push(scratch.abandon_fence());
                 self.has_timed_out.store(true, Relaxed);
                 return Err(BUSY.into());
             }

@@ -9,7 +9,7 @@ mod unmatched;
 use std::collections::{BTreeMap, HashSet};
 
 use frame::Frame;
-use gpa_core::{Column, Results, ResultsError, Spread};
+use gpa_core::{Column, MissingKind, Results, ResultsError, Spread, Value};
 
 /// Why results cannot be merged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -195,11 +195,27 @@ impl<'a> Merger<'a> {
             if columns.len() == 1 {
                 merged.push_column(counter.clone(), columns.remove(0), None)?;
             } else if let Some((median, spread)) = Spread::over(&columns) {
+                let median = with_single_values(median, &columns[0]);
                 merged.push_column(counter.clone(), median, Some(spread))?;
             }
         }
         Ok(())
     }
+}
+
+/// Work that cannot be repeated keeps the value of its `first` run, and has no spread.
+fn with_single_values(median: Column, first: &Column) -> Column {
+    if !median.has_missing() {
+        return median;
+    }
+    let is_unrepeatable =
+        |value: &Value| value.missing().is_some_and(|why| why.kind() == MissingKind::Unmeasurable);
+    let mut values = Column::new(median.value_type());
+    let pairs = median.iter().zip(first.iter());
+    values.extend(pairs.map(|(median, first)| {
+        if is_unrepeatable(&median) && first.missing().is_none() { first } else { median }
+    }));
+    values
 }
 
 /// The first of warnings that each frame may have, with how many frames have one.

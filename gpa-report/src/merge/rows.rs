@@ -23,7 +23,7 @@ pub(super) fn join(frames: &[Frame<'_>]) -> Result<(Results, Vec<String>), Merge
             copy_rows(frame, first_id, |row| checks.get(&row).map(String::as_str), &mut merged)?;
             let flagged = checks.len();
             animated.extend((flagged > 0).then(|| format!(
-                "in frame {number}, {flagged} samples did different work with the same commands (see their `check`); the program may animate by the clock, so profile a replay: gpa run -- gfxrecon-replay FILE"
+                "in frame {number}, {flagged} samples did different work with the same commands (see their `check`); the program may animate by the clock, so leave out --relaunch and --one-run to take all passes from one frame"
             )));
         }
         merged.empty_frames.extend((merged.len() == frame_start).then_some(number));

@@ -394,12 +394,11 @@ fn program() {
         }
         "differing" => draw(if launches() == 0 { &[1, 2, 3] } else { &[1, 7, 3] }, 10),
         "animated" => draw(&[1], 10 + launches()),
-        "crash" | "exit" | "abrupt" | "hang" => {
+        "crash" | "exit" | "hang" => {
             draw(&[6], 10);
             match scenario.as_str() {
                 "crash" => std::process::abort(),
                 "exit" => std::process::exit(0),
-                "abrupt" => end_abruptly(),
                 _ => hang(),
             }
         }

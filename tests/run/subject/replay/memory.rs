@@ -44,8 +44,9 @@ pub(super) fn written_by_a_thread(objects: &Objects<'_>, in_descriptor: bool) {
 }
 
 /// As in a render graph, resources take turns in one memory. Each submission reads one, and then
-/// destroys its contents by writing the next: an image, an image of another shape, and a buffer.
-pub(super) fn aliases(objects: &Objects<'_>) {
+/// destroys its contents by writing the next: an image, an image of another shape, and
+/// perhaps a buffer.
+pub(super) fn aliases(objects: &Objects<'_>, with_buffer: bool) {
     let (device, general) = (objects.device, Layout::GENERAL);
     let info = image_info(COLOR, Usage::SAMPLED);
     let [first, second] = [info, info.mip_levels(2)].map(|info| objects.unbound_image(info));
@@ -59,11 +60,13 @@ pub(super) fn aliases(objects: &Objects<'_>) {
                 .memory_type_bits(all.memory_type_bits & one.memory_type_bits)
         },
     );
-    let memory = objects.allocate(needs, Memory::Unmapped);
+    let [memory, apart] = [(); 2].map(|()| objects.allocate(needs, Memory::Unmapped));
     unsafe {
         device.bind_image_memory(first.handle, memory, 0).unwrap();
         device.bind_image_memory(second.handle, memory, 0).unwrap();
-        device.bind_buffer_memory(buffer.handle, memory, 0).unwrap();
+        device
+            .bind_buffer_memory(buffer.handle, if with_buffer { memory } else { apart }, 0)
+            .unwrap();
     }
     let sum = objects.buffer(Memory::Mapped, &[0; 256]);
     let [sample, add] = [Shader::Sample, Shader::Buffer].map(|shader| objects.kernel(shader));

@@ -106,7 +106,7 @@ pub(super) fn play(scenario: &str, options: Options) {
         "clock" => draws::by_the_clock(objects),
         "thread outside range" => memory::written_by_a_thread(objects, false),
         "thread inside range" => memory::written_by_a_thread(objects, true),
-        "aliases" => memory::aliases(objects),
+        "aliases" | "aliases with buffer" => memory::aliases(objects, scenario != "aliases"),
         "shapes" => images::shapes(objects),
         "planes" => images::planes(objects),
         "aspects" => images::aspects(objects),

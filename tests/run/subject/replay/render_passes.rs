@@ -165,6 +165,7 @@ pub(super) fn suspended_multiview(objects: &Objects<'_>) {
     });
     (0..2).for_each(|_| objects.submit(&parts));
     objects.print_digest(&[], &[&target]);
+    objects.rig.instance.ignore_queries_of_later_views();
 }
 
 /// One secondary runs twice in a render pass, and another twice outside it, each perhaps from within

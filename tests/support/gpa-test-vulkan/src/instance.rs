@@ -162,6 +162,13 @@ impl Instance {
         }
     }
 
+    /// Ignores an old validation layer's belief that a query with several views writes only its first.
+    pub fn ignore_queries_of_later_views(&self) {
+        if self.is_outdated {
+            self.excuse("has been reset and not issued");
+        }
+    }
+
     /// Ignores the messages so far that contain `part`.
     pub fn excuse(&self, part: &str) {
         self.messages.lock().retain(|text| !text.contains(part));
