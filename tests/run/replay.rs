@@ -139,7 +139,17 @@ fn a_thread_may_write_beside_a_descriptors_range() {
 
 #[test]
 fn a_thread_may_write_inside_a_descriptors_range() {
-    for results in Subject::new("thread inside range").replay() {
+    assert_no_write_is_lost("thread inside range");
+}
+
+#[test]
+fn a_thread_may_write_inside_a_descriptors_range_only_now_and_then() {
+    assert_no_write_is_lost("slow thread inside range");
+}
+
+#[track_caller]
+fn assert_no_write_is_lost(scenario: &str) {
+    for results in Subject::new(scenario).replay() {
         assert_eq!(commands(&results).count(), 20);
         for row in commands(&results).filter(|&row| count(row).as_u64() != Some(64)) {
             assert_measured_once(row);

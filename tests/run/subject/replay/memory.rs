@@ -12,7 +12,7 @@ use super::tools::*;
 
 /// The GPU accumulates into the first 64 words of a mapped buffer, while a thread increments the
 /// others one after the other.
-pub(super) fn written_by_a_thread(objects: &Objects<'_>, in_descriptor: bool) {
+pub(super) fn written_by_a_thread(objects: &Objects<'_>, in_descriptor: bool, pause_micros: u64) {
     let source = objects.buffer(Memory::Mapped, &noise(0, 64));
     let shared = objects.buffer(Memory::Mapped, &[0; 64 + 4096]);
     let (gpu_part, thread_part) = shared.words.split_at(64);
@@ -27,7 +27,7 @@ pub(super) fn written_by_a_thread(objects: &Objects<'_>, in_descriptor: bool) {
             let words = thread_part.iter().cycle().take_while(|_| !is_done.load(Relaxed));
             words.fold(0, |count, word| {
                 word.store(word.load(Relaxed) + 1, Relaxed);
-                thread::sleep(Duration::from_micros(10));
+                thread::sleep(Duration::from_micros(pause_micros));
                 count + 1
             })
         });

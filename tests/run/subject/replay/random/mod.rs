@@ -31,6 +31,8 @@ struct Program<'a> {
     pipelines: &'a Pipelines<'a>,
     state: Cell<u64>,
     is_in_secondary: Cell<bool>,
+    /// Whether its indirect draws have a count. Lavapipe applies a count to later draws that have none.
+    has_draw_counts: bool,
     buffers: [Buffer; 4],
     /// Written by [`Shader::Arguments`] alone, so that it stays valid.
     arguments: Buffer,
@@ -56,6 +58,7 @@ pub(super) fn play(shared: &Objects<'_>, seeds: &str) {
             pipelines,
             state: Cell::new(seed),
             is_in_secondary: Cell::new(false),
+            has_draw_counts: seed % 4 >= 2,
             buffers: [0, 1, 2, 3]
                 .map(|n| objects.buffer(kinds[n % 2], &noise(n as u32, BUFFER_SIZE as usize / 4))),
             arguments: objects.buffer(kinds[seed as usize % 2], arguments.as_flattened()),

@@ -113,7 +113,8 @@ impl Program<'_> {
     fn draw(&self, commands: vk::CommandBuffer, pipeline: vk::Pipeline, width: u32) {
         let (device, arguments, pixels) =
             (self.objects.device, self.arguments.handle, 1 + self.below(width));
-        let kind = self.choose(&["direct", "direct", "indirect", "indirect with a count"]);
+        let indirect = if self.has_draw_counts { "indirect with a count" } else { "indirect" };
+        let kind = self.choose(&["direct", indirect]);
         println!("      draw {kind}, {pixels} pixels");
         self.objects.bind_graphics(commands, pipeline, pixels);
         unsafe {
