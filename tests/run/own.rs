@@ -264,21 +264,11 @@ fn one_call_that_executes_secondaries_is_split_only_to_reset_queries() {
 #[test]
 fn nested_secondaries_get_their_rows_in_order() {
     let mut run = Run::subject("", "nested");
-    run.command.envs(newer_lavapipe(run.folder.path()));
+    run.command.envs(gpa_test_vulkan::newer_lavapipe(run.folder.path()));
     let results = run.results();
     let expected = ["render pass 7", ".outer 7", "..vkCmdDraw 1", "..vkCmdDraw 2", "..vkCmdDraw 4"];
     assert_eq!(outline(&results, "IAPrimitives"), expected);
     assert_timed(&results);
-}
-
-/// The variables for the software driver that is unpacked with RADV.
-fn newer_lavapipe(folder: &std::path::Path) -> [(&'static str, std::ffi::OsString); 2] {
-    let [libraries, ..] = gpa_test_vulkan::radv_environment("");
-    let manifest = folder.join("driver.json");
-    let driver = serde_json::json!({"library_path": "libvulkan_lvp.so", "api_version": "1.4.0"});
-    let text = serde_json::json!({"file_format_version": "1.0.0", "ICD": driver}).to_string();
-    std::fs::write(&manifest, text).unwrap();
-    [libraries, ("VK_DRIVER_FILES", manifest.into())]
 }
 
 /// On RADV, which runs nothing here. The later launches start from the first one's identifier.

@@ -144,7 +144,7 @@ pub(super) fn read_devices(
         let frames = device.frames.values().filter(is_kept).map(|Stored { saved, parts }| {
             let mut results =
                 if parts.is_empty() { load(&saved.file)? } else { parts::load(folder, parts)? };
-            let lacks_work = !parts.is_empty() && device.activity == Activity::Busy;
+            let lacks_work = saved.unfinished_frame == Some(0) && device.activity == Activity::Busy;
             results.incomplete.extend(lacks_work.then(|| UNSAVED_WORK.to_owned()));
             Ok(((saved.frame, first_repeat + saved.repeat, saved.pass), results))
         });

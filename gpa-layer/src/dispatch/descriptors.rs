@@ -2,11 +2,11 @@
 
 use std::{ffi::c_void, sync::Arc};
 
-use ash::vk;
+use ash::vk::{self, Handle};
 
 use super::{
     handles::{Allocator, Device},
-    hook::{Next, hooks},
+    hook::hooks,
     objects::{create, destroy},
     resources::then,
 };
@@ -14,8 +14,7 @@ use crate::{
     chain::array,
     state::{
         Details,
-        descriptors::{SetLayout, Template},
-        stored::PipelineLayout,
+        descriptors::{PipelineLayout, SetLayout, Template},
     },
 };
 
@@ -26,16 +25,18 @@ hooks! {
         handle: vk::Device, info: *const vk::DescriptorSetLayoutCreateInfo<'_>, allocator: Allocator<'_>,
         out: *mut vk::DescriptorSetLayout,
     ) -> vk::Result = |device, next| create(device, next.forward(), out, || Details::SetLayout(Arc::new(SetLayout::new(&*info))));
-    PFN_vkDestroyDescriptorSetLayout(handle: vk::Device, object: vk::DescriptorSetLayout, allocator: Allocator<'_>)
-        = |device, next| destroy(device, next, object);
+    PFN_vkDestroyDescriptorSetLayout(handle: vk::Device, object: vk::DescriptorSetLayout, allocator: Allocator<'_>) = |device, next| {
+        destroy_layout(device, (handle, object, allocator), device.functions.destroy_descriptor_set_layout, || next.forward());
+    };
     PFN_vkCreatePipelineLayout(
         handle: vk::Device, info: *const vk::PipelineLayoutCreateInfo<'_>, allocator: Allocator<'_>, out: *mut vk::PipelineLayout,
     ) -> vk::Result = |device, next| create(device, next.forward(), out, || {
         let sets = array((*info).p_set_layouts, (*info).set_layout_count).iter().map(|&one| device.objects.set_layout(one));
-        Details::PipelineLayout(Arc::new(PipelineLayout { sets: sets.collect(), destroy: Default::default() }))
+        Details::PipelineLayout(Arc::new(PipelineLayout { sets: sets.collect(), destruction: Default::default() }))
     });
-    PFN_vkDestroyPipelineLayout(handle: vk::Device, object: vk::PipelineLayout, allocator: Allocator<'_>)
-        = |device, next| destroy_pipeline_layout(device, next, (handle, object, allocator));
+    PFN_vkDestroyPipelineLayout(handle: vk::Device, object: vk::PipelineLayout, allocator: Allocator<'_>) = |device, next| {
+        destroy_layout(device, (handle, object, allocator), device.functions.destroy_pipeline_layout, || next.forward());
+    };
 
     PFN_vkCreateDescriptorPool(
         handle: vk::Device, info: *const vk::DescriptorPoolCreateInfo<'_>, allocator: Allocator<'_>, out: *mut vk::DescriptorPool,
@@ -82,6 +83,8 @@ struct Callbacks(Option<vk::AllocationCallbacks<'static>>);
 
 // SAFETY: Vulkan may call them on any thread that is inside one of its commands.
 unsafe impl Send for Callbacks {}
+// SAFETY: they are only read.
+unsafe impl Sync for Callbacks {}
 
 impl Callbacks {
     fn get(&self) -> Allocator<'static> {
@@ -89,20 +92,22 @@ impl Callbacks {
     }
 }
 
-type Destruction<'a> = (vk::Device, vk::PipelineLayout, Allocator<'a>);
-
 /// It is put off while stored command buffers use the layout, which all go before the device does.
-unsafe fn destroy_pipeline_layout(
+unsafe fn destroy_layout<H: Handle + Copy + Send + Sync + 'static>(
     device: &Device,
-    next: &Next<Destruction<'_>, ()>,
-    (handle, object, allocator): Destruction<'_>,
+    (handle, object, allocator): (vk::Device, H, Allocator<'_>),
+    destroy: unsafe extern "system" fn(vk::Device, H, Allocator<'_>),
+    forward: impl FnOnce(),
 ) {
-    let Some(Details::PipelineLayout(layout)) = device.objects.remove(object) else {
-        return next.forward();
+    let removed = device.objects.remove(object);
+    let destruction = match &removed {
+        Some(Details::PipelineLayout(layout)) => Some(&layout.destruction),
+        Some(Details::SetLayout(layout)) => layout.destruction.as_ref(),
+        _ => None,
     };
-    let (destroy, callbacks) = (
-        device.functions.destroy_pipeline_layout,
-        Callbacks(allocator.cast::<vk::AllocationCallbacks<'static>>().as_ref().copied()),
-    );
-    *layout.destroy.lock() = Some(Box::new(move || destroy(handle, object, callbacks.get())));
+    let callbacks =
+        Callbacks(allocator.cast::<vk::AllocationCallbacks<'static>>().as_ref().copied());
+    destruction.map_or_else(forward, |later| {
+        later.request(move || destroy(handle, object, callbacks.get()))
+    });
 }

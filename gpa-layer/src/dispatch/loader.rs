@@ -431,6 +431,7 @@ hooks! {
         device.profiler.write().take().inspect(boundaries::remove);
         device.replayer.get().inspect(|replayer| replayer.release());
         CommandBuffer::remove_all(device, None);
+        device.objects.clear();
         DEVICES.remove(handle);
         next.forward();
     };

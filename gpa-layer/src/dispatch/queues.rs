@@ -58,7 +58,7 @@ hooks! {
         queue: vk::Queue, count: u32, all: *const vk::BindSparseInfo<'_>, fence: vk::Fence,
     ) -> vk::Result = |device, next| {
         let result = in_turn(device, next);
-        after_binding(device, array(all, count));
+        after_binding(device, queue, array(all, count));
         result
     };
     PFN_vkQueuePresentKHR(queue: vk::Queue, info: *const vk::PresentInfoKHR<'_>) -> vk::Result = |device, next| {
@@ -132,12 +132,11 @@ unsafe fn submit_batches<B: Batch>(
     })
 }
 
-unsafe fn after_binding(device: &Device, batches: &[vk::BindSparseInfo<'_>]) {
+unsafe fn after_binding(device: &Device, queue: vk::Queue, batches: &[vk::BindSparseInfo<'_>]) {
     for batch in batches {
         let waits = array(batch.p_wait_semaphores, batch.wait_semaphore_count);
         let signals = array(batch.p_signal_semaphores, batch.signal_semaphore_count);
-        let [waits, signals] = semaphore_values(batch.p_next, waits, signals);
-        device.objects.timelines.note(&waits, &signals);
+        device.objects.timelines.note(queue, &semaphore_values(batch.p_next, waits, signals));
         let buffers = array(batch.p_buffer_binds, batch.buffer_bind_count).iter();
         let opaque = array(batch.p_image_opaque_binds, batch.image_opaque_bind_count)
             .iter()

@@ -45,8 +45,8 @@ impl<B: Batch> SubmitCall<'_, B> {
     ) -> vk::Result {
         let mut rewritten = Rewritten::with_room_for(batches.len());
         for &batch in batches {
-            let (objects, [waits, signals]) = (&profiler.device.objects, batch.semaphores());
-            objects.timelines.note(&waits, &signals);
+            let objects = &profiler.device.objects;
+            objects.timelines.note(self.queue, &batch.semaphores());
             let recordings =
                 batch.entries().iter().filter_map(|one| (self.recording)(B::buffer(one)));
             recordings.flat_map(|one| &one.transitions).for_each(|one| objects.apply(one));

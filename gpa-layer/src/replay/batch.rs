@@ -63,13 +63,7 @@ impl<'a> Replay<'a> {
         let mut mapped = Mapped::new(mapped, scratch)?;
         effects.queries.create_stand_ins(objects, scratch)?;
         self.changes.queries = effects.queries;
-        let reset_queries = |handle: vk::CommandBuffer| {
-            self.changes.queries.resets().for_each(|reset| gpu.record(handle, reset))
-        };
-        let restore = scratch.record(|handle| {
-            snapshot.restore(gpu, handle);
-            reset_queries(handle);
-        })?;
+        let restore = scratch.record(|handle| snapshot.restore(gpu, handle))?;
         if !profiler.job.regions_only && wanted.iter().any(|&run| runs.all[run].isolates) {
             self.changes.pieces = Some(Pieces::new(self.steps, objects, scratch)?);
         }
@@ -82,7 +76,6 @@ impl<'a> Replay<'a> {
         scratch.run_once(|handle| {
             gpu.barrier(handle, &effects.one_time.buffers, &effects.one_time.images);
             snapshot.save(gpu, handle);
-            reset_queries(handle);
         })?;
         self.changes.one_time = effects.one_time;
 

@@ -270,7 +270,9 @@ impl AtPoint {
             steps.layouts.get(&layout).and_then(|layout| layout.sets.get(number as usize)?.clone());
         let bound = match (self.sets.remove(&number), layout) {
             (_, None) => Bound::Opaque,
-            (Some(Bound::Pushed(set)), Some(layout)) if set.layout == layout => Bound::Pushed(set),
+            (Some(Bound::Pushed(set)), Some(layout)) if set.layout.bindings == layout.bindings => {
+                Bound::Pushed(set)
+            }
             (_, Some(layout)) => Bound::Pushed(DescriptorSet { layout, targets: BTreeMap::new() }),
         };
         if let Bound::Pushed(set) = self.sets.entry(number).or_insert(bound) {

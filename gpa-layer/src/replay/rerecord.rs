@@ -91,6 +91,9 @@ impl<'a> Recorder<'a> {
         sampler: Option<Sampler>,
     ) -> Result<Option<Recorded>, Error> {
         (self.handle, self.sampler) = (handle, sampler);
+        if positions.start == 0 && self.is_replay() {
+            self.changes.queries.resets().for_each(|reset| self.gpu.record(handle, reset));
+        }
         for position in positions {
             match self.steps.all[position] {
                 Step::Command(command) => self.add(position, command)?,

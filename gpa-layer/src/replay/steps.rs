@@ -7,7 +7,7 @@ use ash::vk;
 use crate::{
     call::{Call, Command},
     measure::{Lookup, Recording},
-    state::stored::{NoCopy, PipelineLayout},
+    state::{descriptors::PipelineLayout, stored::NoCopy},
 };
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,11 @@
 //! What the storage descriptors of each set point at. Shaders can write through no others.
 
-use std::{collections::BTreeMap, ffi::c_void, ops::Range, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    ffi::c_void,
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use ash::vk::{self, DescriptorType as Type};
 
@@ -60,8 +65,32 @@ pub(crate) struct StorageBinding {
     pub(crate) first_offset: Option<u32>,
 }
 
-#[derive(Default, PartialEq, Eq)]
+/// A layout may be destroyed while command buffers that used it can still run. Their copies need it,
+/// so it is really destroyed when the last of those is gone.
+#[derive(Default)]
+pub(crate) struct Destruction(OnceLock<Box<dyn Fn() + Send + Sync>>);
+
+impl Destruction {
+    pub(crate) fn request(&self, destroy: impl Fn() + Send + Sync + 'static) {
+        self.0.get_or_init(|| Box::new(destroy));
+    }
+}
+
+impl Drop for Destruction {
+    fn drop(&mut self) {
+        self.0.get().inspect(|destroy| destroy());
+    }
+}
+
+pub(crate) struct PipelineLayout {
+    pub(crate) destruction: Destruction,
+    pub(crate) sets: Vec<Option<Arc<SetLayout>>>,
+}
+
+#[derive(Default)]
 pub(crate) struct SetLayout {
+    /// Only one for push descriptors is needed later.
+    pub(crate) destruction: Option<Destruction>,
     /// Sorted by number.
     pub(crate) bindings: Vec<StorageBinding>,
     /// How many dynamic offsets it takes.
@@ -72,7 +101,10 @@ impl SetLayout {
     pub(crate) unsafe fn new(info: &vk::DescriptorSetLayoutCreateInfo<'_>) -> Self {
         let mut all = array(info.p_bindings, info.binding_count).to_vec();
         all.sort_by_key(|binding| binding.binding);
-        let (mut layout, mut slot) = (Self::default(), 0);
+        let is_pushed =
+            info.flags.contains(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
+        let (mut layout, mut slot) =
+            (Self { destruction: is_pushed.then(Destruction::default), ..Self::default() }, 0);
         for binding in all {
             let (kind, count) = (binding.descriptor_type, binding.descriptor_count);
             if is_storage(kind) || kind == Type::MUTABLE_EXT {

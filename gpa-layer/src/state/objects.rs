@@ -7,11 +7,10 @@ use dashmap::DashMap;
 
 use super::{
     Name, RenderPassInfo,
-    descriptors::{DescriptorSet, SetLayout, Template},
+    descriptors::{DescriptorSet, PipelineLayout, SetLayout, Template},
     image::Image,
     resources::{Buffer, Memory},
     shaders::Shaders,
-    stored::PipelineLayout,
     timelines::Timelines,
 };
 
@@ -93,6 +92,11 @@ impl Objects {
             images.iter().for_each(|&image| _ = self.remove(image));
         }
         Some(details)
+    }
+
+    /// Precedes the destruction of the device, which some of them still need.
+    pub(crate) fn clear(&self) {
+        self.all.clear();
     }
 
     #[cfg(test)]

@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::{
     Details, Objects,
-    descriptors::{SetLayout, Template},
+    descriptors::{PipelineLayout, Template},
 };
 use crate::{
     call::{Call, Command, CommandFunctions, CommandName, Pointer},
@@ -14,19 +14,6 @@ use crate::{
     generated::layouts::{VkAccelerationStructureBuildRangeInfoKHR, VkWriteDescriptorSet},
     layout::{self, Layout},
 };
-
-/// A pipeline layout may be destroyed while command buffers that used it can still run. Their copies
-/// need it, so it is really destroyed when the last of these is dropped.
-pub(crate) struct PipelineLayout {
-    pub(crate) sets: Vec<Option<Arc<SetLayout>>>,
-    pub(crate) destroy: parking_lot::Mutex<Option<Box<dyn FnOnce() + Send>>>,
-}
-
-impl Drop for PipelineLayout {
-    fn drop(&mut self) {
-        self.destroy.get_mut().take().into_iter().for_each(|destroy| destroy());
-    }
-}
 
 /// Why a command buffer has no copy.
 #[derive(Clone, Copy, PartialEq, Eq)]

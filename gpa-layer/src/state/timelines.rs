@@ -1,12 +1,14 @@
-//! How far submitted work waits for and signals each timeline semaphore.
+//! Whether submitted work waits for a value of a timeline semaphore that no submitted work signals.
 
 use ash::vk;
 use dashmap::DashMap;
 
 #[derive(Default)]
 struct Timeline {
-    awaited: u64,
+    /// The highest value that submitted work signals.
     signalled: u64,
+    /// The highest wait that was submitted before a signal for it, and its queue.
+    early_wait: Option<(u64, vk::Queue)>,
 }
 
 /// Binary semaphores are not among them.
@@ -26,15 +28,24 @@ impl Timelines {
         self.0.contains_key(&semaphore)
     }
 
-    /// Notes the values that submitted work waits for and signals.
-    pub(crate) fn note(&self, waits: &[(vk::Semaphore, u64)], signals: &[(vk::Semaphore, u64)]) {
-        let waits = waits.iter().map(|&(semaphore, value)| (semaphore, value, 0));
-        for (semaphore, wait, signal) in
-            waits.chain(signals.iter().map(|&(one, value)| (one, 0, value)))
-        {
-            if let Some(Timeline { awaited, signalled }) = self.0.get_mut(&semaphore).as_deref_mut()
+    /// Notes a batch's waits and signals.
+    pub(crate) fn note(&self, queue: vk::Queue, [waits, signals]: &[Vec<(vk::Semaphore, u64)>; 2]) {
+        for &(semaphore, value) in waits {
+            if let Some(mut timeline) =
+                self.0.get_mut(&semaphore).filter(|one| value > one.signalled)
             {
-                (*awaited, *signalled) = (wait.max(*awaited), signal.max(*signalled));
+                timeline.early_wait = timeline.early_wait.max(Some((value, queue)));
+            }
+        }
+        for &(semaphore, value) in signals {
+            if let Some(Timeline { signalled, early_wait }) =
+                self.0.get_mut(&semaphore).as_deref_mut()
+            {
+                // A signal behind the wait on its queue, or behind such a signal, cannot end it.
+                early_wait.take_if(|(awaited, own)| {
+                    *own != queue && *signalled < *awaited && *awaited <= value
+                });
+                *signalled = value.max(*signalled);
             }
         }
     }
@@ -47,9 +58,43 @@ impl Timelines {
         value: impl Fn(vk::Semaphore) -> Option<u64>,
     ) -> bool {
         self.0.iter().any(|timeline| {
-            let further = further.iter().filter(|(semaphore, _)| semaphore == timeline.key());
-            let awaited = further.map(|&(_, value)| value).fold(timeline.awaited, u64::max);
-            awaited > timeline.signalled && value(*timeline.key()).is_some_and(|now| now < awaited)
+            let further = further
+                .iter()
+                .filter(|&&(one, value)| one == *timeline.key() && value > timeline.signalled);
+            let awaited = further
+                .map(|&(_, value)| value)
+                .chain(timeline.early_wait.map(|(value, _)| value))
+                .max();
+            awaited.is_some_and(|awaited| value(*timeline.key()).is_some_and(|now| now < awaited))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ash::vk::Handle;
+
+    use super::*;
+
+    /// Each batch has its queue, and what it waits for and signals; the semaphore stays at 0.
+    fn is_blocked(batches: &[(u64, u64, u64)]) -> bool {
+        let (timelines, semaphore) = (Timelines::default(), vk::Semaphore::from_raw(1));
+        timelines.add(semaphore);
+        for &(queue, wait, signal) in batches {
+            timelines.note(
+                Handle::from_raw(queue),
+                &[wait, signal].map(|value| vec![(semaphore, value)]),
+            );
+        }
+        timelines.await_program(&[], |_| Some(0))
+    }
+
+    #[test]
+    fn only_a_signal_that_can_run_first_ends_a_wait() {
+        assert!(!is_blocked(&[(1, 0, 1), (1, 1, 2)]));
+        assert!(!is_blocked(&[(1, 1, 0), (2, 0, 1)]));
+        assert!(is_blocked(&[(1, 1, 2)]));
+        assert!(is_blocked(&[(1, 1, 0), (1, 0, 5)]));
+        assert!(is_blocked(&[(1, 1, 2), (2, 2, 3)]));
     }
 }
