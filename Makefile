@@ -13,6 +13,7 @@ VULKAN_VERSION := 1.4.366
 VK_XML := $(TARGET)/vulkan-$(VULKAN_VERSION)/vulkan_object/vk.xml
 GENERATOR := $(CARGO) run --quiet --locked -p gpa-layer-generator -- "$(VK_XML)"
 MYPY := $(TARGET)/mypy-2.5.0
+RELEASED := $(TARGET)/released
 GENERATED := gpa-layer/src/generated
 
 .PHONY: demo test lint audit test-packages test-hardware cupti radv generate bench fuzz
@@ -93,8 +94,8 @@ test-hardware: test-packages radv
 	GPA_TEST_DEVICE="$$DEVICE" $(CARGO) test -p gpa-vulkan --test device -- --include-ignored
 	GPA_TEST_DEVICE="$$DEVICE" $(CARGO) test -p gpa --test run optional -- --ignored
 
-# `costs` runs last, and gathers what the others wrote into bench.json.
-bench:
+# `costs` gathers what the benchmarks before it wrote into bench.json.
+bench: $(RELEASED)/target/release/gpa
 	@scripts/install-packages $(DEMO_PACKAGES)
 	rm -rf "$(TARGET)/bench"
 ifdef GPA_REFERENCE
@@ -103,7 +104,13 @@ else
 	@echo "GPA_REFERENCE is not set, so the planner and formulas are not measured."
 endif
 	$(CARGO) bench -p gpa-wgpu
-	$(CARGO) bench -p gpa --bench costs
+	GPA_RELEASED="$(abspath $<)" $(CARGO) bench -p gpa --bench costs
+	scripts/bench-replay "$(TARGET)/release/gpa"
+
+$(RELEASED)/target/release/gpa:
+	mkdir -p "$(RELEASED)"
+	git archive 11f1267 | tar -x -C "$(RELEASED)"
+	$(CARGO) build --release --locked --manifest-path "$(RELEASED)/Cargo.toml" --target-dir "$(RELEASED)/target"
 
 # Needs cargo-fuzz: cargo install cargo-fuzz
 fuzz:

@@ -1,12 +1,14 @@
-//! What the library costs, each figure beside its baseline in one run.
+//! What the library and `gpa run` cost, each figure beside its baseline in one run.
 //!
-//! `GPA_TEST_DEVICE` picks another device than Mesa's software one. Each `unsafe` call is one that
-//! the Vulkan tests make under the validation layer, which is off here.
-#![allow(clippy::unwrap_used, clippy::undocumented_unsafe_blocks)]
+//! Arguments choose among `library`, `vulkan` and `replay`. `GPA_TEST_DEVICE` picks another device
+//! than Mesa's software one. Each `unsafe` call is one that the Vulkan tests make under the validation layer, which is off here.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::undocumented_unsafe_blocks)]
 
 mod fetching;
 mod library;
 mod null;
+mod replay;
+mod subject;
 mod vulkan;
 
 use std::{
@@ -58,10 +60,16 @@ fn best_of<const N: usize>(
 }
 
 fn main() {
-    if env::var_os(vulkan::UNDER_LAYER).is_some() {
-        return vulkan::record_under_layer();
+    if subject::play() {
+        return;
     }
-    let figures: Vec<Figure> = library::measure().into_iter().chain(vulkan::measure()).collect();
+    let parts: [(_, fn() -> Vec<Figure>); 3] =
+        [("library", library::measure), ("vulkan", vulkan::measure), ("replay", replay::measure)];
+    let named: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let chosen = parts
+        .into_iter()
+        .filter(|(name, _)| named.is_empty() || named.iter().any(|one| one == name));
+    let figures: Vec<Figure> = chosen.flat_map(|(_, measure)| measure()).collect();
     let mut table = TextTable::new([
         ("key", Align::Left),
         ("what", Align::Left),

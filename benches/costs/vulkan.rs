@@ -1,12 +1,12 @@
 //! The library on a Vulkan driver, beside the same calls written by hand.
 
-use std::{env, process::Command, time::Duration};
+use std::time::Duration;
 
 use gpa_core::DeviceKind;
 use gpa_test_vulkan::{Commands, Options, Rendering, Rig};
 use gpa_vulkan::{Context, Pass, SampleDesc, ash::vk};
 
-use crate::{Figure, best_of, fetching, nanoseconds_each, timed};
+use crate::{Figure, best_of, fetching, nanoseconds_each, subject, timed};
 
 const DRAWS: u32 = 10_000;
 const LABEL: &str = "opaque/rock";
@@ -122,36 +122,6 @@ impl Bench<'_> {
     }
 }
 
-/// Set in the copy of this program that runs under the layer.
-pub(crate) const UNDER_LAYER: &str = "GPA_BENCH_UNDER_LAYER";
-
-/// Prints the best time to record draws without queries, which the layer adds.
-pub(crate) fn record_under_layer() {
-    let rig = Rig::new(Options { validation: false, ..Options::default() });
-    let commands = rig.allocate_commands(0, vk::CommandBufferLevel::PRIMARY);
-    let bench = Bench { rig: &rig, commands, timestamps: vk::QueryPool::null() };
-    let mut record = || {
-        bench.begin_render_pass();
-        let time = timed(|| (0..DRAWS).for_each(|_| bench.draw()));
-        bench.commands.end_rendering();
-        bench.commands.end();
-        time
-    };
-    println!("{UNDER_LAYER}={}", best_of(100, [&mut record])[0].as_nanos());
-}
-
-fn time_under_layer() -> Duration {
-    let mut gpa = Command::new(env!("CARGO_BIN_EXE_gpa"));
-    gpa.args(["run", "--counters", "GPUTime", "--"])
-        .arg(env::current_exe().unwrap())
-        .env(UNDER_LAYER, "1");
-    let printed = String::from_utf8(gpa.output().unwrap().stderr).unwrap();
-    let time = printed
-        .lines()
-        .find_map(|line| line.strip_prefix(UNDER_LAYER)?.strip_prefix('=')?.parse().ok());
-    Duration::from_nanos(time.unwrap())
-}
-
 pub(crate) fn measure() -> Vec<Figure> {
     let rig = Rig::new(Options { validation: false, ..Options::default() });
     let info = vk::QueryPoolCreateInfo::default()
@@ -186,7 +156,11 @@ pub(crate) fn measure() -> Vec<Figure> {
         beside,
     ));
     let mut by_hand = || best_of(100, [&mut || bench.by_hand(true, false).0])[0];
-    let [layered, by_hand] = best_of(10, [&mut time_under_layer, &mut by_hand]).map(each);
+    let mut under_layer = || {
+        let each = subject::result(subject::under(subject::gpa(), "--counters GPUTime", "draws"));
+        Duration::from_secs_f64(each * f64::from(DRAWS) / 1e9)
+    };
+    let [layered, by_hand] = best_of(10, [&mut under_layer, &mut by_hand]).map(each);
     let beside = format!("{layered:.0} ns a draw, less {by_hand:.0} with a timestamp by hand");
     figures.push(Figure::new("", "what the layer adds to a draw, ns", layered - by_hand, beside));
     // A software driver takes tens of microseconds over each timestamp, which says nothing about a GPU.
