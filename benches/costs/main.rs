@@ -1,6 +1,6 @@
 //! What the library and `gpa run` cost, each figure beside its baseline in one run.
 //!
-//! Arguments choose among `library`, `vulkan` and `replay`. `GPA_TEST_DEVICE` picks another device
+//! Arguments choose among `library`, `vulkan`, `replay` and `sampler`. `GPA_TEST_DEVICE` picks another device
 //! than Mesa's software one. Each `unsafe` call is one that the Vulkan tests make under the validation layer, which is off here.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::undocumented_unsafe_blocks)]
 
@@ -8,6 +8,7 @@ mod fetching;
 mod library;
 mod null;
 mod replay;
+mod sampler;
 mod subject;
 mod vulkan;
 
@@ -63,8 +64,12 @@ fn main() {
     if subject::play() {
         return;
     }
-    let parts: [(_, fn() -> Vec<Figure>); 3] =
-        [("library", library::measure), ("vulkan", vulkan::measure), ("replay", replay::measure)];
+    let parts: [(_, fn() -> Vec<Figure>); 4] = [
+        ("library", library::measure),
+        ("vulkan", vulkan::measure),
+        ("replay", replay::measure),
+        ("sampler", sampler::measure),
+    ];
     let named: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let chosen = parts
         .into_iter()

@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use gpa_core::Results;
 use gpa_report::Capture;
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -50,12 +51,11 @@ fn growth() -> Figure {
     Figure::new("waiting_kib", &what, result(under(gpa(), WAITING, "frames")), beside)
 }
 
-/// Ten runs of 2,000 draws onto 256 MiB of targets.
-fn trigger_to_table() -> Figure {
+/// Captures 2,000 draws onto 256 MiB of targets. `inspect` gets the process of `gpa run` afterwards.
+pub(crate) fn trigger(options: &str, inspect: impl FnOnce(u32)) -> (Duration, Results) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("capture.json");
-    let options =
-        format!("{WAITING} --counters GPUTime,IAVertices --repeat 5 -o {}", file.display());
+    let options = format!("{WAITING} {options} -o {}", file.display());
     let mut run = under(gpa(), &options, "large targets");
     let mut run = run.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     std::thread::sleep(Duration::from_secs(5));
@@ -64,10 +64,17 @@ fn trigger_to_table() -> Figure {
         let answer = Command::new(gpa()).args(["trigger", &run.id().to_string()]).output().unwrap();
         assert!(answer.status.success(), "{answer:?}");
     });
+    inspect(run.id());
     kill_process(Pid::from_child(&run), Signal::INT).unwrap();
     run.wait().unwrap();
     let results = Capture::load(file).unwrap().results;
     assert!(results.len() > 2000 && results.columns().iter().all(|column| !column.has_missing()));
+    (time, results)
+}
+
+/// Ten runs of that frame.
+fn trigger_to_table() -> Figure {
+    let (time, results) = trigger("--counters GPUTime,IAVertices --repeat 5", drop);
     let render_passes = results.rows().filter(|row| row.parent().is_none());
     let frame: u64 = render_passes.map(|row| row.value("GPUTime").unwrap().as_u64().unwrap()).sum();
     let beside = format!("{:.1} ms of GPU time for ten timed frames", frame as f64 / 1e5);

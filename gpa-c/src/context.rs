@@ -35,13 +35,39 @@ pub unsafe extern "C" fn gpa_context_create(
     features: u32,
     context: *mut GpaContext,
 ) -> GpaStatus {
+    // SAFETY: the crate's contract.
+    unsafe { create(adapter, device, features, context, |desc| desc) }
+}
+
+/// As gpa_context_create, and on an NVIDIA GPU it loads CUDA and CUPTI for hardware counters. If
+/// that fails, the counters of the group Portable are unavailable, with the reason.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gpa_context_create_with_sampler(
+    adapter: *const GpaAdapter,
+    device: VkDevice,
+    features: u32,
+    context: *mut GpaContext,
+) -> GpaStatus {
+    // SAFETY: the crate's contract.
+    unsafe { create(adapter, device, features, context, |desc| desc.sampler(gpa_cuda::SAMPLER)) }
+}
+
+/// # Safety
+/// The crate's contract.
+unsafe fn create(
+    adapter: *const GpaAdapter,
+    device: VkDevice,
+    features: u32,
+    context: *mut GpaContext,
+    extend: fn(ContextDesc) -> ContextDesc,
+) -> GpaStatus {
     // SAFETY: the crate's contract. All that the context makes is destroyed with it.
     guard(|| unsafe {
         let out = Out::new(context, "context")?;
         not_null(device, "device")?;
         let (entry, instance, physical_device) = device::load(adapter)?;
         let device = ash::Device::load(instance.fp_v1_0(), device);
-        let desc = ContextDesc::new(physical_device, device::from_flags(features));
+        let desc = extend(ContextDesc::new(physical_device, device::from_flags(features)));
         let context = Context::new(&entry, &instance, &device, desc)?;
         out.set(GpaContext { id: CONTEXTS.insert(Owner::NONE, context) })
     })

@@ -34,6 +34,8 @@ mod request;
 mod resolve;
 mod results;
 mod sample;
+#[doc(hidden)]
+pub mod sampling;
 mod session;
 mod session_plan;
 mod stream;
@@ -57,5 +59,6 @@ pub use pass_run::{EndedList, ListState};
 pub use request::SessionBuilder;
 pub use results::{PassSummary, Results, ResultsError, Row, RowDesc, Series, Spread};
 pub use sample::{SampleDesc, SampleKind};
+pub use sampling::SamplerProvider;
 pub use session::Session;
 pub use stream::{Stream, StreamDesc, StreamReader};

@@ -36,7 +36,7 @@ pub(crate) struct Options {
 
 /// A request with its names looked up.
 pub(crate) struct Selection {
-    /// The device's catalog with the user's formulas, if there are any.
+    /// The device's catalog with the user's formulas, or narrowed for this request, if it differs.
     pub(crate) extended: Option<Catalog>,
     pub(crate) counters: Vec<CounterId>,
     pub(crate) plan: Plan,
@@ -179,6 +179,8 @@ impl Options {
         if counters.is_empty() {
             return Err(Error::NoCounters);
         }
+        let extended = catalog.narrowed_for(&counters).or(extended);
+        let catalog = extended.as_ref().unwrap_or(device);
         let plan = catalog.plan_nested(&counters, self.depth.unwrap_or(1))?;
         Ok(Selection { extended, counters, plan })
     }

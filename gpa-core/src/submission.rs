@@ -76,6 +76,7 @@ impl<B: Backend> PendingSubmission<B> {
             list: &recording.queries,
             secondaries: recording.calls.iter().map(|call| &call.secondary.queries).collect(),
             ends_suspended,
+            is_wanted: wanted,
         });
         let submitted: Vec<_> = submitted.collect();
         let group_index = group.map_or(0, |group| group.index);

@@ -34,6 +34,7 @@ mod formula;
 mod info;
 mod limits;
 mod plan;
+pub mod portable;
 pub mod standard;
 #[cfg(feature = "testing")]
 #[doc(hidden)]

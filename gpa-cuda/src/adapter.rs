@@ -1,27 +1,26 @@
 //! The machine's CUDA devices, and what each can measure.
 
 use std::{
-    fmt, ptr,
+    fmt,
     sync::{Arc, OnceLock},
 };
 
 use cudarc::driver::sys::{CUcontext, CUdevice, CUdevice_attribute};
 use gpa_core::{Catalog, DeviceInfo, DeviceKind, Error};
+use gpa_counters::CatalogBuilder;
 
 use crate::{
     Context,
     gpu::{Gpu, PrimaryContext},
-    metrics::{self, Chip},
-    sys::{self, Cupti, Driver, calls::*, text},
+    metrics::{self, Chip, SampledMetrics},
+    sys::{Driver, calls::*, text},
 };
 
 /// Every CUDA device in the driver's order, or why it cannot be used. To learn what a device lets
 /// this user count, its primary context is opened for a moment.
 pub fn adapters() -> Result<Vec<Result<Adapter, Error>>, Error> {
     let driver = Driver::get()?;
-    let mut count = 0;
-    // SAFETY: the pointer is to a local.
-    unsafe { driver.cuDeviceGetCount(&mut count) }?;
+    let count = driver.device_count()?;
     if count == 0 {
         return Err(Driver::no_device());
     }
@@ -40,6 +39,16 @@ pub fn adapters() -> Result<Vec<Result<Adapter, Error>>, Error> {
 pub fn chip_catalog(chip: &str) -> Result<Catalog, Error> {
     let chip = Chip::named(chip)?;
     metrics::for_sessions(&chip.name, &chip)
+}
+
+/// The counters that [`SAMPLER`](crate::SAMPLER) gives a chip such as `AD102`, to list and plan with
+/// on a machine that lacks it.
+pub fn sampler_catalog(chip: &str) -> Result<Catalog, Error> {
+    let chip = Chip::named(chip)?;
+    SampledMetrics::check_chip(&chip)?;
+    let mut builder = CatalogBuilder::new(&chip.name);
+    SampledMetrics::list(chip)?.add_to(&mut builder);
+    Ok(builder.build()?)
 }
 
 /// A CUDA device.
@@ -127,29 +136,15 @@ impl fmt::Debug for Adapter {
 /// # Safety
 /// `context` is a live context of `device`.
 unsafe fn identify(device: CUdevice, context: CUcontext) -> Result<Chip, Error> {
-    let cupti = Cupti::get()?;
-    // SAFETY: these calls take no pointer, and the name is a static string.
-    let name = unsafe {
-        cupti.call(blank::<Initialize>())?;
-        text(cupti.call(ChipName { deviceIndex: device as usize, ..blank() })?.pChipName)
+    let chip = Chip::of(device)?;
+    let ask = |image, size| Availability {
+        ctx: context,
+        counterAvailabilityImageSize: size,
+        pCounterAvailabilityImage: image,
+        ..blank()
     };
-    let ask = |size, image| {
-        let ask = Availability {
-            ctx: context,
-            counterAvailabilityImageSize: size,
-            pCounterAvailabilityImage: image,
-            ..blank()
-        };
-        // SAFETY: the context is live, and the image is null or has that size.
-        unsafe { cupti.call(ask) }
-    };
-    let availability = ask(0, ptr::null_mut()).and_then(|told| {
-        let mut image = sys::image(told.counterAvailabilityImageSize)?;
-        ask(image.len(), image.as_mut_ptr()).map(|_| Arc::from(image))
-    });
-    match availability {
-        Err(lasting @ Error::Unavailable(_)) => Err(lasting),
-        // The question also fails while another profiler runs, and the chip's name serves then.
-        answer => Ok(Chip { cupti, name, availability: answer.ok() }),
-    }
+    // SAFETY: the context is live, and the image goes with its size.
+    let availability =
+        unsafe { chip.ask_availability(ask, |told| told.counterAvailabilityImageSize) }?;
+    Ok(Chip { availability, ..chip })
 }

@@ -8,7 +8,7 @@ use gpa_core::{Error, Stream, StreamDesc, backend::StreamPlan};
 use crate::{
     Adapter, Cuda, Handle,
     gpu::Gpu,
-    sampler::Sampler,
+    sampler::StreamSampler,
     sys::{Driver, Raw},
 };
 
@@ -49,7 +49,7 @@ impl Context {
         let claim = self.0.claim("a stream")?;
         // The lists of a dropped session may still hold CUPTI's profiler.
         backend.close_replay()?;
-        let (sampler, granted) = Sampler::open(backend.gpu.clone(), &plan)?;
+        let (sampler, granted) = StreamSampler::open(backend.gpu.clone(), &plan)?;
         Ok(Stream::new(self.device().clone(), plan, granted, Box::new(sampler), claim))
     }
 }

@@ -1,5 +1,5 @@
 //! Times and hardware counters for each CUDA kernel, on the caller's own context, and counter
-//! streams for the whole GPU. The driver and CUPTI are opened at run time.
+//! streams for the whole GPU. [`SAMPLER`] gives Vulkan its hardware counters. The driver and CUPTI are opened at run time.
 //!
 //! ```no_run
 //! use std::time::Duration;
@@ -34,7 +34,7 @@ mod sampler;
 mod sys;
 mod timing;
 
-pub use adapter::{Adapter, adapters, chip_catalog};
+pub use adapter::{Adapter, adapters, chip_catalog, sampler_catalog};
 pub use backend::{Cuda, Submission};
 pub use context::{Context, StreamHandle};
 pub use gpa_core::{
@@ -42,6 +42,7 @@ pub use gpa_core::{
     MissingKind, Plan, Results, Row, SampleDesc, SampleKind, Series, Statistics, Stream,
     StreamDesc, StreamReader, Value,
 };
+pub use sampler::SAMPLER;
 
 /// A kernel's time, and whether memory or arithmetic limits it.
 pub const DEFAULT_COUNTERS: &[&str] = &["GPUTime", metrics::THROUGHPUT_GROUP];

@@ -3,7 +3,10 @@
 use std::{any::Any, ffi::CStr, fmt, sync::Arc};
 
 use ash::{ext, khr, vk};
-use gpa_core::{Catalog, DeviceInfo, DeviceKind, Error};
+use gpa_core::{
+    Catalog, DeviceInfo, DeviceKind, Error, SamplerProvider,
+    sampling::{DeviceId, Sampler},
+};
 use gpa_counters::CatalogBuilder;
 
 use crate::{
@@ -31,6 +34,9 @@ pub struct Adapter {
     pub(crate) has_device_time_domain: bool,
     pub(crate) counters: Arc<Counters>,
     pub(crate) pci: Option<PciDevice>,
+    id: DeviceId,
+    /// If one was looked for and belongs to this vendor: the sampler, or why there is none.
+    sampler: Option<Result<Arc<dyn Sampler>, String>>,
     catalog: Catalog,
 }
 
@@ -63,7 +69,8 @@ impl Adapter {
         }
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let mut bus = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default();
-        let mut chain = vk::PhysicalDeviceProperties2::default();
+        let mut ids = vk::PhysicalDeviceIDProperties::default();
+        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut ids);
         if has(khr::driver_properties::NAME) {
             chain = chain.push_next(&mut driver);
         }
@@ -120,10 +127,30 @@ impl Adapter {
             has_device_time_domain,
             counters: Arc::new(counters),
             pci,
+            id: DeviceId { vendor: properties.vendor_id, uuid: ids.device_uuid },
+            sampler: None,
             catalog: CatalogBuilder::new("").build()?,
         };
         adapter.catalog = catalog::build(&adapter, supported)?;
         Ok(adapter)
+    }
+
+    /// Adds the hardware counters of a device-wide sampler, such as `gpa_cuda::SAMPLER`, if the
+    /// provider has one for this GPU. [`why_no_sampler`](Self::why_no_sampler) tells what keeps it
+    /// from working.
+    pub fn with_sampler(mut self, provider: SamplerProvider) -> Result<Self, Error> {
+        // A catalog has room for one driver's passes.
+        if self.counters.all.is_empty() && self.timestamp_period.is_some() {
+            self.sampler = provider.find(&self.id).map_err(|error| error.to_string()).transpose();
+        }
+        if self.sampler.is_some() {
+            self.catalog = catalog::build(&self, self.supported)?;
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn sampler(&self) -> Option<&Arc<dyn Sampler>> {
+        self.sampler.as_ref()?.as_ref().ok()
     }
 
     /// The device and its driver.
@@ -146,8 +173,16 @@ impl Adapter {
         &self.counters.all
     }
 
+    /// Why it has no sampler, if [`with_sampler`](Self::with_sampler) was given its vendor's.
+    pub fn why_no_sampler(&self) -> Option<&str> {
+        self.sampler.as_ref()?.as_ref().err().map(String::as_str)
+    }
+
     /// Why it has no hardware counters, if it has none.
     pub fn why_no_hardware_counters(&self) -> Option<&str> {
+        if self.sampler.is_some() {
+            return self.why_no_sampler();
+        }
         let why = self.counters.failure.as_deref().unwrap_or("the driver lists none");
         self.counters.all.is_empty().then_some(why)
     }

@@ -22,7 +22,7 @@ use crate::{
     list::List,
     pass::{Pass, Session},
     queries::{FreeBuffers, PoolKind, QueryAllocator},
-    sources::{QueueFamily, performance::ProfilingLock},
+    sources::{QueueFamily, performance::ProfilingLock, sampler::DeviceSampler},
     submit::{self, Completion, FreeSubmitResources},
 };
 
@@ -40,6 +40,7 @@ pub struct Vulkan {
     pub(crate) catalog: Catalog,
     pub(crate) families: Vec<FamilyResources>,
     pub(crate) lock: ProfilingLock,
+    pub(crate) sampler: Option<Arc<DeviceSampler>>,
 }
 
 impl Vulkan {
@@ -51,6 +52,7 @@ impl Vulkan {
         Self {
             families: gpu.adapter.families.iter().map(|_| FamilyResources::default()).collect(),
             lock: ProfilingLock::new(locking),
+            sampler: gpu.adapter.sampler().map(DeviceSampler::new),
             gpu: Arc::new(gpu),
             catalog,
         }
@@ -71,6 +73,24 @@ impl Vulkan {
     #[doc(hidden)]
     pub fn handles_queries(&self, family: u32) -> bool {
         self.gpu.family(family).is_ok_and(QueueFamily::handles_queries)
+    }
+
+    /// For a layer: whether a sampler measures this raw counter.
+    #[doc(hidden)]
+    pub fn samples(&self, raw_counter: &str) -> bool {
+        self.gpu.adapter.sampler().is_some_and(|sampler| sampler.quantity(raw_counter).is_some())
+    }
+
+    /// For a layer: how long the work of the lists from here on takes, if that is known.
+    #[doc(hidden)]
+    pub fn expect_duration(&self, duration: Option<Duration>) {
+        self.sampler.as_ref().inspect(|sampler| sampler.tuning.lock().expect(duration));
+    }
+
+    /// For a layer whose process exits: ends the sampler's thread, which must not outlast its libraries.
+    #[doc(hidden)]
+    pub fn close_sampler(&self) {
+        self.sampler.as_ref().inspect(|sampler| sampler.close());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use gpa_core::{Catalog, Error, Missing, MissingKind};
 use gpa_counters::{
-    CatalogBuilder,
+    CatalogBuilder, portable,
     standard::{self, Support},
 };
 
@@ -31,5 +31,8 @@ pub(crate) fn build(adapter: &Adapter, features: Features) -> Result<Catalog, Er
     standard::add(&mut builder, support);
     standard::add_isolated_time(&mut builder, support(standard::ISOLATED_TIME));
     sources.iter().for_each(|source| source.add_counters(adapter, &mut builder));
+    let why =
+        adapter.why_no_hardware_counters().unwrap_or("the driver has no counter of this meaning");
+    portable::add_missing(&mut builder, &Missing::new(MissingKind::DeviceLacks, why));
     Ok(builder.build()?)
 }

@@ -3,7 +3,7 @@
 use std::{ffi::CStr, ops::Deref, sync::Arc, time::Duration};
 
 use ash::{ext, vk};
-use gpa_core::Error;
+use gpa_core::{Error, SamplerProvider};
 
 use crate::{Adapter, Features, Vulkan, catalog, gpu::Gpu, sources::statistics};
 
@@ -12,12 +12,20 @@ use crate::{Adapter, Features, Vulkan, catalog, gpu::Gpu, sources::statistics};
 pub struct ContextDesc {
     physical_device: vk::PhysicalDevice,
     features: Features,
+    sampler: Option<SamplerProvider>,
 }
 
 impl ContextDesc {
     /// `features` are those that the device was created with, as [`Features::enable`] returns them.
     pub fn new(physical_device: vk::PhysicalDevice, features: Features) -> Self {
-        Self { physical_device, features }
+        Self { physical_device, features, sampler: None }
+    }
+
+    /// Adds the hardware counters of a device-wide sampler, as [`Adapter::with_sampler`] does. With
+    /// `gpa_cuda::SAMPLER`, NVIDIA's GPUs have them.
+    #[must_use]
+    pub fn sampler(self, provider: SamplerProvider) -> Self {
+        Self { sampler: Some(provider), ..self }
     }
 }
 
@@ -45,6 +53,7 @@ impl Context {
         // SAFETY: the caller guarantees valid handles. The instance outlives its device, and so
         // the `Gpu` below, which releases the instance when it is dropped.
         let adapter = unsafe { Adapter::new(entry, instance, desc.physical_device, Arc::new(()))? };
+        let adapter = desc.sampler.into_iter().try_fold(adapter, Adapter::with_sampler)?;
         // SAFETY: the device is the instance's. A function that is not enabled gives `None`.
         let load =
             |name: &CStr| unsafe { instance.get_device_proc_addr(device.handle(), name.as_ptr()) };

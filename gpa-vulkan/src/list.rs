@@ -8,7 +8,7 @@ use gpa_core::{
 };
 
 use crate::{
-    CommandBuffer, Geometry, Vulkan,
+    CommandBuffer, Vulkan,
     gpu::Gpu,
     pass::{Pass, QueuePlan},
     queries::{self, QueryCopy, QueryReader, StagingArena, StagingRange},
@@ -47,11 +47,7 @@ impl List {
             });
         Ok(Self {
             gpu: vulkan.gpu.clone(),
-            commands: CommandState {
-                handle: target.handle,
-                geometry: Geometry::default(),
-                active_queries: Vec::new(),
-            },
+            commands: CommandState::new(target.handle),
             recorder: plan.new_recorder(target.unmeasured.or(overwritten))?,
             repeated: options.is_repeated(),
             secondary_copies: Vec::new(),

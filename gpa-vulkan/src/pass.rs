@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use gpa_core::{
     Error, Missing, MissingKind, ValueType,
-    backend::{PassDesc, Rules, SessionDesc},
+    backend::{PassDesc, Rules, SessionDesc, Submitted},
 };
 use gpa_counters::RawId;
 
@@ -12,7 +12,7 @@ use crate::{
     Vulkan,
     sources::{
         self, AnyRecorder, NewRecorder, PassCounters, PassRules, QueueFamily, Source,
-        statistics::Statistics,
+        SubmissionRecorder, statistics::Statistics,
     },
 };
 
@@ -93,6 +93,17 @@ impl Pass {
     pub(crate) fn on_family(&self, vulkan: &Vulkan, index: u32) -> Result<&Arc<QueuePlan>, Error> {
         let family = vulkan.gpu.family(index)?;
         Ok(self.plans[index as usize].get_or_init(|| Arc::new(self.plan(vulkan, family))))
+    }
+
+    /// See [`Source::submission`].
+    pub(crate) fn submission(
+        &self,
+        vulkan: &Vulkan,
+        lists: &[Submitted<'_, Vulkan>],
+    ) -> Result<Option<Box<dyn SubmissionRecorder>>, Error> {
+        let names = names(vulkan, &self.raw[..self.source_counters]);
+        let counters = PassCounters { names: &names, group: self.group };
+        self.session.source(vulkan, &names).submission(vulkan, counters, lists)
     }
 
     fn plan(&self, vulkan: &Vulkan, family: QueueFamily) -> QueuePlan {

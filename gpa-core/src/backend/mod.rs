@@ -249,6 +249,8 @@ pub struct End {
     pub begin: u32,
     /// How many views the subpass renders; 1 outside multiview.
     pub views: u32,
+    /// Whether it closes inside a render pass.
+    pub in_render_pass: bool,
     /// False where the sample only pauses.
     pub sample_ends: bool,
 }
@@ -300,6 +302,8 @@ pub struct Submitted<'a, B: Backend> {
     pub secondaries: Vec<&'a B::List>,
     /// Whether it ends between the suspension of a render pass and its resumption.
     pub ends_suspended: bool,
+    /// Whether its values will be read, which those of a warm-up are not.
+    pub is_wanted: bool,
 }
 
 /// One execution of a list.

@@ -158,7 +158,8 @@ impl<B: Backend> CommandList<B> {
     ) -> Result<(), Box<Error>> {
         let segment = &mut self.recording.log.segments[segment as usize];
         let backend = self.run_entry.run.backend();
-        let end = End { begin: segment.begin, views: self.views, sample_ends };
+        let (views, in_render_pass) = (self.views, !self.scope.is_outside());
+        let end = End { begin: segment.begin, views, in_render_pass, sample_ends };
         let mark = backend.end(&mut self.recording.queries, recorder, end).map_err(boxed);
         self.last_mark = mark.as_ref().ok().copied();
         segment.end = mark?;

@@ -130,12 +130,13 @@ pub struct CounterDesc {
     pub(crate) raw: Vec<String>,
     pub(crate) rpn: Option<String>,
     pub(crate) formula: Option<String>,
+    pub(crate) is_on_request: bool,
 }
 
 impl CounterDesc {
     /// A counter that still needs its raw counter or its formula.
     pub fn new(info: CounterInfo) -> Self {
-        Self { info, raw: Vec::new(), rpn: None, formula: None }
+        Self { info, raw: Vec::new(), rpn: None, formula: None, is_on_request: false }
     }
 
     /// Its one raw counter, or those that its [`rpn`](Self::rpn) formula numbers from 0.
@@ -151,5 +152,10 @@ impl CounterDesc {
     /// An infix formula over the names of counters, raw counters and constants, computed in `f64`.
     pub fn formula(self, formula: impl Into<String>) -> Self {
         Self { formula: Some(formula.into()), ..self }
+    }
+
+    /// Keeps it out of `all`, and out of patterns that match other counters too.
+    pub fn on_request(self) -> Self {
+        Self { is_on_request: true, ..self }
     }
 }

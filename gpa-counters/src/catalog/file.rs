@@ -187,7 +187,7 @@ fn counter(counter: Counter) -> Result<CounterDesc, String> {
         additive: counter.additive.unwrap_or(false),
     };
     let raw = counter.raw.unwrap_or_default();
-    Ok(CounterDesc { info, raw, rpn: counter.rpn, formula: counter.formula })
+    Ok(CounterDesc { raw, rpn: counter.rpn, formula: counter.formula, ..CounterDesc::new(info) })
 }
 
 fn word<T: Words>(field: &str, text: Option<String>) -> Result<Option<T>, String> {

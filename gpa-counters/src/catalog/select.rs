@@ -10,7 +10,8 @@ impl Catalog {
     ///
     /// An item is a counter's name, else a group, `all`, or a pattern in which `*` stands for any
     /// text. Letter case and surrounding spaces do not matter. An item that matches nothing is an
-    /// error, with the nearest names.
+    /// error, with the nearest names. Counters that are [on request](Self::is_on_request) match
+    /// `all` or a pattern only if no other does.
     pub fn select(
         &self,
         items: impl IntoIterator<Item = impl AsRef<str>>,
@@ -38,6 +39,11 @@ impl Catalog {
         Ok(selected)
     }
 
+    /// Whether `all` leaves this counter out, as it does the thousands that a sampler has.
+    pub fn is_on_request(&self, id: CounterId) -> bool {
+        self.entries().counters.get(id.index()).is_some_and(|desc| desc.is_on_request)
+    }
+
     fn unknown(&self, item: &str) -> Error {
         let infos = || self.counters().map(|(_, counter)| counter.info());
         let groups: HashSet<&str> = infos().map(|info| info.group.as_str()).collect();
@@ -49,15 +55,17 @@ impl Catalog {
 
 /// Folded names and groups, made only when a request has more than plain names.
 struct Index {
-    names: Vec<(CounterId, String)>,
+    /// Of ordinary counters, and of those on request.
+    names: [Vec<(CounterId, String)>; 2],
     groups: HashMap<String, Vec<CounterId>>,
 }
 
 impl Index {
     fn new(catalog: &Catalog) -> Self {
-        let mut index = Self { names: Vec::new(), groups: HashMap::new() };
+        let mut index = Self { names: Default::default(), groups: HashMap::new() };
         for (id, counter) in catalog.counters() {
-            index.names.push((id, fold(&counter.info().name)));
+            let names = &mut index.names[usize::from(catalog.is_on_request(id))];
+            names.push((id, fold(&counter.info().name)));
             index.groups.entry(fold(&counter.info().group)).or_default().push(id);
         }
         index.groups.remove("");
@@ -81,6 +89,9 @@ impl Index {
             let inner = name.strip_prefix(head)?.strip_suffix(tail)?;
             pieces.iter().try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1)).map(drop)
         };
-        self.names.iter().filter_map(|(id, name)| fits(name).map(|()| *id)).collect()
+        let matching = |names: &Vec<(CounterId, String)>| -> Vec<_> {
+            names.iter().filter_map(|(id, name)| fits(name).map(|()| *id)).collect()
+        };
+        self.names.iter().map(matching).find(|ids| !ids.is_empty()).unwrap_or_default()
     }
 }

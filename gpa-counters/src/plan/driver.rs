@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Bin, Part, Solution, check_passes, union};
-use crate::{Catalog, Error, RawCounter, RawId};
+use crate::{Catalog, Error, Missing, RawCounter, RawId};
 
 /// A driver that schedules raw counters itself, as with `VK_KHR_performance_query` and CUPTI.
 pub trait DriverPasses: Send + Sync {
@@ -21,6 +21,12 @@ pub trait DriverPasses: Send + Sync {
     /// once for each level. Only a driver that cannot be [split](Self::splittable) is asked.
     fn replays_each_level(&self) -> bool {
         false
+    }
+
+    /// Why it cannot measure a raw counter after all. This is for drivers that take too long to
+    /// say so of every counter that they list; see [`Catalog::narrowed_for`].
+    fn why_unmeasurable(&self, _raw: &RawCounter) -> Option<Missing> {
+        None
     }
 }
 

@@ -59,6 +59,9 @@ impl Catalog {
     /// As [`plan`](Self::plan), for samples that nest `depth` deep. That takes more passes only of
     /// a driver that [replays each level](DriverPasses::replays_each_level).
     pub fn plan_nested(&self, request: &[CounterId], depth: u32) -> Result<Plan, Error> {
+        if let Some(narrowed) = self.narrowed_for(request) {
+            return narrowed.plan_nested(request, depth);
+        }
         let request: BTreeSet<CounterId> = request.iter().copied().collect();
         let measurable = || request.iter().copied().filter(|&id| self.unavailable(id).is_none());
         let mut steps = 0;
@@ -101,6 +104,20 @@ impl Catalog {
         }
         self.list_skipped(&mut plan, &request);
         Ok(plan)
+    }
+
+    /// This catalog without the raw counters of a request that its driver
+    /// [cannot measure](DriverPasses::why_unmeasurable), if there are any. Planning narrows by
+    /// itself; this tells why a counter has no pass.
+    pub fn narrowed_for(&self, request: &[CounterId]) -> Option<Self> {
+        let driver = self.entries().driver.as_ref()?;
+        let inputs = request.iter().flat_map(|&id| self.counter(id).inputs());
+        let asked = inputs.map(|&raw| self.raw(raw));
+        let asked =
+            asked.filter(|raw| raw.needs.class.driver_scheduled && raw.unavailable().is_none());
+        let lacking = asked.filter_map(|raw| Some((raw.id(), driver.why_unmeasurable(raw)?)));
+        let lacking: BTreeMap<_, _> = lacking.collect();
+        (!lacking.is_empty()).then(|| self.narrowed(|raw| lacking.get(&raw.id()).cloned()))
     }
 
     fn add_passes(

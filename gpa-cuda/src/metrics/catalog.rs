@@ -37,26 +37,28 @@ const THROUGHPUTS: [(&str, &str, &str); 3] = [
 /// A suffix, its unit with `_` for the metric's own, and what it means.
 type Suffix = (&'static str, &'static str, &'static str);
 
-const OF_ELAPSED: Suffix = (".avg.pct_of_peak_sustained_elapsed", "percent", "share of the peak");
+pub(super) const OF_ELAPSED: Suffix =
+    (".avg.pct_of_peak_sustained_elapsed", "percent", "share of the peak");
 const OF_ACTIVE: Suffix =
     (".avg.pct_of_peak_sustained_active", "percent", "share of the peak while active");
 
 /// Of a count's 44 suffixes, these are listed. All of them would make 150,000 counters.
+pub(super) const COUNT_SUFFIXES: [Suffix; 8] = [
+    (".sum", "_", "sum of all units"),
+    (".avg", "_", "mean of all units"),
+    (".min", "_", "in the lowest unit"),
+    (".max", "_", "in the highest unit"),
+    (".sum.per_second", "_/s", "per second"),
+    (".avg.per_cycle_active", "_/cycle", "per unit and active cycle"),
+    OF_ELAPSED,
+    OF_ACTIVE,
+];
+pub(super) const RATIO_SUFFIXES: [Suffix; 2] =
+    [(".ratio", "_", "as a ratio"), (".pct", "percent", "times 100")];
+
 const SUFFIXES: [(CUpti_MetricType, &[Suffix]); 3] = [
-    (
-        CUPTI_METRIC_TYPE_COUNTER,
-        &[
-            (".sum", "_", "sum of all units"),
-            (".avg", "_", "mean of all units"),
-            (".min", "_", "in the lowest unit"),
-            (".max", "_", "in the highest unit"),
-            (".sum.per_second", "_/s", "per second"),
-            (".avg.per_cycle_active", "_/cycle", "per unit and active cycle"),
-            OF_ELAPSED,
-            OF_ACTIVE,
-        ],
-    ),
-    (CUPTI_METRIC_TYPE_RATIO, &[(".ratio", "_", "as a ratio"), (".pct", "percent", "times 100")]),
+    (CUPTI_METRIC_TYPE_COUNTER, &COUNT_SUFFIXES),
+    (CUPTI_METRIC_TYPE_RATIO, &RATIO_SUFFIXES),
     (CUPTI_METRIC_TYPE_THROUGHPUT, &[OF_ELAPSED, OF_ACTIVE]),
 ];
 
@@ -71,7 +73,7 @@ const REPEATABLE: [&str; 6] = [
 ];
 
 /// CUPTI calls these counts, but they are points in time.
-const INSTANTS: [&str; 2] = ["gpu__time_start", "gpu__time_end"];
+pub(super) const INSTANTS: [&str; 2] = ["gpu__time_start", "gpu__time_end"];
 
 struct Scheduler(Chip, Mode);
 
@@ -169,7 +171,7 @@ fn add_throughputs(builder: &mut CatalogBuilder, listed: impl Fn(&str) -> bool) 
     }
 }
 
-fn info(metric: &Metric, &(suffix, unit, meaning): &Suffix) -> CounterInfo {
+pub(super) fn info(metric: &Metric, &(suffix, unit, meaning): &Suffix) -> CounterInfo {
     let whole = matches!(suffix, ".sum" | ".min" | ".max");
     let value_type = if whole { ValueType::U64 } else { ValueType::F64 };
     let mut info = CounterInfo::new([&metric.name, suffix].concat(), value_type);

@@ -6,7 +6,10 @@ use std::{
     sync::Arc,
 };
 
-use cudarc::cupti::sys::{CUpti_MetricType, CUpti_Profiler_Host_Object, CUpti_ProfilerType};
+use cudarc::{
+    cupti::sys::{CUpti_MetricType, CUpti_Profiler_Host_Object, CUpti_ProfilerType},
+    driver::sys::CUdevice,
+};
 use gpa_core::Error;
 
 use crate::sys::{self, Cupti, Raw, calls::*, text};
@@ -28,6 +31,39 @@ pub(crate) struct Chip {
 }
 
 impl Chip {
+    /// That of a device, as if it had all of its counters.
+    pub(crate) fn of(device: CUdevice) -> Result<Self, Error> {
+        let cupti = Cupti::get()?;
+        // SAFETY: these calls take no pointer, and the name is a static string.
+        let name = unsafe {
+            cupti.call(blank::<Initialize>())?;
+            text(cupti.call(ChipName { deviceIndex: device as usize, ..blank() })?.pChipName)
+        };
+        Ok(Self { cupti, name, availability: None })
+    }
+
+    /// Which counters a device really has; `None` while another profiler runs. An error tells why
+    /// this user cannot count at all.
+    ///
+    /// # Safety
+    /// `ask` makes valid parameters from an image and its size, and `size` reads the size back.
+    pub(crate) unsafe fn ask_availability<P: Call>(
+        &self,
+        ask: impl Fn(*mut u8, usize) -> P,
+        size: impl Fn(P) -> usize,
+    ) -> Result<Option<Arc<[u8]>>, Error> {
+        // SAFETY: as the caller promises; the image is null or has that size.
+        let call = |image, size| unsafe { self.cupti.call(ask(image, size)) };
+        let answer = call(ptr::null_mut(), 0).and_then(|told| {
+            let mut image = sys::image(size(told))?;
+            call(image.as_mut_ptr(), image.len()).map(|_| Arc::from(image))
+        });
+        match answer {
+            Err(lasting @ Error::Unavailable(_)) => Err(lasting),
+            answer => Ok(answer.ok()),
+        }
+    }
+
     /// One of the chips that CUPTI knows, in any letter case.
     pub(crate) fn named(name: &str) -> Result<Self, Error> {
         let cupti = Cupti::get()?;
@@ -83,10 +119,12 @@ impl Host {
     pub(super) fn metrics(&mut self, kind: CUpti_MetricType) -> Result<Vec<Metric>, Error> {
         let list = HostMetrics { pHostObject: self.object.0, metricType: kind, ..blank() };
         // SAFETY: the object is live, and owns the strings that are copied here.
-        let names = unsafe {
+        let mut names = unsafe {
             let listed = self.cupti.call(list)?;
             texts(listed.ppMetricNames, listed.numMetrics)
         };
+        // For sampling, CUPTI lists each ratio and throughput twice in a row.
+        names.dedup();
         names.into_iter().map(|name| self.describe(name)).collect()
     }
 

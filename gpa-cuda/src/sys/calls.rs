@@ -79,6 +79,7 @@ calls! {
     RangeCount = cuptiRangeProfilerGetCounterDataInfo(CUpti_RangeProfiler_GetCounterDataInfo_Params up to numTotalRanges);
     RangeName = cuptiRangeProfilerCounterDataGetRangeInfo(CUpti_RangeProfiler_CounterData_GetRangeInfo_Params up to rangeName);
 
+    SamplerAvailability = cuptiPmSamplingGetCounterAvailability(CUpti_PmSampling_GetCounterAvailability_Params up to pCounterAvailabilityImage);
     SamplerEnable = cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params up to pPmSamplingObject);
     SamplerDisable = cuptiPmSamplingDisable(CUpti_PmSampling_Disable_Params up to pPmSamplingObject);
     SamplerConfigure = cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params up to hwBufferAppendMode);

@@ -75,6 +75,7 @@ driver! {
         cuDriverGetVersion(version: *mut c_int);
         cuDeviceGetCount(count: *mut c_int);
         cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
+        cuDeviceGetUuid(uuid: *mut [u8; 16], device: CUdevice);
         cuDeviceGetName(name: *mut c_char, length: c_int, device: CUdevice);
         cuDeviceGetAttribute(value: *mut c_int, attribute: u32, device: CUdevice);
         cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
@@ -111,6 +112,12 @@ impl Driver {
     pub(crate) fn no_device() -> Error {
         let reason = "NVIDIA's driver sees no device; check nvidia-smi and CUDA_VISIBLE_DEVICES";
         Error::Unavailable(reason.into())
+    }
+
+    pub(crate) fn device_count(&self) -> Result<c_int, Error> {
+        let mut count = 0;
+        // SAFETY: the pointer is to a local.
+        unsafe { self.cuDeviceGetCount(&mut count) }.map(|()| count)
     }
 
     /// The newest CUDA that it runs, as major and minor version.

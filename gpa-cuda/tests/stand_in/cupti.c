@@ -38,7 +38,8 @@ static struct Profiler { Data *data; size_t room, passes, pass, range; int start
 #define ENTER(rule) REQUIRE(profilers_enabled && (rule)); if (stand_in_fails()) return OUT_OF_MEMORY
 
 int cuptiProfilerInitialize(void *params) { return 0; }
-int cuptiDeviceGetChipName(ChipName *params) { params->name = "GH100"; return 0; }
+int cuptiDeviceGetChipName(ChipName *params) { params->name = getenv("CHIP") ?: "GH100"; return 0; }
+int cuptiPmSamplingGetCounterAvailability(void *params) { return atoi(getenv("COUNTER_STATUS")); }
 int cuptiProfilerGetCounterAvailability(void *params) { return atoi(getenv("COUNTER_STATUS")); }
 
 int cuptiRangeProfilerEnable(Enable *params) {

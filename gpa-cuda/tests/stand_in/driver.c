@@ -23,6 +23,7 @@ int cuGetErrorString(int status, const char **words) { *words = "stand-in"; retu
 int cuDriverGetVersion(int *version) { *version = 12080; return 0; }
 int cuDeviceGetCount(int *count) { *count = 1; return 0; }
 int cuDeviceGet(int *device, int ordinal) { *device = ordinal; return 0; }
+int cuDeviceGetUuid(char *uuid, int device) { snprintf(uuid, 16, "%s", "a stand-in's id"); return 0; }
 int cuDeviceGetName(char *name, int length, int device) { snprintf(name, length, "Stand-in"); return 0; }
 int cuDeviceGetAttribute(int *value, int attribute, int device) { *value = 0; return 0; }
 int cuDevicePrimaryCtxRetain(void **context, int device) { *context = stdin, primary_references++; return 0; }

@@ -364,7 +364,7 @@ unsafe fn start_profiling(
         own.fp_v1_3().clone(),
     );
     let functions = ash::Device::load_with(for_library, handle);
-    let context = Context::new(&instance.entry, &own, &functions, desc);
+    let open = |desc| Context::new(&instance.entry, &own, &functions, desc);
 
     let read =
         load(c"vkGetSemaphoreCounterValueKHR").or_else(|| load(c"vkGetSemaphoreCounterValue"));
@@ -382,7 +382,7 @@ unsafe fn start_profiling(
             (read?(handle, semaphore, &mut value) == vk::Result::SUCCESS).then_some(value)
         }),
     };
-    if let Some(profiler) = Profiler::new(context, facts).map(Arc::new) {
+    if let Some(profiler) = Profiler::new(open, desc, facts).map(Arc::new) {
         if profiler.runs.is_some() {
             let gpu = Gpu::new((&instance.entry, &own), gpu, functions, device.commands.clone());
             device.replayer.get_or_init(|| Replayer::new(gpu, info));

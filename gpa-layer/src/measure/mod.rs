@@ -13,6 +13,7 @@ pub(crate) mod launcher;
 mod profiler;
 mod queues;
 mod recorder;
+mod request;
 mod results;
 mod rows;
 mod runs;

@@ -14,7 +14,9 @@ use gpa_core::{
     backend::{InjectedSession, unmeasurable},
 };
 use gpa_counters::standard;
-use gpa_vulkan::{CommandBuffer, CommandList, Context, Error, ListOptions, Submission, Vulkan};
+use gpa_vulkan::{
+    CommandBuffer, CommandList, Context, ContextDesc, Error, ListOptions, Submission, Vulkan,
+};
 use parking_lot::Mutex;
 
 use super::{
@@ -22,6 +24,7 @@ use super::{
     frame::{Entry, Frame, LabelStack, Submitted},
     launcher::{self, fault, frame, has_failed, log, refuse},
     queues::Queues,
+    request::Request,
     runs,
     sampler::Summary,
     saving::Checkpoints,
@@ -36,6 +39,8 @@ use crate::{
 
 /// How long a call of the program may be held up.
 pub(super) const CALL_LIMIT: Duration = Duration::from_secs(2);
+/// How long a replay waits for its values after the GPU has finished.
+const REPORTS_LIMIT: Duration = Duration::from_secs(60);
 /// How many frames a pass waits for one in which every command buffer was recorded for it.
 const MAX_MIXED_FRAMES: u32 = 8;
 
@@ -83,6 +88,8 @@ pub(crate) struct Profiler {
     pub(crate) device: DeviceFacts,
     pub(super) session: InjectedSession<Vulkan>,
     pub(super) context: Context,
+    /// As in [`Request`].
+    pub(super) left_out: Option<String>,
 }
 
 /// The pass that stands for `pass`: the first of its group, or itself.
@@ -91,10 +98,16 @@ fn first_of(groups: &[Option<PassGroup>], pass: usize) -> usize {
 }
 
 impl Profiler {
-    pub(crate) fn new(context: Result<Context, Error>, device: DeviceFacts) -> Option<Self> {
+    pub(crate) fn new(
+        open: impl Fn(ContextDesc) -> Result<Context, Error>,
+        desc: ContextDesc,
+        device: DeviceFacts,
+    ) -> Option<Self> {
         static DEVICES: AtomicU32 = AtomicU32::new(0);
-        let (job, context) = (launcher::job()?, context.map_err(refuse).ok()?);
-        let request = context.session(&job.counters).time_limit(CALL_LIMIT);
+        let job = launcher::job()?;
+        let Request { context, counters, left_out } =
+            Request::new(open, desc, &job.counters).map_err(refuse).ok()?;
+        let request = context.session(counters).time_limit(CALL_LIMIT);
         let replays = job.passes == Passes::Replayed;
         // It shows whether passes that ran different frames did the same work.
         let request =
@@ -109,7 +122,7 @@ impl Profiler {
 
         let groups = session.passes();
         let first_of = |pass| first_of(&groups, pass);
-        let ordered = runs::ordered(&plan.passes, &groups);
+        let ordered = runs::ordered(context.backend(), &plan.passes, &groups);
         let runs = replays.then(|| Runs::new(&ordered, job.repeats));
         // The passes of a replay are one step, and are saved as pass 0.
         let mut passes: Vec<_> =
@@ -124,7 +137,19 @@ impl Profiler {
         let recording = runs.as_ref().map(Runs::real_pass).or(steps.current.map(|step| step.pass));
         let recording = AtomicUsize::new(recording.unwrap_or(0));
         let (saving, state) = (Mutex::default(), Mutex::new(State { steps, ..State::default() }));
-        Some(Self { saving, state, recording, groups, runs, number, job, device, session, context })
+        Some(Self {
+            saving,
+            state,
+            recording,
+            groups,
+            runs,
+            number,
+            job,
+            device,
+            session,
+            context,
+            left_out,
+        })
     }
 
     pub(super) fn handles_queries(&self, family: u32) -> bool {
@@ -144,7 +169,7 @@ impl Profiler {
     ) -> Result<(usize, CommandList), Error> {
         let target = match self.runs {
             Some(Runs { real: None, .. }) => {
-                target.unmeasured(unmeasurable("a pass group needs replay"))
+                target.unmeasured(unmeasurable("its pass needs replay"))
             }
             _ => target,
         };
@@ -181,7 +206,14 @@ impl Profiler {
 
     /// Reads the values of a replay that has finished, before the next one uses its queries.
     pub(crate) fn collect(&self, queries: &Queries) {
+        // A sampler's reports take the CPU a while.
+        self.session.wait(std::slice::from_ref(queries), REPORTS_LIMIT);
         self.session.collect(queries);
+    }
+
+    /// Says how long the batch that is replayed next takes, if that is known.
+    pub(crate) fn expect_duration(&self, duration: Option<Duration>) {
+        self.context.backend().expect_duration(duration);
     }
 
     pub(crate) fn add_queue(&self, queue: vk::Queue, family: u32, index: u32) {

@@ -38,6 +38,7 @@ impl Profiler {
         let tree = rows::tree(ran, step.frame, self.context.device(), queue_rows)?;
         let mut deliver = |repeat, mut results: Results| {
             results.warnings.extend(ran.submitted().find_map(|one| one.warning.clone()));
+            results.warnings.extend(self.left_out.clone());
             results.incomplete.extend(ran.incomplete.map(str::to_owned));
             results.empty_frames.extend(results.is_empty().then_some(step.frame));
             self.check_timeline(ran, extent, &mut results).map(|()| each(repeat, results))

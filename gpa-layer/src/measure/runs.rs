@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use gpa_core::{PassGroup, PassSummary, backend::unmeasurable};
 use gpa_counters::standard::ISOLATED_TIME;
+use gpa_vulkan::Vulkan;
 
 use super::{Recorded, frame::Queries};
 
@@ -12,18 +13,29 @@ use super::{Recorded, frame::Queries};
 pub(crate) struct Run {
     pub(crate) pass: usize,
     pub(super) repeat: u32,
+    /// Whether each draw must run alone.
     pub(crate) isolates: bool,
+    /// Whether a device-wide sampler counts it, which is worth running again after a disturbance.
+    pub(crate) is_sampled: bool,
     pub(crate) group: Option<PassGroup>,
 }
 
 /// The passes in the order in which they are taken. Isolation goes last, so that a series of
 /// launches that is cut short has the counts.
-pub(super) fn ordered(passes: &[PassSummary], groups: &[Option<PassGroup>]) -> Vec<Run> {
-    let run = |(pass, (summary, &group)): (usize, (&PassSummary, _))| Run {
-        pass,
-        repeat: 0,
-        isolates: summary.enabled == [ISOLATED_TIME],
-        group,
+pub(super) fn ordered(
+    vulkan: &Vulkan,
+    passes: &[PassSummary],
+    groups: &[Option<PassGroup>],
+) -> Vec<Run> {
+    let run = |(pass, (summary, &group)): (usize, (&PassSummary, _))| {
+        let is_sampled = summary.enabled.first().is_some_and(|raw| vulkan.samples(raw));
+        Run {
+            pass,
+            repeat: 0,
+            isolates: is_sampled || summary.enabled == [ISOLATED_TIME],
+            is_sampled,
+            group,
+        }
     };
     let mut runs: Vec<Run> = passes.iter().zip(groups).enumerate().map(run).collect();
     runs.get_mut(1..).unwrap_or_default().sort_by_key(|run| run.isolates);
@@ -33,7 +45,7 @@ pub(super) fn ordered(passes: &[PassSummary], groups: &[Option<PassGroup>]) -> V
 pub(crate) struct Runs {
     /// Repeat by repeat.
     pub(crate) all: Vec<Run>,
-    /// The position of the one that the real run can measure, which a group's cannot be.
+    /// The position of the one that the real run can measure, which a group's or a sampler's cannot be.
     pub(crate) real: Option<usize>,
 }
 
@@ -41,7 +53,8 @@ impl Runs {
     pub(super) fn new(passes: &[Run], repeats: u32) -> Self {
         let all =
             (0..repeats).flat_map(|repeat| passes.iter().map(move |&run| Run { repeat, ..run }));
-        let alone = passes.iter().enumerate().filter(|(_, run)| run.group.is_none());
+        let alone =
+            passes.iter().enumerate().filter(|(_, run)| run.group.is_none() && !run.is_sampled);
         Self {
             all: all.collect(),
             real: alone.min_by_key(|(_, run)| run.isolates).map(|(at, _)| at),

@@ -67,6 +67,8 @@ pub(crate) struct Sampler {
     /// Whether it runs in a render pass of its primary.
     inherits_pass: bool,
     render_pass: Option<OpenPass>,
+    /// Whether it is in a render pass whose commands each have an instance.
+    has_baseline: bool,
     /// Whether a sample of [`Item::Call`] is open.
     in_action: bool,
     /// For the secondary whose commands it is given, and each around that, how many labels were open
@@ -99,6 +101,7 @@ impl Sampler {
             in_action: false,
             outer_labels: Vec::from_iter(is_secondary.then_some(0)),
             render_pass: None,
+            has_baseline: false,
             in_unlisted: false,
             bound: [ABSENT; 3],
             shaders: Vec::new(),
@@ -148,7 +151,7 @@ impl Sampler {
             .objects
             .map(|object| self.commands.add_name(object.and_then(|key| objects.name(key))));
         // Outside render passes, work that the layer does not know may lie between two commands.
-        let touching = self.inherits_pass || self.render_pass.is_some();
+        let touching = self.inherits_pass || self.render_pass.is_some() || self.has_baseline;
         let call = Call { command, names, kind, arguments, pipeline, objects };
         self.in_action = true;
         self.begin_sample(
@@ -258,6 +261,7 @@ impl Sampler {
 
     /// See [`VulkanList::set_baseline`].
     pub(crate) fn set_baseline(&mut self, baseline: Option<Baseline<'_>>) -> Result<(), Error> {
+        self.has_baseline = baseline.is_some();
         self.list.set_baseline(baseline)
     }
 

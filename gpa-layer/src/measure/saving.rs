@@ -160,6 +160,7 @@ impl Profiler {
             };
             self.save(step, &ran, &[], unfinished_frame);
         }
+        self.context.backend().close_sampler();
         log(Event::Frames(frame()));
         if ending != Ending::Stop {
             log(Event::Ended { device: self.number, destroyed: ending == Ending::Destroyed });

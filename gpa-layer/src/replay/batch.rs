@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use ash::vk;
+use gpa_core::sampling::Attempt;
 use gpa_vulkan::CommandBuffer;
 
 use super::{
@@ -23,7 +24,12 @@ use crate::measure::{Profiler, Queries, Recorded, Replayed};
 const THREAD_WROTE: &str = "while a submission was replayed, another thread wrote mapped memory that its shaders may write too; those words were told apart by comparing the replays, and kept, but --relaunch is the sure way";
 
 /// The command buffers of a replay that measured, and its queries.
-type Measured = (Vec<Arc<Recorded>>, Queries);
+struct Measured {
+    recorded: Vec<Arc<Recorded>>,
+    queries: Queries,
+    /// Its values, if a sampler counted them.
+    attempt: Option<Arc<Attempt>>,
+}
 
 pub(super) struct Replay<'a> {
     gpu: &'a Gpu,
@@ -79,11 +85,20 @@ impl<'a> Replay<'a> {
         })?;
         self.changes.one_time = effects.one_time;
 
+        profiler.expect_duration(None);
+        // It runs again while that fills in values which other work on the GPU has disturbed.
         let mut replay = |this: &Self, scratch: &mut Scratch<'_>, purpose: Purpose<'_>| {
-            let start = Instant::now();
-            let measured = this.replay(scratch, purpose, restore)?;
-            patience.note_run(start.elapsed());
-            mapped.as_mut().map_or(Ok(()), |mapped| mapped.undo(scratch)).map(|()| measured)
+            let mut earlier = None;
+            loop {
+                let start = Instant::now();
+                let measured = this.replay(scratch, (purpose, earlier.as_deref()), restore)?;
+                patience.note_run(start.elapsed());
+                mapped.as_mut().map_or(Ok(()), |mapped| mapped.undo(scratch))?;
+                earlier = measured.as_ref().and_then(|measured| measured.attempt.clone());
+                if !earlier.as_ref().is_some_and(|attempt| attempt.is_worth_repeating()) {
+                    return Ok::<_, Reason>(measured);
+                }
+            }
         };
         let mut measure = || {
             if split::is_wanted(profiler.job) {
@@ -98,7 +113,7 @@ impl<'a> Replay<'a> {
             replayed.runs.resize(runs.all.len(), None);
             for (done, &position) in wanted.iter().enumerate() {
                 progress.report(done, wanted.len());
-                let Some((recorded, queries)) =
+                let Some(Measured { recorded, queries, .. }) =
                     replay(self, scratch, Purpose::Measure(runs.all[position]))?
                 else {
                     continue;
@@ -115,7 +130,7 @@ impl<'a> Replay<'a> {
         // What threads wrote is due to them even after a failure.
         if let Some(mapped) = mapped.as_mut().filter(|_| !scratch.is_pending)
             && mapped.finish(scratch, |scratch| {
-                self.replay(scratch, Purpose::Compare, restore).map(drop)
+                self.replay(scratch, (Purpose::Compare, None), restore).map(drop)
             })?
         {
             replayed.warning = Some(THREAD_WROTE.into());
@@ -123,11 +138,11 @@ impl<'a> Replay<'a> {
         measured
     }
 
-    /// One replay, and then `restore`.
+    /// One replay, which may follow an `earlier` attempt at the same run, and then `restore`.
     unsafe fn replay(
         &self,
         scratch: &mut Scratch<'_>,
-        purpose: Purpose<'_>,
+        (purpose, earlier): (Purpose<'_>, Option<&Attempt>),
         restore: vk::CommandBuffer,
     ) -> Result<Option<Measured>, Reason> {
         let (handles, recorded) = self.rerecord(scratch.pool, purpose)?;
@@ -137,12 +152,15 @@ impl<'a> Replay<'a> {
         } else {
             let (submission, queries) =
                 self.profiler.submit_replay(&recorded).map_err(|error| error.to_string())?;
+            let (attempt, start) = (submission.attempt(), Instant::now());
+            attempt.iter().zip(earlier).for_each(|(attempt, earlier)| attempt.follow(earlier));
             submission
                 .submit(scratch.queue, vk::Fence::null())
                 .map_err(|error| error.to_string())?;
             scratch.run(&[restore])?;
+            attempt.is_none().then(|| self.profiler.expect_duration(Some(start.elapsed())));
             self.profiler.collect(&queries);
-            measured = Some((recorded, queries));
+            measured = Some(Measured { recorded, queries, attempt });
         }
         scratch.free(&handles);
         Ok(measured)

@@ -199,8 +199,13 @@ impl<'a> Recorder<'a> {
             Some(broken) => broken.instance(Piece::Middle, record),
             None => record(),
         }
+        // The barrier is no part of a draw's time, but what it flushes belongs to the draw's counts.
+        let barrier =
+            |this: &Self| this.broken.is_some().then(|| this.gpu.barrier(this.handle, &[], &[]));
+        let is_sampled = matches!(self.purpose, Purpose::Measure(Run { is_sampled: true, .. }));
+        is_sampled.then(|| barrier(self));
         self.sample(Sampler::end_action)?;
-        self.broken.as_ref().inspect(|_| self.gpu.barrier(self.handle, &[], &[]));
+        (!is_sampled).then(|| barrier(self));
         Ok(())
     }
 
@@ -276,18 +281,16 @@ impl<'a> Recorder<'a> {
                 ..*command
             });
         };
+        if let Some(instance) = follow::instance(&command.call, objects) {
+            self.sample(|sampler| sampler.begin_render_pass_row(&instance))?;
+        }
         broken.instance(Piece::First, || {});
         gpu.barrier(handle, &[], &[]);
         let baseline = Baseline {
             empty: &|| broken.instance(Piece::Middle, || {}),
             after: &|| gpu.barrier(handle, &[], &[]),
         };
-        if let Some((sampler, instance)) =
-            self.sampler.as_mut().zip(follow::instance(&command.call, objects))
-        {
-            sampler.begin_render_pass_row(&instance)?;
-            sampler.set_baseline(Some(baseline))?;
-        }
+        self.sample(|sampler| sampler.set_baseline(Some(baseline)))?;
         self.broken = Some(broken);
         Ok(())
     }

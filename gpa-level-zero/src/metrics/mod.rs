@@ -6,7 +6,7 @@ mod values;
 use std::{collections::HashMap, sync::Arc};
 
 use gpa_core::{Catalog, Error, Missing, MissingKind, backend::Clock};
-use gpa_counters::{CatalogBuilder, RawId, text::fold};
+use gpa_counters::{CatalogBuilder, RawId, portable, text::fold};
 pub(crate) use group::Group;
 use group::Metric;
 pub(crate) use values::{Calculator, MetricLocation, Report};
@@ -140,6 +140,7 @@ impl MetricCatalog {
                 }
             }
         }
+        portable::add(&mut builder, portable::Vendor::Intel);
         Ok(Self { catalog: builder.build()?, groups })
     }
 

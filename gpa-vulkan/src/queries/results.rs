@@ -33,6 +33,16 @@ impl<'a> QueryReader<'a> {
         Self { gpu, copies }
     }
 
+    /// The results of timestamp queries, as [`QueryBlocks::copies`] gave them for word 0.
+    pub(crate) fn timestamps(gpu: &Gpu, all: &[QueryCopy]) -> Result<QueryResults, Error> {
+        let mut results = QueryResults::new(&PoolKind::Timestamp);
+        for &QueryCopy { queries, first_word, stride } in all {
+            results.skip_to(first_word / stride);
+            results.fetch(gpu, queries)?;
+        }
+        Ok(results)
+    }
+
     /// The results of one of the list's blocks.
     pub(crate) fn read(&self, blocks: &QueryBlocks) -> Result<QueryResults, Error> {
         let copy = self.copies.as_ref().map(|copies| {

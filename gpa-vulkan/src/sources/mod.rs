@@ -15,17 +15,21 @@ mod example;
 mod isolation;
 pub(crate) mod performance;
 mod recorder;
+pub(crate) mod sampler;
+mod separator;
 pub(crate) mod statistics;
+mod submission;
 mod timestamps;
 
 use ash::vk;
 pub(crate) use checked::add_check;
 use gpa_core::{
     Error,
-    backend::{Placement, SessionDesc},
+    backend::{Placement, SessionDesc, Submitted},
 };
 use gpa_counters::CatalogBuilder;
 pub(crate) use recorder::{AnyRecorder, CommandState, Recorder, SharedQueries};
+pub(crate) use submission::SubmissionRecorder;
 
 use crate::{Adapter, Features, Vulkan};
 
@@ -36,6 +40,7 @@ pub(crate) fn all() -> Vec<Box<dyn Source>> {
         Box::new(isolation::Isolation),
         Box::new(statistics::Statistics),
         Box::<performance::PerformanceQueries>::default(),
+        Box::<sampler::Sampled>::default(),
         #[cfg(test)]
         Box::new(example::SegmentNumbers),
     ]
@@ -88,6 +93,16 @@ pub(crate) trait Source: Send + Sync {
     /// How a pass is measured on one queue family. It is called once for each pass and family,
     /// before the first list. The passes of a group share one plan.
     fn plan(&self, vulkan: &Vulkan, pass: PassCounters<'_>, family: QueueFamily) -> FamilyPlan;
+
+    /// What a submission of its lists needs around them, if anything. Some list has recorded.
+    fn submission(
+        &self,
+        _vulkan: &Vulkan,
+        _pass: PassCounters<'_>,
+        _lists: &[Submitted<'_, Vulkan>],
+    ) -> Result<Option<Box<dyn SubmissionRecorder>>, Error> {
+        Ok(None)
+    }
 }
 
 /// What a source is asked to measure in one pass.

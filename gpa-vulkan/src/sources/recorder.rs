@@ -1,6 +1,9 @@
 //! The part of a source that belongs to one list.
 
-use std::ops::{Deref, DerefMut};
+use std::{
+    any::Any,
+    ops::{Deref, DerefMut},
+};
 
 use ash::vk;
 use gpa_core::{
@@ -36,7 +39,7 @@ use crate::{
 /// - **Complete.** Each execution of the list is read at most once.
 ///
 /// It may be dropped in any state but pending, and so can free its objects when it is dropped.
-pub(crate) trait Recorder: Send + Sync {
+pub(crate) trait Recorder: Any + Send + Sync {
     /// Opens a segment, and returns a number of its own choice, the *begin mark*, by which it will
     /// find the result. If it declines or fails, it leaves nothing open, and `end` is not called.
     ///
@@ -101,6 +104,10 @@ pub(crate) struct CommandState {
 }
 
 impl CommandState {
+    pub(crate) fn new(handle: vk::CommandBuffer) -> Self {
+        Self { handle, geometry: Geometry::default(), active_queries: Vec::new() }
+    }
+
     /// Whether the program has a query of this type active.
     #[inline]
     pub(crate) fn is_active(&self, query_type: vk::QueryType) -> bool {
@@ -175,7 +182,10 @@ impl AnyRecorder {
         match self {
             Self::Timestamps(recorder) => recorder.end(gpu, commands, segment),
             // As above, the fields are passed one by one so that they stay in registers.
-            _ => self.end_untimed(gpu, commands, segment.begin, segment.views, segment.sample_ends),
+            _ => {
+                let End { begin, views, in_render_pass, sample_ends } = segment;
+                self.end_untimed(gpu, commands, (begin, views), (in_render_pass, sample_ends))
+            }
         }
     }
 
@@ -184,11 +194,10 @@ impl AnyRecorder {
         &mut self,
         gpu: &Gpu,
         commands: &CommandState,
-        begin: u32,
-        views: u32,
-        sample_ends: bool,
+        (begin, views): (u32, u32),
+        (in_render_pass, sample_ends): (bool, bool),
     ) -> Result<u32, Error> {
-        let segment = End { begin, views, sample_ends };
+        let segment = End { begin, views, in_render_pass, sample_ends };
         match self {
             Self::Statistics(recorder) => recorder.end(gpu, commands, segment),
             _ => self.deref_mut().end(gpu, commands, segment),

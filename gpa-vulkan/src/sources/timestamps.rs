@@ -1,7 +1,5 @@
 //! `GPUTime` and the `Execution*` counters: a timestamp query at each end of a segment.
 
-use std::sync::Arc;
-
 use ash::vk::{self, PipelineStageFlags as Stage};
 use gpa_core::{
     Error,
@@ -15,7 +13,7 @@ use super::{
 use crate::{
     Adapter, Vulkan,
     gpu::Gpu,
-    queries::{PoolKind, QueryAllocator, QueryBlocks, QueryReader, Slots},
+    queries::{PoolKind, QueryBlocks, QueryReader, Slots},
 };
 
 pub(super) struct Timestamps;
@@ -123,25 +121,30 @@ impl TimestampQueries {
         family: QueueFamily,
         new_recorder: impl Fn(Self) -> AnyRecorder + Send + Sync + 'static,
     ) -> FamilyPlan {
-        let (period, bits) =
-            (vulkan.gpu.adapter.timestamp_period, family.properties.timestamp_valid_bits);
-        let skipped = if bits == 0 || period.is_none() {
+        let skipped = vec![Self::why_skipped(vulkan, family); pass.names.len()];
+        let new = Self::factory(vulkan, family);
+        FamilyPlan { skipped, new_recorder: Box::new(move || Ok(new_recorder(new()))) }
+    }
+
+    /// As in [`FamilyPlan::skipped`].
+    pub(super) fn why_skipped(vulkan: &Vulkan, family: QueueFamily) -> Option<&'static str> {
+        if family.properties.timestamp_valid_bits == 0
+            || vulkan.gpu.adapter.timestamp_period.is_none()
+        {
             Some("writes no timestamps")
         } else if !family.handles_queries() && vulkan.gpu.host_reset.is_none() {
             Some("cannot reset queries, and hostQueryReset is not enabled")
         } else {
             None
-        };
-        let clock = Clock { period: period.unwrap_or_default(), bits };
-        let allocator = vulkan.query_allocator(family, PoolKind::Timestamp);
-        FamilyPlan {
-            skipped: vec![skipped; pass.names.len()],
-            new_recorder: Box::new(move || Ok(new_recorder(Self::new(&allocator, clock)))),
         }
     }
 
-    fn new(allocator: &Arc<QueryAllocator>, clock: Clock) -> Self {
-        Self { slots: Slots::default(), blocks: QueryBlocks::new(allocator), clock }
+    /// What makes the queries of each list of a family.
+    pub(super) fn factory(vulkan: &Vulkan, family: QueueFamily) -> impl Fn() -> Self + use<> {
+        let period = vulkan.gpu.adapter.timestamp_period.unwrap_or_default();
+        let clock = Clock { period, bits: family.properties.timestamp_valid_bits };
+        let allocator = vulkan.query_allocator(family, PoolKind::Timestamp);
+        move || Self { slots: Slots::default(), blocks: QueryBlocks::new(&allocator), clock }
     }
 
     /// Records a timestamp, and returns its slot.

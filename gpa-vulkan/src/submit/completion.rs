@@ -3,7 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     sync::{Arc, OnceLock},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use ash::vk;
@@ -22,6 +22,7 @@ use crate::{
     pass::Pass,
     queries::{QueryRange, StagingArena, StagingRange},
     secondaries::PendingCopy,
+    sources::SubmissionRecorder,
 };
 
 /// An execution: its primary's position, and its index among that one's secondaries.
@@ -42,6 +43,8 @@ struct Fenced {
     copies: HashMap<ExecutionKey, StagingRange>,
     /// As in [`Schedule`].
     overwritten: HashSet<usize>,
+    /// If its source measures it as a whole.
+    whole: Option<Box<dyn SubmissionRecorder>>,
 }
 
 pub(crate) fn prepare(
@@ -59,6 +62,7 @@ pub(crate) fn prepare(
         extra: Vec::new(),
         counter_pass: pass.rules.needs_counter_pass_index.then_some(group_index),
         completion: None,
+        attempt: None,
     };
     let Some(family) = all_lists().next().map(|list| list.plan.family.index) else {
         return Ok((submission, Completion(None)));
@@ -76,13 +80,29 @@ pub(crate) fn prepare(
         return Ok((submission, Completion(None)));
     }
 
-    let schedule = Schedule::new(vulkan, group_index, lists)?;
+    let mut schedule = Schedule::new(vulkan, group_index, lists)?;
     let recycled = &vulkan.families[family as usize];
     let mut resources = recycled
         .free_submit_resources
         .pop()
         .map_or_else(|| SubmitResources::new(gpu, family), Ok)?;
     let mut staging = StagingArena::new(&recycled.free_buffers);
+    let mut whole = pass.submission(vulkan, lists)?;
+    let mut outermost = Vec::new();
+    if let Some(whole) = &mut whole {
+        for is_after in [false, true] {
+            // SAFETY: the buffer is a new primary one, and the submission puts it around all lists.
+            outermost
+                .push(resources.record(|commands| unsafe { whole.record(commands, is_after) })?);
+        }
+        let queries = whole.query_blocks().into_iter().flat_map(|blocks| blocks.copies(0));
+        let resets = if gpu.host_reset.is_some() {
+            &mut schedule.host_resets
+        } else {
+            &mut schedule.extra[0].resets
+        };
+        resets.extend(queries.map(|copy| copy.queries));
+    }
     let mut copies = HashMap::new();
     for extra in schedule.extra.iter().filter(|extra| !extra.is_empty()) {
         for &position in &extra.copies {
@@ -96,10 +116,14 @@ pub(crate) fn prepare(
         }
         // SAFETY: the buffer is a new primary one, and the submission puts it at this position,
         // which is outside every render pass.
-        let commands =
-            resources.record(|commands| unsafe { record(gpu, commands, extra, lists, &copies) })?;
+        let commands = resources.record(|commands| unsafe {
+            record(gpu, commands, extra, lists, &copies);
+            Ok(())
+        })?;
         submission.extra.push((extra.position, commands));
     }
+    submission.extra.extend([0, lists.len()].into_iter().zip(outermost));
+    submission.extra.sort_by_key(|&(position, _)| position);
     for (reset, queries) in
         gpu.host_reset.iter().flat_map(|f| schedule.host_resets.iter().map(move |q| (f, q)))
     {
@@ -108,6 +132,13 @@ pub(crate) fn prepare(
     }
     note_submitted();
     let state = Arc::<OnceLock<SubmitState>>::default();
+    if let Some(whole) = &mut whole {
+        let state = state.clone();
+        whole.submitted(Box::new(move || {
+            state.get().is_some_and(|state| !matches!(state, SubmitState::Submitted))
+        }));
+        submission.attempt = Some(whole.attempt());
+    }
     submission.completion = Some((resources.fence, state.clone()));
     let (free_resources, overwritten) =
         (recycled.free_submit_resources.clone(), schedule.overwritten);
@@ -120,6 +151,7 @@ pub(crate) fn prepare(
             staging,
             copies,
             overwritten,
+            whole,
         })),
     ))
 }
@@ -163,7 +195,7 @@ unsafe fn record(
 
 impl Completion {
     pub(crate) fn wait(&self, gpu: &Gpu, limit: Duration) -> Result<Progress, Error> {
-        let Some(Fenced { state, resources: Some(resources), .. }) = &self.0 else {
+        let Some(Fenced { state, resources: Some(resources), whole, .. }) = &self.0 else {
             return Ok(Progress::Finished);
         };
         let done = match state.get() {
@@ -177,12 +209,15 @@ impl Completion {
                 return Ok(Progress::Pending);
             }
         };
+        let start = Instant::now();
+        let has_values =
+            || whole.as_ref().is_none_or(|whole| whole.wait(limit.saturating_sub(start.elapsed())));
         // SAFETY: the fence is this completion's, and has been submitted.
         match unsafe {
             gpu.device.wait_for_fences(&[resources.fence], true, limit.as_nanos() as u64)
         } {
-            Ok(()) => Ok(done),
-            Err(vk::Result::TIMEOUT) => Ok(Progress::Pending),
+            Ok(()) if has_values() => Ok(done),
+            Ok(()) | Err(vk::Result::TIMEOUT) => Ok(Progress::Pending),
             Err(result) => Err(failure("vkWaitForFences", result)),
         }
     }
@@ -216,6 +251,9 @@ impl Completion {
             (None, Some(Some(secondary_copy))) => Some((&primary.staging, secondary_copy)),
             (None, None) => None,
         };
+        if let Some(whole) = &fenced.whole {
+            return whole.read(gpu, &*list.recorder, segments);
+        }
         // SAFETY: the submission has finished, and a list that is read in place does not run again
         // before it is read.
         let copied = source.map(|(staging, range)| unsafe { staging.read(range) });

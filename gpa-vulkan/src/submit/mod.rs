@@ -11,7 +11,7 @@ use std::{
 
 use ash::vk;
 pub(crate) use completion::{Completion, prepare};
-use gpa_core::Error;
+use gpa_core::{Error, sampling::Attempt};
 pub(crate) use resources::FreeSubmitResources;
 use resources::SubmitResources;
 
@@ -45,6 +45,7 @@ pub struct Submission {
     /// The fence that signals its completion, and the state that its [`Completion`] shares. `None`
     /// if the lists measure nothing.
     completion: Option<(vk::Fence, Arc<OnceLock<SubmitState>>)>,
+    attempt: Option<Arc<Attempt>>,
 }
 
 impl Submission {
@@ -73,6 +74,12 @@ impl Submission {
     pub fn separate_resets(&self) -> Option<vk::CommandBuffer> {
         let first = self.extra.first().filter(|&&(position, _)| position == 0);
         self.counter_pass.and(first).map(|&(_, resets)| resets)
+    }
+
+    /// For a layer: its values, if a sampler measures it. They tell whether to run it again.
+    #[doc(hidden)]
+    pub fn attempt(&self) -> Option<Arc<Attempt>> {
+        self.attempt.clone()
     }
 
     /// Submits the lists in one batch without semaphores. `fence` is the engine's own, or null.

@@ -39,7 +39,7 @@ impl SubmitResources {
     /// Records another command buffer.
     pub(super) fn record(
         &mut self,
-        record: impl FnOnce(vk::CommandBuffer),
+        record: impl FnOnce(vk::CommandBuffer) -> Result<(), Error>,
     ) -> Result<vk::CommandBuffer, Error> {
         let device = &self.gpu.device;
         let failed = |call| move |result| failure(call, result);
@@ -65,7 +65,7 @@ impl SubmitResources {
             let info = vk::CommandBufferBeginInfo::default()
                 .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
             device.begin_command_buffer(commands, &info).map_err(failed("vkBeginCommandBuffer"))?;
-            record(commands);
+            record(commands)?;
             device.end_command_buffer(commands).map_err(failed("vkEndCommandBuffer"))?;
             Ok(commands)
         }

@@ -62,7 +62,7 @@ impl<'a> Schedule<'a> {
         let mut last_use: HashMap<Owner, usize> = HashMap::new();
         let mut next = ExtraCommands::default();
         let mut awaiting_copy = HashSet::new();
-        for (position, Submitted { list: primary, secondaries, ends_suspended }) in
+        for (position, Submitted { list: primary, secondaries, ends_suspended, .. }) in
             lists.iter().enumerate()
         {
             if secondaries.iter().any(|&list| awaiting_copy.contains(&ptr::from_ref(list))) {

@@ -1,6 +1,7 @@
 //! What particular drivers need before they count.
 
 use ash::vk;
+use gpa_counters::portable::Vendor;
 
 const NOT_OFFERED: &str = "the driver does not offer VK_KHR_performance_query";
 const FIRST_WORKING_TURNIP: u32 = vk::make_api_version(0, 25, 1, 0);
@@ -13,6 +14,15 @@ pub(crate) struct Driver {
 }
 
 impl Driver {
+    /// Whose counters it has, if portable ones are defined over them.
+    pub(crate) fn vendor(self) -> Option<Vendor> {
+        match self.id {
+            vk::DriverId::MESA_RADV => Some(Vendor::Radv),
+            vk::DriverId::INTEL_OPEN_SOURCE_MESA => Some(Vendor::Intel),
+            _ => None,
+        }
+    }
+
     /// Why its counters must not be used, if they must not. `offered` is whether it has the feature.
     pub(crate) fn why_no_counters(self, offered: bool) -> Option<String> {
         if self.id == vk::DriverId::MESA_TURNIP && self.version < FIRST_WORKING_TURNIP {
@@ -30,6 +40,7 @@ impl Driver {
             vk::DriverId::MESA_RADV => {
                 "RADV offers it only on RDNA2 (Radeon RX 6000), and not with MESA_VK_TRACE=rgp"
             }
+            vk::DriverId::NVIDIA_PROPRIETARY => "NVIDIA's counters need gpa-cuda's sampler",
             _ => return Some(NOT_OFFERED.to_owned()),
         };
         Some(format!("{NOT_OFFERED}; {fix}"))

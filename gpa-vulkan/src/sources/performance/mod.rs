@@ -16,7 +16,7 @@ use gpa_core::{
     Error,
     backend::{Placement, SessionDesc},
 };
-use gpa_counters::CatalogBuilder;
+use gpa_counters::{CatalogBuilder, portable};
 use group::{GroupQueries, MAX_GROUP_PASSES};
 use lock::LockUser;
 pub(crate) use lock::ProfilingLock;
@@ -57,6 +57,7 @@ struct PerformancePlan {
 impl Source for PerformanceQueries {
     fn add_counters(&self, adapter: &Adapter, catalog: &mut CatalogBuilder) {
         adapter.counters.add_to(catalog);
+        adapter.driver.vendor().inspect(|&vendor| portable::add(catalog, vendor));
     }
 
     fn measures(&self, adapter: &Adapter, counter: &str) -> bool {
