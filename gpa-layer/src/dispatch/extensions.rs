@@ -100,8 +100,8 @@ unsafe fn set_boundary_feature(chain: *const c_void, on: bool) {
     }
 }
 
-/// Turns off, in a writable chain of a new device, the feature that only this layer has. The
-/// extensions' names can stay: the loader takes out those that the driver lacks.
+/// Turns off, in a writable chain of a new device, the feature that only this layer has. Its
+/// extension's name can stay: the loader takes out those that the driver lacks.
 pub(super) unsafe fn hide_provided_features(
     instance: &Instance,
     gpu: vk::PhysicalDevice,
@@ -111,6 +111,19 @@ pub(super) unsafe fn hide_provided_features(
     if is_asked_for && !next_layer_has(instance, gpu, frame_boundary::NAME) {
         set_boundary_feature(chain, false);
     }
+}
+
+/// A new device's extensions for the next layer. A program may enable the markers just because this
+/// layer offers them, without the instance extension that they depend on.
+pub(super) unsafe fn without_provided_markers(
+    instance: &Instance,
+    gpu: vk::PhysicalDevice,
+    info: &vk::DeviceCreateInfo<'_>,
+) -> Vec<*const c_char> {
+    let is_provided = provides_markers(instance, gpu, info);
+    let names =
+        array(info.pp_enabled_extension_names, info.enabled_extension_count).iter().copied();
+    names.filter(|&name| !is_provided || CStr::from_ptr(name) != debug_marker::NAME).collect()
 }
 
 pub(super) unsafe fn is_enabled(info: &vk::DeviceCreateInfo<'_>, extension: &CStr) -> bool {

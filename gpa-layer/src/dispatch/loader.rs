@@ -311,7 +311,8 @@ unsafe fn create_with_features(
         }
     }
     extensions::hide_provided_features(instance, gpu, info.p_next);
-    let (result, features) = features.enable(&info, create);
+    let names = extensions::without_provided_markers(instance, gpu, &info);
+    let (result, features) = features.enable(&info.enabled_extension_names(&names), create);
     let refused =
         |result| format!("the device refused the features that profiling needs: VK_{result:?}");
     result.result_with_success(features).map_err(refused)

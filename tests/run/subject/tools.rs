@@ -24,8 +24,7 @@ pub(super) fn markers(rig: &Rig) {
     }
     commands.dispatch(1);
     run(rig, &commands);
-    // The rig's instance lacks the extension that this one depends on.
-    rig.instance.excuse("VK_EXT_debug_report");
+    rig.instance.ignore_markers_without_reports();
 }
 
 /// Frame `n` draws `n + 1` triangles, and then one more in the submission that ends it.

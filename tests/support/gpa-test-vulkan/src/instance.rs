@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 
 use crate::Options;
 
-/// Debian 12's validation layer reports three rules about queries wrongly. Nothing is ignored
-/// for later versions.
+/// Debian 12's validation layer reports three rules about queries wrongly. Those are not
+/// ignored for later versions.
 const FIRST_TRUSTED: u32 = vk::make_api_version(0, 1, 3, 250);
 
 /// A folder with the manifest of the test layer, which cargo has built beside the running test.
@@ -162,10 +162,17 @@ impl Instance {
         }
     }
 
-    /// Ignores an old validation layer's belief that a query with several views writes only its first.
+    /// Ignores the validation layer's belief that a timestamp with several views writes only its
+    /// first query, which version 1.4.341 still holds.
     pub fn ignore_queries_of_later_views(&self) {
-        if self.is_outdated {
-            self.excuse("has been reset and not issued");
+        self.excuse("has been reset and not issued");
+    }
+
+    /// Ignores that the instance lacks the extension on which `VK_EXT_debug_marker` depends. Only a
+    /// newer validation layer offers that itself, and so gets to see it enabled.
+    pub fn ignore_markers_without_reports(&self) {
+        if !self.is_outdated {
+            self.excuse("VK_EXT_debug_report");
         }
     }
 
