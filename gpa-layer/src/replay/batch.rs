@@ -20,8 +20,6 @@ use super::{
 };
 use crate::measure::{Profiler, Queries, Recorded, Replayed};
 
-const THREAD_WROTE: &str = "while a submission was replayed, another thread wrote mapped memory that its shaders may write too; those words were told apart by comparing the replays, and kept, but --relaunch is the sure way";
-
 /// The command buffers of a replay that measured, and its queries.
 type Measured = (Vec<Arc<Recorded>>, Queries);
 
@@ -114,11 +112,11 @@ impl<'a> Replay<'a> {
         let measured = measure();
         // What threads wrote is due to them even after a failure.
         if let Some(mapped) = mapped.as_mut().filter(|_| !scratch.is_pending)
-            && mapped.finish(scratch, |scratch| {
+            && let Some(warning) = mapped.finish(scratch, |scratch| {
                 self.replay(scratch, Purpose::Compare, restore).map(drop)
             })?
         {
-            replayed.warning = Some(THREAD_WROTE.into());
+            replayed.warning = Some(warning.into());
         }
         measured
     }

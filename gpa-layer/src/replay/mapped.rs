@@ -1,8 +1,8 @@
 //! Undoing a replay in memory that another thread may write meanwhile.
 //!
 //! A shader may write any part of its range, and the program's threads any other part. So only words
-//! that have changed are put back. The GPU changes the same words in the same way in every run, and a
-//! thread does not: what a thread wrote is found by comparing runs, and written again at the end.
+//! that have changed are put back. The GPU changes the same words in every run, and a thread does not:
+//! what a thread wrote is found by comparing runs, and written again at the end.
 
 use std::{
     ops::Range,
@@ -23,10 +23,16 @@ use super::{
 const FIRST_WATCH: Duration = Duration::from_micros(500);
 /// The least and the most that it is watched when runs keep differing.
 const LATER_WATCH: Range<Duration> = Duration::from_millis(5)..Duration::from_millis(500);
-/// How many further runs may show that runs agree: before that second watch, and after it.
-const FURTHER_RUNS: [u32; 2] = [3, 2];
-/// So many unchanged words between two changed ones are copied too, which makes for fewer regions.
+/// How many further runs may show that runs agree, both before that second watch and after it.
+const FURTHER_RUNS: u32 = 3;
+/// More regions than these could take the GPU so long that it is reset.
+const MOST_REGIONS: usize = 1 << 16;
+/// Only to avoid that, so many unchanged words between two changed ones are copied too. A thread
+/// may be writing them.
 const LONGEST_GAP: usize = 16;
+
+const KEPT: &str = "while a submission was replayed, another thread wrote mapped memory that its shaders may write too; those words were told apart by comparing the replays, and kept, but --relaunch is the sure way";
+const UNDONE: &str = "each replay of a submission changed other words of mapped memory, and all were undone; if another thread wrote some of them, use --relaunch";
 
 /// The positions at which two lists of words differ.
 fn differences<'a>(a: &'a [u32], b: &'a [u32]) -> impl Iterator<Item = usize> + 'a {
@@ -50,38 +56,68 @@ fn runs(positions: impl Iterator<Item = usize>, gap: usize) -> Vec<Range<usize>>
     runs
 }
 
-/// What the runs so far have left in the memory, before each was undone.
+/// The words to copy so that these are among them.
+fn regions<I: Iterator<Item = usize>>(positions: impl Fn() -> I) -> Vec<Range<usize>> {
+    let exact = runs(positions(), 0);
+    if exact.len() <= MOST_REGIONS { exact } else { runs(positions(), LONGEST_GAP) }
+}
+
+/// How far the last two runs agree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Agreement {
+    #[default]
+    None,
+    /// They changed the same words to other values, as timestamps and sums of floats do.
+    Words,
+    /// Another run would tell nothing new.
+    Values,
+}
+
+/// What the runs so far have left in a range, before each was undone.
 #[derive(Default)]
 struct History {
     /// That of the last run.
     last: Vec<u32>,
-    /// Empty while all runs agree. For a word on which they do not, the last value that it was changed to.
-    irregular: Vec<u32>,
-    /// Whether another run would tell nothing new.
-    is_settled: bool,
+    /// For a word that only some runs changed, the last value that it was changed to. The others
+    /// are as saved. It is empty while there is no such word.
+    occasional: Vec<u32>,
+    agreement: Agreement,
 }
 
 impl History {
     fn add(&mut self, saved: &[u32], current: &[u32]) {
-        self.is_settled = current == if self.last.is_empty() { saved } else { &self.last };
-        if !self.is_settled && !self.last.is_empty() {
-            if self.irregular.is_empty() {
-                self.irregular = saved.to_vec();
+        if self.last.is_empty() {
+            self.agreement = if current == saved { Agreement::Values } else { Agreement::None };
+            self.last = current.to_vec();
+            return;
+        }
+        self.agreement = Agreement::Values;
+        for at in differences(current, &self.last) {
+            let is_in_both = current[at] != saved[at] && self.last[at] != saved[at];
+            self.agreement =
+                self.agreement.min(if is_in_both { Agreement::Words } else { Agreement::None });
+            if !is_in_both && self.occasional.is_empty() {
+                self.occasional = saved.to_vec();
             }
-            for at in differences(current, &self.last) {
-                self.irregular[at] =
+            if !is_in_both || self.occasional.get(at).is_some_and(|&word| word != saved[at]) {
+                self.occasional[at] =
                     if current[at] == saved[at] { self.last[at] } else { current[at] };
             }
         }
-        if !self.is_settled || self.last.is_empty() {
-            self.last = current.to_vec();
+        if self.agreement != Agreement::Values {
+            self.last.copy_from_slice(current);
         }
     }
 
-    /// The words that threads wrote, if any thread did. The last run has only the GPU's, if it is settled.
-    fn words_of_threads<'a>(&'a self, saved: &'a [u32]) -> impl Iterator<Item = usize> + 'a {
-        differences(&self.irregular, saved)
-            .filter(|&at| !self.is_settled || self.last[at] == saved[at])
+    /// The words that threads wrote. Unless one `is_active`, the last run has only the GPU's.
+    fn words_of_threads<'a>(
+        &'a self,
+        saved: &'a [u32],
+        is_active: bool,
+    ) -> impl Iterator<Item = usize> + 'a {
+        differences(&self.occasional, saved).filter(move |&at| {
+            is_active || (self.agreement != Agreement::None && self.last[at] == saved[at])
+        })
     }
 }
 
@@ -92,7 +128,8 @@ pub(super) struct Mapped {
     current: Buffer,
     /// Reads them.
     read: vk::CommandBuffer,
-    history: History,
+    /// For the words of each range, so that runs which differ in one still tell of the others.
+    histories: Vec<(Range<usize>, History)>,
 }
 
 impl Mapped {
@@ -106,13 +143,15 @@ impl Mapped {
         }
         let mut buffer = || scratch.buffer(ranges.size, Location::Host, Default::default());
         let (saved, current) = (buffer()?, buffer()?);
-        // No copy writes the rest of a last word.
+        let mut histories = Vec::new();
         for copy in ranges.buffers.iter().flat_map(|(_, copies)| copies) {
             let last = ((copy.dst_offset + copy.size - 1) / 4) as usize;
+            // No copy writes the rest of a last word.
             (saved.words()[last], current.words()[last]) = (0, 0);
+            histories.push(((copy.dst_offset / 4) as usize..last + 1, History::default()));
         }
         let read = scratch.record(|handle| ranges.copy_to(scratch.gpu, handle, current.handle))?;
-        Ok(Some(Self { ranges, saved, current, read, history: History::default() }))
+        Ok(Some(Self { ranges, saved, current, read, histories }))
     }
 
     /// Saves the words. It fails if a thread is writing them, which a replay could only disturb.
@@ -141,45 +180,72 @@ impl Mapped {
     pub(super) unsafe fn undo(&mut self, scratch: &mut Scratch<'_>) -> Result<(), Reason> {
         scratch.run(&[self.read])?;
         let (saved, current) = (&*self.saved.words(), &*self.current.words());
-        self.write(self.saved, &runs(differences(current, saved), LONGEST_GAP), scratch)?;
-        self.history.add(saved, current);
+        self.write(self.saved, &regions(|| differences(current, saved)), scratch)?;
+        for (words, history) in &mut self.histories {
+            history.add(&saved[words.clone()], &current[words.clone()]);
+        }
         Ok(())
     }
 
-    /// Follows the last replay, and makes further ones with `run` if it must. Says whether it found
-    /// words of a thread's. Runs that never agree while the memory is still between them are the GPU's.
+    fn agreement(&self) -> Agreement {
+        self.histories.iter().map(|(_, one)| one.agreement).min().unwrap_or(Agreement::Values)
+    }
+
+    /// Follows the last replay, and makes further ones with `run` if it must. It returns a warning
+    /// if it found words of a thread's, or could not tell.
     pub(super) unsafe fn finish(
         &mut self,
         scratch: &mut Scratch<'_>,
         mut run: impl FnMut(&mut Scratch<'_>) -> Result<(), Reason>,
-    ) -> Result<bool, Reason> {
-        let (mut is_active, mut duration) = (false, Duration::ZERO);
-        for (round, further) in FURTHER_RUNS.into_iter().enumerate() {
-            if round > 0 && !self.history.is_settled {
-                is_active = self.changes_within(
-                    (2 * duration).clamp(LATER_WATCH.start, LATER_WATCH.end),
-                    scratch,
-                )?;
-            }
-            for _ in 0..further {
-                if !self.history.is_settled && !is_active {
-                    let start = Instant::now();
-                    run(scratch).and_then(|()| self.undo(scratch))?;
-                    duration = start.elapsed();
+    ) -> Result<Option<&'static str>, Reason> {
+        // It makes at least one, and returns how long the last took.
+        let mut run_until_words_agree = |this: &mut Self, scratch: &mut Scratch<'_>| {
+            let mut duration = Duration::ZERO;
+            for _ in 0..FURTHER_RUNS {
+                let start = Instant::now();
+                run(scratch).and_then(|()| this.undo(scratch))?;
+                duration = start.elapsed();
+                if this.agreement() != Agreement::None {
+                    break;
                 }
             }
+            Ok::<_, Reason>(duration)
+        };
+        let (mut is_active, mut duration) = (false, Duration::ZERO);
+        if self.agreement() != Agreement::Values {
+            duration = run_until_words_agree(self, scratch)?;
         }
-        let (saved, history) = (&*self.saved.words(), &self.history);
-        if !(history.is_settled || is_active) || history.words_of_threads(saved).next().is_none() {
-            return Ok(false);
+        if self.agreement() != Agreement::Values {
+            let time = (2 * duration).clamp(LATER_WATCH.start, LATER_WATCH.end);
+            is_active = self.changes_within(time, scratch)?;
+            // A thread that has just stopped may have written the same words in every run so far.
+            if !is_active {
+                run_until_words_agree(self, scratch)?;
+            }
         }
-        // A word that has changed again since it was undone is newer.
+        // One that writes in bursts may have begun again.
+        if !is_active && self.agreement() == Agreement::None {
+            is_active = self.changes_within(LATER_WATCH.start, scratch)?;
+        }
+        let is_doubtful = !is_active && self.agreement() == Agreement::None;
+        let saved = &*self.saved.words();
+        let of_threads = || {
+            self.histories.iter().flat_map(|(words, history)| {
+                let found = history.words_of_threads(&saved[words.clone()], is_active);
+                found.map(|at| (words.start + at, history.occasional[at]))
+            })
+        };
+        if of_threads().next().is_none() {
+            return Ok(is_doubtful.then_some(UNDONE));
+        }
         scratch.run(&[self.read])?;
         let current = self.current.words();
-        let lost = runs(history.words_of_threads(saved).filter(|&at| current[at] == saved[at]), 0);
-        lost.iter()
-            .for_each(|run| current[run.clone()].copy_from_slice(&history.irregular[run.clone()]));
-        self.write(self.current, &lost, scratch).map(|()| true)
+        // A word that has changed again since it was undone is newer.
+        let lost = of_threads().filter_map(|(at, value)| {
+            (current[at] == saved[at]).then(|| current[at] = value).map(|()| at)
+        });
+        self.write(self.current, &runs(lost, 0), scratch)?;
+        Ok(Some(if is_doubtful { UNDONE } else { KEPT }))
     }
 
     /// Copies rising runs of words from `source` to the program's buffers.
@@ -222,30 +288,38 @@ mod tests {
     use super::*;
 
     /// Each word that is taken for a thread's after these runs, with the value that it gets.
-    fn of_threads(runs: &[[u32; 3]]) -> (bool, Vec<(usize, u32)>) {
+    fn of_threads(runs: &[[u32; 3]], is_active: bool) -> (Agreement, Vec<(usize, u32)>) {
         let (mut history, saved) = (History::default(), [0; 3]);
         runs.iter().for_each(|run| history.add(&saved, run));
-        (
-            history.is_settled,
-            history.words_of_threads(&saved).map(|at| (at, history.irregular[at])).collect(),
-        )
+        let words = history.words_of_threads(&saved, is_active);
+        (history.agreement, words.map(|at| (at, history.occasional[at])).collect())
     }
 
     #[test]
     fn a_word_that_changes_in_some_runs_only_is_a_threads() {
-        assert_eq!(of_threads(&[[0; 3]]), (true, vec![]));
-        assert_eq!(of_threads(&[[1, 0, 0]]), (false, vec![]));
-        assert_eq!(of_threads(&[[1, 0, 0], [1, 0, 0]]), (true, vec![]));
+        use Agreement::*;
+        assert_eq!(of_threads(&[[0; 3]], false), (Values, vec![]));
+        assert_eq!(of_threads(&[[1, 0, 0]], false), (None, vec![]));
+        assert_eq!(of_threads(&[[1, 0, 0], [1, 0, 0]], false), (Values, vec![]));
         assert_eq!(
-            of_threads(&[[1, 7, 0], [1, 0, 8], [1, 0, 9], [1, 0, 0], [1, 0, 0]]),
-            (true, vec![(1, 7), (2, 9)])
+            of_threads(&[[1, 7, 0], [1, 0, 8], [1, 0, 9], [1, 0, 0], [1, 0, 0]], false),
+            (Values, vec![(1, 7), (2, 9)])
         );
-        assert_eq!(of_threads(&[[1, 0, 0], [2, 0, 0], [2, 0, 0]]), (true, vec![]));
+        assert_eq!(of_threads(&[[1, 7, 0], [2, 0, 0], [3, 0, 0]], false), (Words, vec![(1, 7)]));
+        assert_eq!(of_threads(&[[1, 7, 0], [2, 0, 8]], false), (None, vec![]));
     }
 
     #[test]
-    fn only_short_gaps_are_bridged() {
-        assert_eq!(runs([1, 2, 4, 9].into_iter(), 1), [1..5, 9..10]);
-        assert_eq!(runs([1, 2, 4].into_iter(), 0), [1..3, 4..5]);
+    fn a_word_that_changes_in_every_run_is_the_gpus() {
+        assert_eq!(of_threads(&[[1, 0, 0], [2, 0, 0], [2, 0, 0]], false).1, []);
+        assert_eq!(of_threads(&[[1, 7, 0], [2, 0, 8], [3, 0, 9]], true).1, [(1, 7), (2, 9)]);
+    }
+
+    #[test]
+    fn unchanged_words_are_copied_only_if_the_regions_are_too_many() {
+        assert_eq!(regions(|| [1, 2, 4].into_iter()), [1..3, 4..5]);
+        let far = 4 * MOST_REGIONS;
+        let many = || (0..2 * MOST_REGIONS).step_by(2).chain([far]);
+        assert_eq!(regions(many), [0..2 * MOST_REGIONS - 1, far..far + 1]);
     }
 }
