@@ -88,17 +88,24 @@ impl Gpu {
         self.commands.name(call).inspect(|command| self.commands.record(handle, command));
     }
 
-    /// Makes all later work wait for all earlier work, and see what it wrote; the host too.
+    /// Makes all later work wait for all earlier work, and see what it wrote. So does the host,
+    /// unless a resource changes its queue family, for which Vulkan forbids that.
     pub(super) unsafe fn barrier(
         &self,
         handle: vk::CommandBuffer,
         buffers: &[vk::BufferMemoryBarrier<'_>],
         images: &[vk::ImageMemoryBarrier<'_>],
     ) {
+        let changes_family = buffers
+            .iter()
+            .any(|one| one.src_queue_family_index != one.dst_queue_family_index)
+            || images.iter().any(|one| one.src_queue_family_index != one.dst_queue_family_index);
+        let (host, host_access) =
+            if changes_family { Default::default() } else { (Stage::HOST, Access::HOST_READ) };
         let memory = vk::MemoryBarrier::default()
             .src_access_mask(Access::MEMORY_WRITE)
-            .dst_access_mask(ANY_ACCESS | Access::HOST_READ);
-        let (before, after) = (Stage::ALL_COMMANDS, Stage::ALL_COMMANDS | Stage::HOST);
+            .dst_access_mask(ANY_ACCESS | host_access);
+        let (before, after) = (Stage::ALL_COMMANDS, Stage::ALL_COMMANDS | host);
         self.device.cmd_pipeline_barrier(
             handle,
             before,
