@@ -84,6 +84,13 @@ fn traces_get_rows_and_a_deferred_pipeline_has_the_id_of_its_shaders() {
 }
 
 #[test]
+#[ignore = "needs a device with generated commands"]
+fn a_command_buffer_that_preprocesses_commands_is_never_recorded_again() {
+    let ran = Run::subject("--counters SamplesPassed", "preprocessed").finish();
+    ran.expect(0, "measured only once, as it ran, because its vkCmdPreprocessGeneratedCommandsEXT");
+}
+
+#[test]
 #[ignore = "needs a device with generated commands and mesh shaders"]
 fn generated_commands_are_dispatches_draws_or_mesh_draws_by_their_stages() {
     let results = profile(&format!("{COUNTERS},MSInvocations"), "generated");

@@ -44,6 +44,10 @@ impl<'a> Steps<'a> {
             .extend(recording.stored.layouts().iter().map(|(handle, layout)| (*handle, layout)));
         self.all.reserve(commands.len() + 1);
         for command in commands {
+            // It reads the state that another command buffer had when it was recorded.
+            if let Call::PreprocessGeneratedCommandsEXT { .. } = command.call {
+                return Err(NoCopy::Uncopyable(command.name));
+            }
             let Call::ExecuteCommands { commandBufferCount: count, pCommandBuffers: all } =
                 command.call
             else {

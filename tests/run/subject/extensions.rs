@@ -62,7 +62,7 @@ pub(super) fn needed_for(scenario: &str) -> &'static [Extension] {
         "marked frames" => &[FRAME_BOUNDARY],
         "acceleration structures" => &RAYS[..3],
         "rays" => &RAYS,
-        "generated" => &[MAINTENANCE_5, GENERATED],
+        "generated" | "preprocessed" => &[MAINTENANCE_5, GENERATED],
         _ => &[],
     }
 }

@@ -8,7 +8,7 @@ use std::{
 use gpa_test_vulkan::{Commands, Pipeline, Rendering, Rig};
 use gpa_vulkan::ash::vk::{self, BufferUsageFlags2KHR as Usage, ShaderStageFlags as Stage};
 
-use super::{bytes, extensions::excuse_mesh_shader, run};
+use super::{barrier, bytes, extensions::excuse_mesh_shader, run};
 
 const fn structure_type(offset: i32) -> vk::StructureType {
     vk::StructureType::from_raw(1_000_572_000 + offset)
@@ -16,6 +16,7 @@ const fn structure_type(offset: i32) -> vk::StructureType {
 
 pub(super) const FEATURES: vk::StructureType = structure_type(0);
 const PREPROCESS_BUFFER: Usage = Usage::from_raw(1 << 31);
+const EXPLICIT_PREPROCESS: u32 = 1;
 const DRAW_TOKEN: i32 = 6;
 const DISPATCH_TOKEN: i32 = 9;
 const MESH_TOKEN: i32 = 1_000_328_000;
@@ -78,6 +79,7 @@ type CreateLayout =
 type DestroyLayout = unsafe extern "system" fn(vk::Device, u64, Allocator);
 type GetNeeds =
     unsafe extern "system" fn(vk::Device, &MemoryInfo, &mut vk::MemoryRequirements2<'_>);
+type Preprocess = unsafe extern "system" fn(vk::CommandBuffer, &CommandsInfo, vk::CommandBuffer);
 type Execute = unsafe extern "system" fn(vk::CommandBuffer, vk::Bool32, &CommandsInfo);
 
 fn function<F>(rig: &Rig, name: &CStr) -> F {
@@ -87,8 +89,15 @@ fn function<F>(rig: &Rig, name: &CStr) -> F {
     }
 }
 
-/// Executes two sequences of one token with these arguments, and returns their layout.
-fn execute(rig: &Rig, commands: &Commands<'_>, pipeline: Pipeline, arguments: &[u32]) -> u64 {
+/// Executes two sequences of one token with these arguments, and returns their layout. With a
+/// command buffer that holds their `state`, it preprocesses them first.
+fn execute(
+    rig: &Rig,
+    commands: &Commands<'_>,
+    pipeline: Pipeline,
+    arguments: &[u32],
+    state: Option<vk::CommandBuffer>,
+) -> u64 {
     let (token_type, stages) = match pipeline {
         Pipeline::Compute => (DISPATCH_TOKEN, Stage::COMPUTE),
         Pipeline::Mesh => (MESH_TOKEN, Stage::MESH_EXT | Stage::FRAGMENT),
@@ -99,7 +108,7 @@ fn execute(rig: &Rig, commands: &Commands<'_>, pipeline: Pipeline, arguments: &[
     let with_pipeline = |offset| Header(structure_type(offset), ptr::from_ref(&bound).cast());
     let info = LayoutInfo {
         header: alone(6),
-        flags: 0,
+        flags: if state.is_some() { EXPLICIT_PREPROCESS } else { 0 },
         stages,
         stride: size_of_val(arguments) as u32,
         pipeline_layout: rig.layout(),
@@ -132,9 +141,14 @@ fn execute(rig: &Rig, commands: &Commands<'_>, pipeline: Pipeline, arguments: &[
             count_address: 0,
             most_draws,
         };
+        if let Some(state) = state {
+            let preprocess: Preprocess = function(rig, c"vkCmdPreprocessGeneratedCommandsEXT");
+            preprocess(commands.handle, &info, state);
+            barrier(rig, commands);
+        }
         function::<Execute>(rig, c"vkCmdExecuteGeneratedCommandsEXT")(
             commands.handle,
-            vk::FALSE,
+            state.is_some().into(),
             &info,
         );
     }
@@ -144,15 +158,38 @@ fn execute(rig: &Rig, commands: &Commands<'_>, pipeline: Pipeline, arguments: &[
 pub(super) fn dispatches_and_draws(rig: &Rig) {
     let (commands, vertices) = (rig.commands(), Pipeline::Dynamic { view_mask: 0 });
     commands.dispatch(1);
-    let mut layouts = vec![execute(rig, &commands, Pipeline::Compute, &[3, 1, 1])];
+    let mut layouts = vec![execute(rig, &commands, Pipeline::Compute, &[3, 1, 1], None)];
     commands.begin_rendering(Rendering::default());
     for (pipeline, arguments) in [(vertices, &[6, 1, 0, 0][..]), (Pipeline::Mesh, &[5, 1, 1])] {
         commands.bind_pipeline(pipeline, 10);
-        layouts.push(execute(rig, &commands, pipeline, arguments));
+        layouts.push(execute(rig, &commands, pipeline, arguments, None));
     }
     commands.end_rendering();
     run(rig, &commands);
     let destroy: DestroyLayout = function(rig, c"vkDestroyIndirectCommandsLayoutEXT");
     layouts.into_iter().for_each(|layout| unsafe { destroy(rig.device.handle(), layout, None) });
     excuse_mesh_shader(rig);
+}
+
+/// The command buffer that gave the state has ended by the time of the submission. The program's own
+/// query makes gpa want to run a copy in place of the other.
+pub(super) fn preprocessed(rig: &Rig) {
+    let (device, state, commands) = (&rig.device, rig.commands(), rig.commands());
+    let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::OCCLUSION);
+    let pool = unsafe { device.create_query_pool(&info.query_count(1), None) }.unwrap();
+    state.dispatch(1);
+    unsafe {
+        device.cmd_reset_query_pool(commands.handle, pool, 0, 1);
+        device.cmd_begin_query(commands.handle, pool, 0, Default::default());
+        commands.dispatch(1);
+        device.cmd_end_query(commands.handle, pool, 0);
+    }
+    let layout = execute(rig, &commands, Pipeline::Compute, &[3, 1, 1], Some(state.handle));
+    state.end();
+    run(rig, &commands);
+    let destroy: DestroyLayout = function(rig, c"vkDestroyIndirectCommandsLayoutEXT");
+    unsafe {
+        destroy(device.handle(), layout, None);
+        device.destroy_query_pool(pool, None);
+    }
 }

@@ -317,6 +317,7 @@ fn program() {
         "late names" => tools::late_names(rig),
         "executed together" => executed_together(rig),
         "generated" => generated::dispatches_and_draws(rig),
+        "preprocessed" => generated::preprocessed(rig),
         "late signal" => waits::late_signal(rig),
         "destroyed meanwhile" => waits::destroyed_meanwhile(rig, Rig::new(options)),
         "two queues" | "two queues at once" => waits::two_queues(rig, scenario != "two queues"),
