@@ -112,6 +112,7 @@ impl Replayer {
             return run(call.batches, call.fence);
         }
         if !profiler.measures_submission() {
+            self.patience.note_unmeasured_submission();
             if let Some(mut state) = self.state.try_lock() {
                 Substitute::free_finished(&mut state.substitutes, &self.gpu);
                 state.blocks.free(&self.gpu);
@@ -169,7 +170,7 @@ impl Replayer {
 
         let [waits, _] = batch.semaphores();
         if !wanted.is_empty() && steps.is_ok() {
-            self.patience.give_other_threads_time(profiler, &waits);
+            self.patience.give_other_threads_time(|| profiler.awaits_program(&waits));
         }
         let state = &mut *self.state.lock();
         Substitute::free_finished(&mut state.substitutes, &self.gpu);

@@ -43,16 +43,17 @@ impl Patience {
     }
 
     /// It holds no lock, so that they can submit.
-    pub(super) fn give_other_threads_time(
-        &self,
-        profiler: &Profiler,
-        waits: &[(vk::Semaphore, u64)],
-    ) {
+    pub(super) fn give_other_threads_time(&self, awaits_program: impl Fn() -> bool) {
         let deadline = Instant::now() + SIGNAL_LIMIT;
-        while !self.has_missed_signal.load(Relaxed) && profiler.awaits_program(waits) {
+        while !self.has_missed_signal.load(Relaxed) && awaits_program() {
             thread::sleep(Duration::from_millis(1));
             self.has_missed_signal.fetch_or(Instant::now() > deadline, Relaxed);
         }
+    }
+
+    /// What happened in one measured frame says little about the next trigger's.
+    pub(super) fn note_unmeasured_submission(&self) {
+        self.has_missed_signal.store(false, Relaxed);
     }
 
     /// Keeps other threads from the queues, if all that has been submitted can finish without them.
@@ -111,5 +112,26 @@ impl Patience {
         }
         self.has_timed_out.store(false, Relaxed);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[test]
+    fn a_missed_signal_ends_the_waiting_only_until_the_next_trigger() {
+        let patience = Patience::default();
+        let waits = || {
+            let has_asked = Cell::new(false);
+            patience.give_other_threads_time(|| !has_asked.replace(true));
+            has_asked.get()
+        };
+        patience.give_other_threads_time(|| true);
+        assert!(!waits());
+        patience.note_unmeasured_submission();
+        assert!(waits());
     }
 }
