@@ -54,6 +54,13 @@ fn widened(gpu: &Gpu, usage: Usage) -> Usage {
     }
 }
 
+/// Whether a driver supports only some combinations of usages for an image, whatever its format allows.
+unsafe fn has_fixed_usage(info: &vk::ImageCreateInfo<'_>) -> bool {
+    info.tiling == vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT
+        || info.flags.contains(vk::ImageCreateFlags::VIDEO_PROFILE_INDEPENDENT_KHR)
+        || find::<vk::VideoProfileListInfoKHR<'_>>(info.p_next).is_some()
+}
+
 impl<T: Copy> Copyable<T> {
     fn unchanged(info: &T) -> Self {
         let (own_usage, chains, attachments) = Default::default();
@@ -102,9 +109,10 @@ impl<'a> Copyable<vk::ImageCreateInfo<'a>> {
     ) -> Self {
         let mut own = Self { own_usage: info.usage, ..Self::unchanged(&info) };
         let is_protected = info.flags.contains(vk::ImageCreateFlags::PROTECTED);
-        if let Some(Replayer { gpu, .. }) =
-            replayer.filter(|one| !is_protected && one.gpu.can_copy(info.format, info.tiling))
-        {
+        let Some(Replayer { gpu, .. }) = replayer.filter(|_| !is_protected) else { return own };
+        if has_fixed_usage(&info) {
+            own.is_copyable = own.widen(&mut info.usage, &mut info.p_next, |usage| usage);
+        } else if gpu.can_copy(info.format, info.tiling) {
             own.is_copyable =
                 own.widen(&mut info.usage, &mut info.p_next, |usage| widened(gpu, usage));
         }
@@ -177,5 +185,23 @@ impl<'a> Copyable<vk::SwapchainCreateInfoKHR<'a>> {
                 own.widen(&mut info.image_usage, &mut info.p_next, |usage| usage | TRANSFER);
         }
         Self { info, ..own }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn images_for_video_or_with_a_modifier_keep_their_usage() {
+        let (plain, mut profiles) =
+            (vk::ImageCreateInfo::default(), vk::VideoProfileListInfoKHR::default());
+        let all = [
+            plain.tiling(vk::ImageTiling::LINEAR),
+            plain.tiling(vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT),
+            plain.push_next(&mut profiles),
+        ];
+        // SAFETY: each chain is whole.
+        assert_eq!(all.map(|info| unsafe { has_fixed_usage(&info) }), [false, true, true]);
     }
 }
