@@ -61,6 +61,9 @@ hooks! {
         array(copies, copy_count).iter().for_each(|copy| device.objects.copy_descriptors(copy));
     };
 
+    PFN_vkGetDescriptorSetHostMappingVALVE(handle: vk::Device, set: vk::DescriptorSet, out: *mut *mut c_void)
+        = |device, next| { device.objects.descriptor_set(set, |set| set.is_opaque = true); next.forward() };
+
     PFN_vkCreateDescriptorUpdateTemplate | PFN_vkCreateDescriptorUpdateTemplateKHR(
         handle: vk::Device, info: *const vk::DescriptorUpdateTemplateCreateInfo<'_>, allocator: Allocator<'_>,
         out: *mut vk::DescriptorUpdateTemplate,

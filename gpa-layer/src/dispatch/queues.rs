@@ -136,7 +136,9 @@ unsafe fn after_binding(device: &Device, queue: vk::Queue, batches: &[vk::BindSp
     for batch in batches {
         let waits = array(batch.p_wait_semaphores, batch.wait_semaphore_count);
         let signals = array(batch.p_signal_semaphores, batch.signal_semaphore_count);
-        device.objects.timelines.note(queue, &semaphore_values(batch.p_next, waits, signals));
+        let value = |semaphore| (device.profiler()?.device.semaphore_value)(semaphore);
+        let semaphores = semaphore_values(batch.p_next, waits, signals);
+        device.objects.note_batch(queue, semaphores, [].iter(), value);
         let buffers = array(batch.p_buffer_binds, batch.buffer_bind_count).iter();
         let opaque = array(batch.p_image_opaque_binds, batch.image_opaque_bind_count)
             .iter()

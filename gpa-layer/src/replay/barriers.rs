@@ -14,7 +14,7 @@ use crate::{
     chain::array,
     state::{
         Objects,
-        transitions::{NO_TRANSFER, Transition, dependencies},
+        transitions::{NO_TRANSFER, Transition, dependencies, is_outside},
     },
 };
 
@@ -28,9 +28,9 @@ pub(super) fn is_initial_layout(layout: ImageLayout) -> bool {
 }
 
 fn acquires((from, to): (u32, u32), family: u32, is_concurrent: bool) -> bool {
-    let is_outside = matches!(from, vk::QUEUE_FAMILY_EXTERNAL | vk::QUEUE_FAMILY_FOREIGN_EXT);
     from != to
-        && (is_outside || (!is_concurrent && to == family && from != vk::QUEUE_FAMILY_IGNORED))
+        && (is_outside(from)
+            || (!is_concurrent && to == family && from != vk::QUEUE_FAMILY_IGNORED))
 }
 
 pub(super) unsafe fn waits_for_host(info: &vk::DependencyInfo<'_>) -> bool {

@@ -43,6 +43,8 @@ struct AtPoint {
 #[derive(Default)]
 pub(super) struct ShaderWrites {
     pub(super) targets: HashSet<Target>,
+    /// Those of arrays of descriptors, which may list much that no shader uses.
+    pub(super) in_arrays: HashSet<Target>,
     /// Any buffer with a device address.
     pub(super) addresses: bool,
     /// Any buffer or image that can be used for storage.
@@ -218,6 +220,9 @@ impl ShaderWrites {
         for binding in
             set.layout.bindings.iter().filter(|one| is_new(one.number, one.first_offset.is_some()))
         {
+            self.any_storage |= set.is_opaque;
+            let is_array = binding.slots.end - binding.slots.start > 1;
+            let targets = if is_array { &mut self.in_arrays } else { &mut self.targets };
             for (slot, &(mut target)) in set.targets.range(binding.slots.clone()) {
                 if let (Target::Buffer { offset, .. }, Some(first)) =
                     (&mut target, binding.first_offset)
@@ -226,7 +231,7 @@ impl ShaderWrites {
                     *offset =
                         offset.saturating_add(offsets.get(position).copied().unwrap_or(0).into());
                 }
-                self.targets.insert(target);
+                targets.insert(target);
             }
         }
     }
@@ -273,10 +278,42 @@ impl AtPoint {
             (Some(Bound::Pushed(set)), Some(layout)) if set.layout.bindings == layout.bindings => {
                 Bound::Pushed(set)
             }
-            (_, Some(layout)) => Bound::Pushed(DescriptorSet { layout, targets: BTreeMap::new() }),
+            (_, Some(layout)) => Bound::Pushed(DescriptorSet::new(layout)),
         };
         if let Bound::Pushed(set) = self.sets.entry(number).or_insert(bound) {
             writes.iter().for_each(|write| set.write(write));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ash::vk::Handle;
+
+    use super::*;
+    use crate::state::{Details, descriptors::SetLayout};
+
+    #[test]
+    fn descriptors_that_were_written_unseen_or_copied_from_those_may_point_anywhere() {
+        let binding = vk::DescriptorSetLayoutBinding::default().descriptor_count(1);
+        let bindings = [binding.descriptor_type(vk::DescriptorType::STORAGE_BUFFER)];
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        // SAFETY: the info is whole.
+        let (objects, layout) = (Objects::default(), Arc::new(unsafe { SetLayout::new(&info) }));
+        let sets @ [mapped, copy, _] = [1, 2, 3].map(vk::DescriptorSet::from_raw);
+        for set in sets {
+            objects.insert(set, Details::DescriptorSet(DescriptorSet::new(layout.clone())));
+        }
+        objects.descriptor_set(mapped, |set| set.is_opaque = true);
+        objects.copy_descriptors(
+            &vk::CopyDescriptorSet::default().src_set(mapped).dst_set(copy).descriptor_count(1),
+        );
+        let writes_anywhere = sets.map(|set| {
+            let mut bindings = Bindings::default();
+            bindings.points[BindPoint::Compute as usize].bind_sets(&objects, 0, &[set], &[]);
+            bindings.run(BindPoint::Compute, &objects);
+            bindings.writes.any_storage
+        });
+        assert_eq!(writes_anywhere, [true, true, false]);
     }
 }

@@ -103,7 +103,7 @@ impl<'a> Effects<'a> {
         match call.tasks() {
             Tasks::SetsState => self.bindings.follow(call, objects, steps),
             Tasks::Synchronises => self.add_synchronisation(position, call, family),
-            Tasks::Acts if is_query || is_known || writes_nothing(call) => {}
+            Tasks::Acts if is_query || is_known || writes_nothing(call, objects) => {}
             Tasks::Acts => {
                 return Err(format!("gpa does not know what its {} writes", command.name.text()));
             }
@@ -129,6 +129,12 @@ impl<'a> Effects<'a> {
             FillBuffer { dstBuffer, dstOffset, size, .. }
             | UpdateBuffer { dstBuffer, dstOffset, dataSize: size, .. } => {
                 self.write(dstBuffer, dstOffset, size, Extent::Exact);
+            }
+            WriteBufferMarkerAMD { dstBuffer, dstOffset, .. }
+            | WriteBufferMarker2AMD { dstBuffer, dstOffset, .. }
+                if !super::rerecord::is_marker(call, self.objects) =>
+            {
+                self.write(dstBuffer, dstOffset, 4, Extent::Exact);
             }
             CopyBuffer { dstBuffer, regionCount, pRegions, .. } => {
                 for region in pRegions.array::<vk::BufferCopy>(regionCount) {
@@ -396,14 +402,18 @@ impl<'a> Effects<'a> {
 
     fn add_shader_writes(&mut self, writes: &ShaderWrites) {
         let objects = self.objects;
-        for &target in &writes.targets {
+        // Those that are surely meant go first.
+        let in_arrays = writes.in_arrays.iter().map(|target| (target, true));
+        for (&target, is_in_array) in
+            writes.targets.iter().map(|target| (target, false)).chain(in_arrays)
+        {
             let bytes = match target {
                 Target::Buffer { buffer, offset, size } => Some((buffer, offset, size)),
                 Target::TexelBuffer(view) => objects.buffer_part(view),
                 Target::Image(view) => {
-                    objects
-                        .view(view)
-                        .inspect(|&(image, range)| self.images.may_store(image, Some(range)));
+                    objects.view(view).inspect(|&(image, range)| {
+                        self.images.may_store(image, Some(range), is_in_array)
+                    });
                     None
                 }
             };
@@ -416,7 +426,7 @@ impl<'a> Effects<'a> {
                 .find_all(|handle, details| matches!(details, Details::Image(_)).then_some(handle));
             images
                 .into_iter()
-                .for_each(|image| self.images.may_store(vk::Image::from_raw(image), None));
+                .for_each(|image| self.images.may_store(vk::Image::from_raw(image), None, true));
         }
         if !(writes.any_storage || writes.addresses || !self.addresses.is_empty()) {
             return;
@@ -445,10 +455,10 @@ impl<'a> Effects<'a> {
 }
 
 /// Whether a command changes no more than its render pass does, or is left out of replays.
-unsafe fn writes_nothing(call: &Call) -> bool {
+unsafe fn writes_nothing(call: &Call, objects: &Objects) -> bool {
     use Call::*;
     Boundary::of(call).is_some()
-        || super::rerecord::is_marker(call)
+        || super::rerecord::is_marker(call, objects)
         || matches!(
             call,
             ClearAttachments { .. }
@@ -456,4 +466,50 @@ unsafe fn writes_nothing(call: &Call) -> bool {
                 | BeginConditionalRendering2EXT { .. }
                 | EndConditionalRenderingEXT {}
         )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::resources::{Buffer, Memory};
+
+    #[test]
+    fn a_marker_is_a_write_unless_the_host_can_see_it() {
+        for is_mapped in [false, true] {
+            let (objects, memory, buffer) =
+                (Objects::default(), Handle::from_raw(1), Handle::from_raw(2));
+            let (type_index, is_external, bound, usage, is_concurrent, is_protected, address) =
+                Default::default();
+            let (size, backing) = (16, Backing::Memory(memory, 0..16));
+            objects.insert(
+                memory,
+                Details::Memory(Memory { size, type_index, is_mapped, is_external, bound }),
+            );
+            objects.insert(
+                buffer,
+                Details::Buffer(Buffer {
+                    size,
+                    usage,
+                    is_concurrent,
+                    is_protected,
+                    backing,
+                    address,
+                }),
+            );
+            let marker = Call::WriteBufferMarker2AMD {
+                stage: 0,
+                dstBuffer: buffer,
+                dstOffset: 8,
+                marker: 1,
+            };
+            // SAFETY: there are no pointers.
+            unsafe {
+                let mut effects = Effects::of(&Steps::default(), &objects, 0).unwrap();
+                assert_eq!(effects.add_buffer_writes(&marker), !is_mapped);
+                assert_eq!(writes_nothing(&marker, &objects), is_mapped);
+                let written = effects.buffers.into_values().flatten().next();
+                assert_eq!(written, (!is_mapped).then_some(8..12));
+            }
+        }
+    }
 }

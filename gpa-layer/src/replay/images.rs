@@ -55,11 +55,19 @@ pub(super) struct ImageUses<'a> {
     pub(super) has_acted: bool,
     /// Whether a command changed an image that no hook saw made.
     has_unknown: bool,
+    /// Whether a shader could reach an image that others may be writing meanwhile.
+    has_shared: bool,
 }
 
 impl<'a> ImageUses<'a> {
     pub(super) fn new(objects: &'a Objects) -> Self {
-        Self { objects, all: BTreeMap::new(), has_acted: false, has_unknown: false }
+        Self {
+            objects,
+            all: BTreeMap::new(),
+            has_acted: false,
+            has_unknown: false,
+            has_shared: false,
+        }
     }
 
     fn get(&mut self, handle: vk::Image) -> Option<&mut ImageUse> {
@@ -116,9 +124,14 @@ impl<'a> ImageUses<'a> {
         is_one_time: bool,
         writes: bool,
     ) {
-        // With two equal layouts, a barrier may name any.
+        // With two equal layouts, a barrier may name any. It counts only if nothing else has named one.
         if old == new && !writes && !is_one_time {
-            return;
+            return self.for_each(image, range, |one| {
+                if one.current == Layout::UNDEFINED && one.first == FirstUse::None {
+                    (one.initial, one.current) = (new, new);
+                    one.is_ever_general = new == Layout::GENERAL;
+                }
+            });
         }
         let (old, after_other_work) = (if is_one_time { new } else { old }, self.has_acted);
         self.for_each(image, range, |one| {
@@ -176,15 +189,23 @@ impl<'a> ImageUses<'a> {
     }
 
     /// Follows all commands. A shader may store to this range of an image, or to all of it.
+    /// If it `is_one_of_many` that the shader could choose, it may just as well be in other hands.
     pub(super) fn may_store(
         &mut self,
         handle: vk::Image,
         range: Option<vk::ImageSubresourceRange>,
+        is_one_of_many: bool,
     ) {
         let can_store = |image: &mut Image| {
             image.shape.usage.contains(Usage::STORAGE) && image.backing != Backing::None
         };
         if self.objects.image(handle, can_store) == Some(true) {
+            if is_one_of_many && !self.all.contains_key(&handle) {
+                if self.objects.image(handle, |image| image.is_released) == Some(true) {
+                    return;
+                }
+                self.has_shared |= self.is_shared(handle);
+            }
             let all =
                 vk::ImageSubresourceRange::default().aspect_mask(!vk::ImageAspectFlags::empty());
             let all = all.level_count(u32::MAX).layer_count(u32::MAX);
@@ -192,6 +213,20 @@ impl<'a> ImageUses<'a> {
                 one.is_written |= one.is_ever_general
             });
         }
+    }
+
+    /// Whether something other than the device's queues can write an image that shaders can store to.
+    fn is_shared(&self, handle: vk::Image) -> bool {
+        let place = self.objects.image(handle, |image| match image.backing {
+            Backing::Memory(memory, _) if image.layouts.contains(&Layout::GENERAL) => {
+                Some((memory, image.shape.tiling == vk::ImageTiling::LINEAR))
+            }
+            _ => None,
+        });
+        place.flatten().is_some_and(|(memory, is_linear)| {
+            self.objects.memory(memory, |one| one.is_external || (one.is_mapped && is_linear))
+                == Some(true)
+        })
     }
 
     /// Adds the images in the memory of those that are written, and returns the bytes of such buffers.
@@ -233,6 +268,11 @@ impl<'a> ImageUses<'a> {
     pub(super) fn undoing(&self) -> Result<Vec<(vk::Image, Shape, Vec<Undo>)>, Reason> {
         if self.has_unknown {
             return Err("it changes an image that gpa did not see created".into());
+        }
+        if self.has_shared {
+            return Err(
+                "its shaders can reach an image that is shared with the host or another API".into(),
+            );
         }
         let all =
             self.all.iter().map(|(&handle, one)| Ok((handle, one.image.shape, one.undoing()?)));

@@ -10,6 +10,7 @@ use super::{
     barriers::{self, OneTimeBarriers},
     isolation::{Broken, Piece, Pieces, Rendering},
     queries::QueryUses,
+    snapshot::is_shared,
     split::Split,
     steps::{Step, Steps},
 };
@@ -43,16 +44,17 @@ pub(super) struct Changes {
     pub(super) split: Option<Split>,
 }
 
-/// Whether a command only shows how far the GPU has come.
-pub(super) fn is_marker(call: &Call) -> bool {
+/// Whether a command only shows the host how far the GPU has come. A marker that the host cannot
+/// see is data for later work.
+pub(super) fn is_marker(call: &Call, objects: &Objects) -> bool {
     use Call::*;
-    matches!(
-        call,
-        SetCheckpointNV { .. }
-            | WriteBufferMarkerAMD { .. }
-            | WriteBufferMarker2AMD { .. }
-            | WriteMarkerToMemoryAMD { .. }
-    )
+    match *call {
+        WriteBufferMarkerAMD { dstBuffer, .. } | WriteBufferMarker2AMD { dstBuffer, .. } => {
+            is_shared(objects, dstBuffer)
+        }
+        SetCheckpointNV { .. } | WriteMarkerToMemoryAMD { .. } => true,
+        _ => false,
+    }
 }
 
 pub(super) struct Recorder<'a> {
@@ -148,7 +150,7 @@ impl<'a> Recorder<'a> {
             {
                 broken.set(command)
             }
-            _ if is_marker(call) => {}
+            _ if is_marker(call, self.objects) => {}
             // The driver's labels would be left open again by each replay.
             _ if Label::of(call).is_some() => return self.around(command, || {}),
             _ => match changes.queries.replayed(call) {

@@ -69,7 +69,7 @@ pub(super) struct Snapshot {
 }
 
 /// Whether something other than the device's queues can write a buffer.
-fn is_shared(objects: &Objects, buffer: vk::Buffer) -> bool {
+pub(super) fn is_shared(objects: &Objects, buffer: vk::Buffer) -> bool {
     let Some(Backing::Memory(memory, _)) = objects.buffer(buffer, |one| one.backing.clone()) else {
         return false;
     };

@@ -134,9 +134,15 @@ pub(crate) struct DescriptorSet {
     pub(crate) layout: Arc<SetLayout>,
     /// By slot. An entry may be stale: its object destroyed, and its handle used again.
     pub(crate) targets: BTreeMap<u64, Target>,
+    /// Whether it may hold descriptors that the program wrote through a mapping, unseen.
+    pub(crate) is_opaque: bool,
 }
 
 impl DescriptorSet {
+    pub(crate) fn new(layout: Arc<SetLayout>) -> Self {
+        Self { layout, targets: BTreeMap::new(), is_opaque: false }
+    }
+
     /// A mutable descriptor that stops being one for storage keeps its target, which only saves more.
     pub(crate) unsafe fn write(&mut self, write: &vk::WriteDescriptorSet<'_>) {
         if let Some(first) = self.layout.slot(write.dst_binding, write.dst_array_element) {
@@ -226,8 +232,7 @@ impl Objects {
         {
             let layout = self.set_layout(layout);
             if let Some(layout) = layout.filter(|one| one.offsets > 0 || !one.bindings.is_empty()) {
-                let targets = BTreeMap::new();
-                self.insert(set, Details::DescriptorSet(DescriptorSet { layout, targets }));
+                self.insert(set, Details::DescriptorSet(DescriptorSet::new(layout)));
                 self.descriptor_pool(info.descriptor_pool, |all| all.insert(set));
             }
         }
@@ -271,11 +276,13 @@ impl Objects {
         let copied = self.descriptor_set(copy.src_set, |set| {
             let first = set.layout.slot(copy.src_binding, copy.src_array_element)?;
             let targets = set.targets.range(first..first + u64::from(copy.descriptor_count));
-            Some(targets.map(|(slot, target)| (slot - first, *target)).collect::<Vec<_>>())
+            let targets: Vec<_> = targets.map(|(slot, target)| (slot - first, *target)).collect();
+            Some((targets, set.is_opaque))
         });
-        let Some(copied) = copied.flatten() else { return };
+        let Some((copied, is_opaque)) = copied.flatten() else { return };
         self.descriptor_set(copy.dst_set, |set| {
             let first = set.layout.slot(copy.dst_binding, copy.dst_array_element)?;
+            set.is_opaque |= is_opaque;
             set.targets.extend(copied.into_iter().map(|(index, target)| (first + index, target)));
             Some(())
         });

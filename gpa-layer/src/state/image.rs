@@ -168,16 +168,33 @@ pub(crate) struct Image {
     pub(crate) layouts: Vec<ImageLayout>,
     /// Rises with each image whose contents are discarded, which ends those of images in the same memory.
     pub(crate) discarded_at: u64,
+    /// Whether all of it has been released to another API, process or device.
+    pub(crate) is_released: bool,
 }
 
 impl Image {
     pub(crate) fn new(shape: Shape, is_copyable: bool, backing: Backing) -> Self {
-        Self { shape, is_copyable, backing, layouts: Vec::new(), discarded_at: 0 }
+        Self {
+            shape,
+            is_copyable,
+            backing,
+            layouts: Vec::new(),
+            discarded_at: 0,
+            is_released: false,
+        }
     }
 
-    pub(crate) fn set_layout(&mut self, range: vk::ImageSubresourceRange, layout: ImageLayout) {
+    /// `new` is given the layout that each subresource has.
+    pub(crate) fn set_layout(
+        &mut self,
+        range: vk::ImageSubresourceRange,
+        new: impl Fn(ImageLayout) -> ImageLayout,
+    ) {
         self.layouts.resize(self.shape.subresource_count(), ImageLayout::UNDEFINED);
-        self.shape.subresources(range).for_each(|run| self.layouts[run].fill(layout));
+        self.shape
+            .subresources(range)
+            .flatten()
+            .for_each(|at| self.layouts[at] = new(self.layouts[at]));
     }
 }
 

@@ -12,6 +12,7 @@ use super::{
     resources::{Buffer, Memory},
     shaders::Shaders,
     timelines::Timelines,
+    transitions::Waiting,
 };
 
 /// What the layer must know of an object, besides its name.
@@ -75,6 +76,7 @@ pub(crate) fn key<H: Handle>(handle: H) -> Key {
 pub(crate) struct Objects {
     all: DashMap<Key, Object>,
     pub(crate) timelines: Timelines,
+    pub(super) waiting: Waiting,
     /// The code behind each identifier, which stays valid when its module is gone.
     pub(super) module_identifiers: DashMap<Vec<u8>, Shaders>,
 }

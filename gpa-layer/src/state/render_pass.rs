@@ -1,6 +1,6 @@
 //! Render passes of both kinds, described for sampling.
 
-use std::{ffi::c_void, sync::Arc};
+use std::{ffi::c_void, ops::Range, sync::Arc};
 
 use ash::vk::{self, ImageLayout, RenderingFlags};
 use gpa_vulkan::{Contents, RenderPass, Subpass};
@@ -149,6 +149,24 @@ impl Objects {
         self.get(info.framebuffer, pair).unwrap_or_default()
     }
 
+    /// The layers of its views whose layouts a render pass changes, in runs.
+    pub(crate) fn attached_layers(&self, info: &vk::RenderPassBeginInfo<'_>) -> Vec<Range<u32>> {
+        let masks = &self.render_pass(info.render_pass).unwrap_or_default().view_masks;
+        let views = masks.iter().fold(0, |all, one| all | one);
+        if views == 0 {
+            return Vec::from_iter(self.layers_of(info.framebuffer).map(|layers| 0..layers));
+        }
+        let views = Vec::from_iter((0..u32::BITS).filter(|view| views >> view & 1 == 1));
+        views.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len() as u32).collect()
+    }
+
+    fn layers_of(&self, framebuffer: vk::Framebuffer) -> Option<u32> {
+        self.get(framebuffer, |details| match details {
+            Details::Framebuffer { layers, .. } => Some(*layers),
+            _ => None,
+        })
+    }
+
     /// An image that no hook saw made is a swapchain's, and has one sample.
     fn samples_of(&self, image: vk::Image) -> u32 {
         self.image(image, |image| image.shape.samples.as_raw()).unwrap_or(1)
@@ -161,10 +179,7 @@ impl Objects {
     ) -> RenderPassInstance {
         let (known, size) =
             (self.render_pass(info.render_pass).unwrap_or_default(), info.render_area.extent);
-        let layers = self.get(info.framebuffer, |details| match details {
-            Details::Framebuffer { layers, .. } => Some(*layers),
-            _ => None,
-        });
+        let layers = self.layers_of(info.framebuffer);
         let mut masks = known.view_masks.iter().copied();
         let names = [self.name(key(info.render_pass)), self.name(key(info.framebuffer))];
         RenderPassInstance {

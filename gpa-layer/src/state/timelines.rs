@@ -3,10 +3,15 @@
 use ash::vk;
 use dashmap::DashMap;
 
+/// A batch's waits and its signals, each with its value.
+pub(crate) type Semaphores = [Vec<(vk::Semaphore, u64)>; 2];
+
 #[derive(Default)]
 struct Timeline {
     /// The highest value that submitted work signals.
     signalled: u64,
+    /// The same for work that needs nothing more from the program to run.
+    unblocked: u64,
     /// The highest wait that was submitted before a signal for it, and its queue.
     early_wait: Option<(u64, vk::Queue)>,
 }
@@ -29,7 +34,7 @@ impl Timelines {
     }
 
     /// Notes a batch's waits and signals.
-    pub(crate) fn note(&self, queue: vk::Queue, [waits, signals]: &[Vec<(vk::Semaphore, u64)>; 2]) {
+    pub(crate) fn note(&self, queue: vk::Queue, [waits, signals]: &Semaphores) {
         for &(semaphore, value) in waits {
             if let Some(mut timeline) =
                 self.0.get_mut(&semaphore).filter(|one| value > one.signalled)
@@ -38,7 +43,7 @@ impl Timelines {
             }
         }
         for &(semaphore, value) in signals {
-            if let Some(Timeline { signalled, early_wait }) =
+            if let Some(Timeline { signalled, early_wait, .. }) =
                 self.0.get_mut(&semaphore).as_deref_mut()
             {
                 // A signal behind the wait on its queue, or behind such a signal, cannot end it.
@@ -48,6 +53,28 @@ impl Timelines {
                 *signalled = value.max(*signalled);
             }
         }
+    }
+
+    /// Notes the signals of a batch that needs nothing more from the program to run.
+    pub(super) fn note_unblocked(&self, signals: &[(vk::Semaphore, u64)]) {
+        for (semaphore, value) in signals {
+            if let Some(mut timeline) = self.0.get_mut(semaphore) {
+                timeline.unblocked = timeline.unblocked.max(*value);
+            }
+        }
+    }
+
+    /// Whether these waits end without anything more from the program. `value` reads a semaphore.
+    pub(super) fn will_reach(
+        &self,
+        waits: &[(vk::Semaphore, u64)],
+        value: impl Fn(vk::Semaphore) -> Option<u64>,
+    ) -> bool {
+        waits.iter().all(|&(semaphore, awaited)| {
+            self.0.get(&semaphore).is_none_or(|timeline| {
+                awaited <= timeline.unblocked || value(semaphore).is_none_or(|now| awaited <= now)
+            })
+        })
     }
 
     /// Whether submitted work, or one of `further` waits, needs a value that only the program can
