@@ -46,10 +46,11 @@ impl<B: Batch> SubmitCall<'_, B> {
         let mut rewritten = Rewritten::with_room_for(batches.len());
         for &batch in batches {
             let objects = &profiler.device.objects;
-            objects.timelines.note(self.queue, &batch.semaphores());
             let recordings =
                 batch.entries().iter().filter_map(|one| (self.recording)(B::buffer(one)));
-            recordings.flat_map(|one| &one.transitions).for_each(|one| objects.apply(one));
+            let transitions = recordings.flat_map(|one| &one.transitions);
+            let value = &profiler.device.semaphore_value;
+            objects.note_batch(self.queue, batch.semaphores(), transitions, value);
             rewritten.add(profiler, self, batch, replayed);
         }
         if !rewritten.resets.is_empty() {
