@@ -13,6 +13,7 @@ mod others;
 mod own;
 mod processes;
 mod replay;
+mod replay_others;
 mod replay_random;
 mod replay_support;
 mod subject;

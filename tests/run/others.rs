@@ -51,7 +51,7 @@ fn rows_and_total(results: &Results, counter: &str) -> (usize, u64) {
 }
 
 /// Without the validation layer, which finds fault with these programs' own calls.
-fn unvalidated(mut run: Run) -> Run {
+pub(crate) fn unvalidated(mut run: Run) -> Run {
     run.command.env_remove("VK_INSTANCE_LAYERS");
     run
 }

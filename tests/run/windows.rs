@@ -1,16 +1,25 @@
 //! Programs with several windows.
 
-use std::process::Command;
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use crate::display::Display;
+
+/// Compiles the program into a folder.
+pub(crate) fn build(folder: &Path) -> PathBuf {
+    let (program, source) = (folder.join("windows"), "tests/run/subject/windows.c");
+    let mut compiler = Command::new("cc");
+    compiler.args(["-Wall", "-Werror", source, "-lvulkan", "-lxcb", "-o"]).arg(&program);
+    assert!(compiler.status().unwrap().success());
+    program
+}
 
 /// The sizes that the measured frame fills, after checking the status and a message.
 fn fills(options: &str, presents: &str, (code, message): (i32, &str)) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
-    let (program, source) = (folder.path().join("windows"), "tests/run/subject/windows.c");
-    let mut compiler = Command::new("cc");
-    compiler.args(["-Wall", "-Werror", source, "-lvulkan", "-lxcb", "-o"]).arg(&program);
-    assert!(compiler.status().unwrap().success());
+    let program = build(folder.path());
     let options = format!("--counters GPUTime {options}");
     let display = Display::start();
     let ran = display.run(&options, &[program.to_str().unwrap(), presents]).finish();
