@@ -134,6 +134,29 @@ fn depth_and_stencil_in_different_layouts_and_a_dynamic_resolve_are_restored() {
     Subject::new("aspects").assert_replays(&[16, 40, 16, 12]);
 }
 
+/// No other API really gave it that layout, which the validation layer knows.
+#[test]
+fn a_storage_image_whose_layout_only_its_acquisition_names_is_restored() {
+    Subject::new("imported").without_validation().assert_replays(&[256]);
+}
+
+#[test]
+fn an_image_that_was_released_to_another_api_is_left_alone() {
+    Subject::new("listed and released").assert_replays(&[256]);
+}
+
+#[test]
+fn a_submission_that_only_may_write_an_image_which_the_host_shares_is_measured_once() {
+    for results in Subject::new("listed").replay() {
+        assert_reason(commands(&results).next().unwrap(), "shared");
+    }
+}
+
+#[test]
+fn a_render_pass_discards_only_the_layers_of_its_framebuffer() {
+    Subject::new("first layer").assert_replays(&[10]);
+}
+
 #[test]
 fn a_preinitialized_image_is_restored() {
     Subject::new("preinitialized").assert_replays(&[256]);
@@ -152,6 +175,16 @@ fn a_thread_may_write_inside_a_descriptors_range() {
 #[test]
 fn a_thread_may_write_inside_a_descriptors_range_only_now_and_then() {
     assert_no_write_is_lost("slow thread inside range");
+}
+
+#[test]
+fn one_write_of_a_thread_is_kept_though_no_two_runs_agree() {
+    Subject::new("thread beside times").replay();
+}
+
+#[test]
+fn results_that_differ_in_each_run_are_not_taken_for_a_busy_threads() {
+    Subject::new("busy thread beside times").replay();
 }
 
 #[track_caller]
@@ -215,6 +248,20 @@ fn work_behind_a_later_signal_is_measured_once() {
     for results in Subject::new("late signal").replay() {
         assert_only_the_last_is_replayed(&results, 2, 48);
     }
+}
+
+#[test]
+fn a_submission_whose_saved_state_does_not_fit_in_memory_is_measured_once() {
+    for results in Subject::new("too large").over_test_layer().replay() {
+        assert_only_the_last_is_replayed(&results, 1, 32);
+        assert_reason(commands(&results).next().unwrap(), "does not fit in memory");
+    }
+}
+
+#[track_caller]
+fn assert_reason(row: Row<'_>, part: &str) {
+    let value = count(row);
+    assert!(value.missing().is_some_and(|why| why.reason().contains(part)), "{value:?}");
 }
 
 #[test]

@@ -35,10 +35,14 @@ impl Subject {
         self.with("NO_VALIDATION")
     }
 
+    pub(crate) fn over_test_layer(self) -> Self {
+        self.with("TEST_LAYER")
+    }
+
     /// The software driver has only one queue, so the test layer gives it more.
     pub(crate) fn with_several_queues(self) -> Self {
         let is_gpu = env::var("GPA_TEST_DEVICE").is_ok_and(|name| !name.contains("llvm"));
-        if is_gpu { self } else { self.with("TEST_LAYER") }
+        if is_gpu { self } else { self.over_test_layer() }
     }
 
     /// Unless a device was chosen, it takes the newer software driver, whose extensions Debian's

@@ -119,3 +119,42 @@ pub(super) fn aspects(objects: &Objects<'_>) {
     }
     objects.print_digest(&[&sum], &[&resolved]);
 }
+
+fn storage_info() -> vk::ImageCreateInfo<'static> {
+    image_info(COLOR, Usage::SAMPLED | Usage::STORAGE)
+}
+
+/// A storage image comes from another API in the general layout, which it never leaves.
+pub(super) fn imported(objects: &Objects<'_>) {
+    let (source, target) = (objects.image(storage_info()), objects.empty_image(storage_info()));
+    target.replace_layout(FIRST, Layout::GENERAL);
+    objects.run(|commands| {
+        objects.transfer(commands, &target, (vk::QUEUE_FAMILY_EXTERNAL, 0));
+        objects.clear(commands, &target, FIRST, Layout::GENERAL, 5);
+    });
+    let both = [&source, &target].map(|one| objects.image_descriptor(one, FIRST, Layout::GENERAL));
+    let kernel = objects.kernel(Shader::Image);
+    objects.run(|commands| objects.compute(commands, &kernel, &both, 16));
+    objects.print_digest(&[], &[&target]);
+}
+
+/// A dispatch writes the first of an array of storage images. The second lies in mapped memory.
+pub(super) fn listed(objects: &Objects<'_>, is_released: bool) {
+    let [source, target] = [(); 2].map(|()| objects.image(storage_info()));
+    let shared = objects.unbound_image(storage_info().tiling(vk::ImageTiling::LINEAR));
+    let needs = unsafe { objects.device.get_image_memory_requirements(shared.handle) };
+    let memory = objects.allocate(needs, Memory::Mapped);
+    unsafe { objects.device.bind_image_memory(shared.handle, memory, 0) }.unwrap();
+    objects.map(memory, 0, needs.size);
+    objects.fill(&shared);
+    if is_released {
+        objects.run(|commands| objects.transfer(commands, &shared, (0, vk::QUEUE_FAMILY_EXTERNAL)));
+    }
+    let bindings = [(vk::DescriptorType::SAMPLED_IMAGE, 1), (vk::DescriptorType::STORAGE_IMAGE, 2)];
+    let layout = objects.set_layout(vk::ShaderStageFlags::COMPUTE, &bindings, Default::default());
+    let kernel = objects.kernel_of(&Shader::Image.code(), layout);
+    let all = [&source, &target, &shared]
+        .map(|one| objects.image_descriptor(one, FIRST, Layout::GENERAL));
+    objects.run(|commands| objects.compute(commands, &kernel, &all, 16));
+    objects.print_digest(&[], &[&target]);
+}

@@ -6,7 +6,11 @@ use std::{
     time::Duration,
 };
 
-use gpa_vulkan::ash::vk::{self, ImageLayout as Layout, ImageUsageFlags as Usage};
+use gpa_test_vulkan::Control;
+use gpa_vulkan::ash::{
+    Device,
+    vk::{self, ImageLayout as Layout, ImageUsageFlags as Usage},
+};
 
 use super::tools::*;
 
@@ -41,6 +45,71 @@ pub(super) fn written_by_a_thread(objects: &Objects<'_>, in_descriptor: bool, pa
     let kept: u32 = thread_part.iter().map(|word| word.load(Relaxed)).sum();
     assert_eq!(kept, increments, "some of the thread's writes were undone");
     objects.print_digest(&[&Buffer { words: gpu_part, ..shared }], &[]);
+}
+
+/// The GPU accumulates the time into the first 64 words of a mapped buffer, so no two runs agree. As
+/// soon as a thread sees them change, it increments one of the others; if it `is_busy`, one after the other.
+pub(super) fn beside_times(objects: &Objects<'_>, is_busy: bool) {
+    let (device, kernel) = (objects.device, objects.kernel(Shader::Buffer));
+    let time = objects.buffer(Memory::Unmapped, &[0; 2]);
+    let shared = objects.buffer(Memory::Mapped, &[0; 64 + 4096]);
+    let (gpu_part, thread_part) = shared.words.split_at(64);
+    let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
+    let created = unsafe { device.create_query_pool(&info.query_count(1), None) };
+    let (pool, flags) = (
+        objects.keep(created, Device::destroy_query_pool),
+        vk::QueryResultFlags::WAIT | vk::QueryResultFlags::TYPE_64,
+    );
+    let recorded = objects.record(0, |commands| unsafe {
+        device.cmd_reset_query_pool(commands, pool, 0, 1);
+        device.cmd_write_timestamp(commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, pool, 0);
+        device.cmd_copy_query_pool_results(commands, pool, 0, 1, time.handle, 0, 8, flags);
+        objects.barrier(commands, &[]);
+        objects.compute(commands, &kernel, &[time.whole(), shared.whole()], 4);
+    });
+    let mut increments = 0;
+    for _ in 0..10 {
+        let (before, is_done) = (gpu_part[0].load(Relaxed), AtomicBool::new(false));
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                while gpu_part[0].load(Relaxed) == before && !is_done.load(Relaxed) {
+                    thread::yield_now();
+                }
+                loop {
+                    thread_part[increments % thread_part.len()].fetch_add(1, Relaxed);
+                    increments += 1;
+                    thread::sleep(Duration::from_micros(100));
+                    if !is_busy || is_done.load(Relaxed) {
+                        break;
+                    }
+                }
+            });
+            objects.submit(&[recorded]);
+            is_done.store(true, Relaxed);
+        });
+        let expected = before.wrapping_mul(3).wrapping_add(objects.read(&time)[0]).wrapping_add(1);
+        assert_eq!(gpu_part[0].load(Relaxed), expected, "a replay's result was kept");
+    }
+    let kept: usize = thread_part.iter().map(|word| word.load(Relaxed) as usize).sum();
+    assert_eq!(kept, increments, "some of the thread's writes were undone");
+    objects.print_digest(&[&objects.buffer(Memory::Mapped, &[0])], &[]);
+}
+
+/// The first dispatch may write a buffer for whose copy the device has no memory, and the second a
+/// small one.
+pub(super) fn too_large_to_save(objects: &Objects<'_>, control: &Control) {
+    const SIZE: u64 = 64 << 20;
+    let (device, kernel) = (objects.device, objects.kernel(Shader::Buffer));
+    let [source, sum] = [0, 1].map(|seed| objects.buffer(Memory::Mapped, &noise(seed, 64)));
+    let large = Buffer { handle: objects.unbound_buffer(SIZE, &[]), size: 256, words: &[] };
+    let needs = unsafe { device.get_buffer_memory_requirements(large.handle) };
+    let memory = objects.allocate(needs, Memory::Unmapped);
+    unsafe { device.bind_buffer_memory(large.handle, memory, 0) }.unwrap();
+    control.largest_allocation.store(SIZE / 2, Relaxed);
+    objects.run(|commands| unsafe { device.cmd_fill_buffer(commands, large.handle, 0, 256, 7) });
+    objects.run(|commands| objects.compute(commands, &kernel, &[source.whole(), large.whole()], 1));
+    objects.run(|commands| objects.compute(commands, &kernel, &[large.whole(), sum.whole()], 2));
+    objects.print_digest(&[&large, &sum], &[]);
 }
 
 /// As in a render graph, resources take turns in one memory. Each submission reads one, and then

@@ -217,3 +217,39 @@ pub(super) fn unknown_structure(objects: &Objects<'_>) {
     }
     objects.print_digest(&[], &[&target]);
 }
+
+/// A render pass clears the first layer of a view of two, and then a draw blends onto the second.
+pub(super) fn first_layer_only(objects: &Objects<'_>) {
+    let (device, general) = (objects.device, Layout::GENERAL);
+    let target = objects.image(image_info(COLOR, Usage::COLOR_ATTACHMENT).array_layers(2));
+    let cleared = vk::AttachmentDescription::default().format(COLOR).samples(Samples::TYPE_1);
+    let cleared = [cleared.load_op(vk::AttachmentLoadOp::CLEAR).final_layout(general)];
+    let color = [vk::AttachmentReference { attachment: 0, layout: general }];
+    let subpass = [vk::SubpassDescription::default().color_attachments(&color)];
+    let info = vk::RenderPassCreateInfo::default().attachments(&cleared).subpasses(&subpass);
+    let created = unsafe { device.create_render_pass(&info, None) };
+    let render_pass = objects.keep(created, Device::destroy_render_pass);
+    let both = [objects.view(&target, FIRST, 2)];
+    let info = vk::FramebufferCreateInfo::default().render_pass(render_pass).attachments(&both);
+    let created =
+        unsafe { device.create_framebuffer(&info.width(SIZE).height(SIZE).layers(1), None) };
+    let (area, black) = (FIRST.extent().into(), [Default::default()]);
+    let begin = vk::RenderPassBeginInfo::default()
+        .render_pass(render_pass)
+        .framebuffer(objects.keep(created, Device::destroy_framebuffer))
+        .render_area(area)
+        .clear_values(&black);
+    let second = objects.view(&target, Subresource { level: 0, layer: 1 }, 1);
+    let second = [objects.attachment(&target).image_view(second)];
+    let rendering = vk::RenderingInfo::default().render_area(area).layer_count(1);
+    let pipeline = objects.graphics_pipeline(Graphics::default());
+    objects.run(|commands| unsafe {
+        device.cmd_begin_render_pass(commands, &begin, vk::SubpassContents::INLINE);
+        device.cmd_end_render_pass(commands);
+        objects.barrier(commands, &[]);
+        device.cmd_begin_rendering(commands, &rendering.color_attachments(&second));
+        objects.draw(commands, pipeline, 1, 10);
+        device.cmd_end_rendering(commands);
+    });
+    objects.print_digest(&[], &[&target]);
+}

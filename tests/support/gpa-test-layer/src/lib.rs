@@ -53,6 +53,8 @@ pub struct Control {
     pub fail_in: AtomicI64,
     /// While set, [`Self::fail_in`] does not count down.
     pub failures_paused: AtomicBool,
+    /// If not 0, a larger allocation runs out of memory.
+    pub largest_allocation: AtomicU64,
     /// How many query pools, fences, command pools and buffers were ever created.
     pub objects_created: AtomicU64,
     /// How many queries all performance pools were ever made with.

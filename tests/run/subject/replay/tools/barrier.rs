@@ -2,7 +2,7 @@
 
 use gpa_vulkan::ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stages};
 
-use super::Objects;
+use super::{FIRST, Image, Objects};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Barrier {
@@ -19,6 +19,19 @@ impl Objects<'_> {
         images: &[vk::ImageMemoryBarrier<'_>],
     ) {
         self.barrier_by(Barrier::Pipeline, commands, images);
+    }
+
+    /// Releases or acquires an image, and leaves it in the general layout.
+    pub(crate) fn transfer(
+        &self,
+        commands: vk::CommandBuffer,
+        image: &Image,
+        (from, to): (u32, u32),
+    ) {
+        let barrier = image.to(FIRST, vk::ImageLayout::GENERAL);
+        let barrier = [barrier.src_queue_family_index(from).dst_queue_family_index(to)];
+        let (all, flags) = (Stages::ALL_COMMANDS, Default::default());
+        unsafe { self.device.cmd_pipeline_barrier(commands, all, all, flags, &[], &[], &barrier) };
     }
 
     pub(crate) fn barrier_by(

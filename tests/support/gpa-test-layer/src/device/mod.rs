@@ -92,10 +92,23 @@ fallible! {
     create_fence(vk::Device, i: *const vk::FenceCreateInfo<'_>, a: Allocator, o: *mut vk::Fence) + 1;
     reset_fences(vk::Device, count: u32, fences: *const vk::Fence) + 0;
     create_buffer(vk::Device, i: *const vk::BufferCreateInfo<'_>, a: Allocator, o: *mut vk::Buffer) + 1;
-    allocate_memory(vk::Device, i: *const vk::MemoryAllocateInfo<'_>, a: Allocator, o: *mut vk::DeviceMemory) + 0;
     bind_buffer_memory(vk::Device, b: vk::Buffer, m: vk::DeviceMemory, offset: u64) + 0;
     map_memory(vk::Device, m: vk::DeviceMemory, at: u64, size: u64, f: vk::MemoryMapFlags, o: *mut *mut c_void) + 0;
     end_command_buffer(vk::CommandBuffer) + 0;
+}
+
+unsafe extern "system" fn allocate_memory(
+    handle: vk::Device,
+    info: &vk::MemoryAllocateInfo<'_>,
+    allocator: Allocator,
+    out: *mut vk::DeviceMemory,
+) -> vk::Result {
+    let device = device_of(handle);
+    let largest = device.control.largest_allocation.load(SeqCst);
+    if device.control.fails() || (1..info.allocation_size).contains(&largest) {
+        return OUT_OF_MEMORY;
+    }
+    (device.next.fp_v1_0().allocate_memory)(handle, info, allocator, out)
 }
 
 #[unsafe(no_mangle)]
