@@ -5,13 +5,17 @@ use std::path::Path;
 use anyhow::ensure;
 use gpa_counters::{Catalog, CounterId, text};
 
+use crate::output;
+
 /// The help of every `--counters` option.
 pub(crate) const HELP: &str =
     "Names, groups or * patterns separated by commas, `all`, or @FILE with a name on each line";
 
 /// The counters that the lists ask for.
 pub(crate) fn select(catalog: &Catalog, lists: &[String]) -> anyhow::Result<Vec<CounterId>> {
-    Ok(catalog.select(items_of_all(lists, |name| catalog.find(name).is_some())?)?)
+    let items = items_of_all(lists, |name| catalog.find(name).is_some())?;
+    catalog.note_on_all(&items).inspect(|note| output::note(format_args!("note: {note}")));
+    Ok(catalog.select(items)?)
 }
 
 /// The [`items`] of every `--counters`, in order.

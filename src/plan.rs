@@ -32,6 +32,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let catalog = args.source.catalog()?;
     let mut request = list::select(&catalog, &args.counters)?;
     request.sort();
+    let catalog = catalog.narrowed_for(&request).unwrap_or(catalog);
     let plan = catalog.plan(&request)?;
     for &id in &request {
         if let Some(missing) = catalog.unavailable(id) {

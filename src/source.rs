@@ -13,6 +13,9 @@ pub(crate) struct Source {
     /// A catalog file
     #[arg(long, value_name = "FILE")]
     catalog: Option<PathBuf>,
+    /// An NVIDIA chip such as AD102, with the hardware counters that it has for Vulkan; needs CUPTI
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["catalog", "device"])]
+    chip: Option<String>,
     #[command(flatten)]
     derived: Derived,
 }
@@ -20,9 +23,10 @@ pub(crate) struct Source {
 impl Source {
     /// The source's counters, and the user's own.
     pub(crate) fn catalog(&self) -> anyhow::Result<Catalog> {
-        self.derived.add_to(match &self.catalog {
-            Some(path) => open_catalog(path)?,
-            None => crate::devices::find(self.device.unwrap_or(0))?.catalog,
+        self.derived.add_to(match (&self.catalog, &self.chip) {
+            (Some(path), _) => open_catalog(path)?,
+            (_, Some(chip)) => gpa_cuda::sampler_catalog(chip)?,
+            _ => crate::devices::find(self.device.unwrap_or(0))?.catalog,
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Times and hardware counters for each CUDA kernel, on the caller's own context, and counter
-//! streams for the whole GPU. [`SAMPLER`] gives Vulkan its hardware counters. The driver and CUPTI are opened at run time.
+//! streams for the whole GPU. [`SAMPLER`] gives Vulkan its hardware counters. The driver and CUPTI
+//! are opened at run time.
 //!
 //! ```no_run
 //! use std::time::Duration;

@@ -23,7 +23,7 @@ const NINE: [&str; 9] = [
 
 static H100: LazyLock<Catalog> = LazyLock::new(|| catalog("gh100").unwrap());
 
-fn catalog(chip: &str) -> Result<Catalog, Error> {
+fn point_at_cupti() {
     static POINTED: Once = Once::new();
     POINTED.call_once(|| {
         if std::env::var_os("GPA_CUPTI").is_none() {
@@ -31,7 +31,16 @@ fn catalog(chip: &str) -> Result<Catalog, Error> {
             unsafe { std::env::set_var("GPA_CUPTI", INSTALLED) };
         }
     });
+}
+
+fn catalog(chip: &str) -> Result<Catalog, Error> {
+    point_at_cupti();
     gpa_cuda::chip_catalog(chip)
+}
+
+fn sampler_catalog(chip: &str) -> Result<Catalog, Error> {
+    point_at_cupti();
+    gpa_cuda::sampler_catalog(chip)
 }
 
 fn plan(catalog: &Catalog, counters: &[&str], depth: u32) -> Plan {
@@ -94,4 +103,67 @@ fn the_default_counters_can_be_planned_on_each_generation() {
 fn an_unknown_chip_is_refused_with_those_that_are_known() {
     let message = catalog("H100\0").unwrap_err().to_string();
     assert!(message.contains("does not know the chip") && message.contains("GH100"), "{message}");
+}
+
+#[test]
+fn a_samplers_request_is_split_into_passes_that_stand_alone() {
+    let catalog = sampler_catalog("GH100").unwrap();
+    let together =
+        ["sm__inst_executed.sum", "sm__ctas_launched.sum", "sm__threads_launched_shader_vs.sum"];
+    assert_eq!(plan(&catalog, &together, 1).passes().len(), 1);
+    let more =
+        ["smsp__inst_executed_shader_ps.sum", "smsp__inst_executed_shader_vs.sum", "Portable"];
+    let plan = plan(&catalog, &[together, more].concat(), 3);
+    assert!(plan.passes().len() > 1 && plan.passes().iter().all(|pass| pass.group().is_none()));
+}
+
+#[test]
+fn a_samplers_ratios_are_formulas_over_counts_and_its_rates_join_by_their_mean() {
+    let catalog = sampler_catalog("GH100").unwrap();
+    let inputs = |name| {
+        let raw = catalog
+            .counter(catalog.find(name).unwrap())
+            .inputs()
+            .iter()
+            .map(|&raw| catalog.raw(raw));
+        raw.map(|raw| raw.combine()).collect::<Vec<_>>()
+    };
+    assert_eq!(inputs("lts__t_sector_hit_rate.pct"), [Combine::Sum; 2]);
+    assert_eq!(inputs("dram__bytes_read.sum.per_second"), [Combine::Mean]);
+    assert_eq!(catalog.find("dram__bytes_read.max"), None);
+    let description = |name| &catalog.counter(catalog.find(name).unwrap()).info().description;
+    assert!(description("dram__bytes_read.sum").ends_with("has an idle background"));
+    assert!(!description("sm__inst_executed.sum").contains("background"));
+}
+
+#[test]
+fn each_chip_has_the_portable_counters_and_geforce_chips_every_units_throughput() {
+    for (chip, throughputs) in [("GH100", 4), ("GA102", 10), ("AD102", 10), ("GB202", 10)] {
+        let catalog = sampler_catalog(chip).unwrap();
+        for (group, count) in [("Portable", 6), ("Throughput", throughputs), ("all", 6)] {
+            let ids = catalog.select([group]).unwrap();
+            assert_eq!(ids.len(), count, "{group} of {chip}");
+            assert!(catalog.narrowed_for(&ids).is_none(), "{group} of {chip}");
+            assert!(catalog.plan(&ids).unwrap().passes().len() <= 4, "{group} of {chip}");
+        }
+        assert!(catalog.note_on_all([" All"]).unwrap().starts_with("`all` leaves out"));
+        assert_eq!(catalog.note_on_all(["Portable"]), None);
+    }
+}
+
+#[test]
+fn a_count_that_needs_several_passes_of_the_sampler_is_unavailable_and_says_why() {
+    let catalog = sampler_catalog("GH100").unwrap();
+    let ids = catalog.select(["lts__t_sectors*.sum"]).unwrap();
+    let narrowed = catalog.narrowed_for(&ids).unwrap();
+    let reasons: Vec<_> = ids.iter().filter_map(|&id| narrowed.unavailable(id)).collect();
+    assert!(
+        reasons.len() < ids.len()
+            && reasons.iter().all(|why| why.reason().contains("passes by itself"))
+    );
+}
+
+#[test]
+fn an_older_chip_has_no_sampler() {
+    assert!(sampler_catalog("TU102").unwrap_err().to_string().contains("too old"));
 }

@@ -16,6 +16,7 @@ mod replay;
 mod replay_others;
 mod replay_random;
 mod replay_support;
+mod sampler;
 mod subject;
 mod support;
 mod surroundings;

@@ -44,6 +44,18 @@ impl Catalog {
         self.entries().counters.get(id.index()).is_some_and(|desc| desc.is_on_request)
     }
 
+    /// What to tell a user whose `items` ask for `all`, if that leaves out counters of this device.
+    pub fn note_on_all(&self, items: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String> {
+        items.into_iter().find(|item| matches!(&*fold(item.as_ref().trim()), "all" | "*"))?;
+        let mut left_out = self
+            .counters()
+            .filter(|&(id, _)| self.is_on_request(id) && self.unavailable(id).is_none());
+        let (first, others) = (&left_out.next()?.1.info().name, left_out.count());
+        Some(format!(
+            "`all` leaves out {first} and {others} more; ask for those by name, group or pattern"
+        ))
+    }
+
     fn unknown(&self, item: &str) -> Error {
         let infos = || self.counters().map(|(_, counter)| counter.info());
         let groups: HashSet<&str> = infos().map(|info| info.group.as_str()).collect();

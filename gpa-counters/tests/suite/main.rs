@@ -8,6 +8,7 @@ mod format_1;
 mod formulas;
 mod mutation;
 mod plans;
+mod portable;
 mod random_plans;
 mod reference;
 mod standard;

@@ -6,7 +6,7 @@ use gpa_vulkan::{Context, ContextDesc, Error};
 pub(super) struct Request<'a> {
     pub(super) context: Context,
     pub(super) counters: Vec<&'a String>,
-    /// A warning, if it leaves out the metrics of a sampler that cannot be used.
+    /// A warning, if it leaves out the metrics of a sampler.
     pub(super) left_out: Option<String>,
 }
 
@@ -42,7 +42,10 @@ impl<'a> Request<'a> {
             .map(|why| format!("{} cannot be measured: {why}", unknown.join(", ")));
         match left_out {
             Some(reason) if counters.is_empty() => Err(Error::Unavailable(reason)),
-            _ => Ok(Self { context, counters, left_out }),
+            _ => {
+                let left_out = left_out.or_else(|| context.catalog().note_on_all(items));
+                Ok(Self { context, counters, left_out })
+            }
         }
     }
 }

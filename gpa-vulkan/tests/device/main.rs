@@ -13,5 +13,7 @@ mod layered_pools;
 mod lifetime;
 mod optional;
 mod radv;
+mod sampled;
 mod secondaries;
+mod simulated_sampler;
 mod support;

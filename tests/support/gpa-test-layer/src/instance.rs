@@ -116,7 +116,7 @@ unsafe extern "system" fn extensions(
     let instance = instance_of(gpu);
     let mut all = instance.next.enumerate_device_extension_properties(gpu).unwrap();
     let ours = vk::ExtensionProperties::default().extension_name(khr::performance_query::NAME);
-    if !instance.control.hides_extension.load(SeqCst) {
+    if !instance.control.hides_extension.load(SeqCst) && !is_nvidia() {
         all.push(ours.unwrap().spec_version(1));
     }
     enumerate(&all, count, out, |out, extension| *out = *extension)
@@ -136,6 +136,11 @@ unsafe extern "system" fn features(
     }
 }
 
+/// Whether the device passes for the GPU of gpa-cuda's stand-in driver.
+fn is_nvidia() -> bool {
+    std::env::var_os("GPA_TEST_NVIDIA").is_some()
+}
+
 /// With `GPA_TEST_TILE_BASED` set, the device is an integrated GPU of Arm's.
 unsafe extern "system" fn properties(
     gpu: vk::PhysicalDevice,
@@ -148,6 +153,9 @@ unsafe extern "system" fn properties(
     }
     if std::env::var_os("GPA_TEST_TILE_BASED").is_some() {
         (out.vendor_id, out.device_type) = (0x13B5, vk::PhysicalDeviceType::INTEGRATED_GPU);
+    }
+    if is_nvidia() {
+        out.vendor_id = 0x10DE;
     }
 }
 
@@ -162,6 +170,12 @@ unsafe extern "system" fn properties2(
     let named = chained::<vk::PhysicalDeviceDriverProperties<'_>>(out.p_next, s_type);
     for (named, driver) in named.zip(instance.control.driver.get()) {
         (*named).driver_id = driver.id();
+    }
+    let s_type = vk::StructureType::PHYSICAL_DEVICE_ID_PROPERTIES;
+    for ids in
+        chained::<vk::PhysicalDeviceIDProperties<'_>>(out.p_next, s_type).filter(|_| is_nvidia())
+    {
+        (*ids).device_uuid = *b"a stand-in's id\0";
     }
 }
 
