@@ -59,12 +59,11 @@ const COUNTERS: [Portable; 6] = {
             unit: "percent",
             description: "Share of hits in the cache that all shader cores have in common",
             formulas: &[
-                // Other requests are mostly those of the timestamps around the sample.
+                // Of the shaders' own requests. Others are mostly those of the timestamps around a sample.
+                (Nvidia, "`lts__average_t_sector_hit_rate_srcunit_tex_realtime.pct`"),
                 (
                     Nvidia,
-                    "100 * `lts__average_t_sector_srcnode_gpc_lookup_hit.numerator` / \
-                    (`lts__average_t_sector_srcnode_gpc_lookup_hit.numerator` + \
-                    `lts__average_t_sector_srcnode_gpc_lookup_miss.numerator`)",
+                    "`LTS.TriageCompute.lts__average_t_sector_hit_rate_srcunit_tex_realtime.pct`",
                 ),
                 (Radv, "`L2 cache hit ratio`"),
                 (Intel, "100 * `L3_HIT` / (`L3_HIT` + `L3_MISS`)"),

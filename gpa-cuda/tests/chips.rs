@@ -154,7 +154,7 @@ fn each_chip_has_the_portable_counters_and_geforce_chips_every_units_throughput(
 #[test]
 fn a_count_that_needs_several_passes_of_the_sampler_is_unavailable_and_says_why() {
     let catalog = sampler_catalog("GH100").unwrap();
-    let ids = catalog.select(["lts__t_sectors*.sum"]).unwrap();
+    let ids = catalog.select(["smsp__thread_inst_executed*.sum"]).unwrap();
     let narrowed = catalog.narrowed_for(&ids).unwrap();
     let reasons: Vec<_> = ids.iter().filter_map(|&id| narrowed.unavailable(id)).collect();
     assert!(

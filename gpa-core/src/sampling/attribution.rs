@@ -75,7 +75,7 @@ impl Attribution {
         limits: &Limits,
     ) -> Self {
         let gaps = &timeline.gaps;
-        let Some(offset) = offset::find(reports, &timeline.markers, limits.skew) else {
+        let Some(offset) = offset::find(reports, &timeline.markers, limits) else {
             let is_early = |gap: &Gap| reports.ends.last().is_some_and(|&last| gap.end <= last);
             let failure = match timeline.markers[0].iter().all(is_early) {
                 true => Failure::UncertainOffset,
@@ -83,9 +83,7 @@ impl Attribution {
             };
             return Self { intervals: vec![Err(failure); gaps.len()], margin: limits.skew };
         };
-        // Work that is misplaced by less than a period cannot pass over a gap's first report unseen.
-        let excess = (offset.uncertainty + 1 - i128::from(reports.period)).max(0);
-        let margin = i128::from(limits.skew) + excess;
+        let margin = i128::from(limits.skew) + offset.uncertainty;
         let aligned = Aligned { reports, quantities, limits, offset: offset.nanoseconds, margin };
         let idle: Vec<_> = gaps.iter().map(|gap| aligned.idle_reports(gap)).collect();
         let interval = |start: usize| {

@@ -114,6 +114,8 @@ pub struct Limits {
     pub most_reports: u64,
     /// How long before or after its time an event may be counted.
     pub skew: u64,
+    /// Whether reports are expected on the clock of the timestamps. Otherwise gaps must be longer.
+    pub has_timestamp_clock: bool,
     /// The least time that the device is expected to take over a timestamp.
     pub timestamp_time: u64,
     /// Where reports do not show context switches, the least time for which one idles the shaders.

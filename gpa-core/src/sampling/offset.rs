@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::{Gap, Reports};
+use super::{Gap, Limits, Reports};
 
 /// The lengths of the gaps of the marker before a submission and of the one after, as multiples of
-/// an ordinary gap. A burst lies between each two. No shift makes one pattern look like the other.
-pub const MARKERS: [[u32; 4]; 2] = [[1, 2, 4, 1], [1, 4, 2, 1]];
+/// an ordinary gap. A burst lies between each two. No shift makes one pattern look like the other,
+/// also where its outer gap and a sample's together are two long.
+pub const MARKERS: [[u32; 4]; 2] = [[1, 3, 5, 1], [1, 5, 3, 1]];
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Offset {
@@ -15,26 +16,25 @@ pub(super) struct Offset {
     pub(super) uncertainty: i128,
 }
 
-/// The offset at which both markers show in the reports, if there is just one. A marker whose
-/// counterpart was disturbed counts only as proof that the two clocks are the same.
-pub(super) fn find(reports: &Reports, markers: &[Vec<Gap>; 2], skew: u64) -> Option<Offset> {
-    let bursts = bursts(reports);
-    let [first, last] = markers.each_ref().map(|gaps| matches(reports, &bursts, gaps, skew.into()));
+/// The offset at which both markers show in the reports, if there is just one. Otherwise one marker is
+/// enough to confirm a sampler's claim that the two clocks are the same.
+pub(super) fn find(reports: &Reports, markers: &[Vec<Gap>; 2], limits: &Limits) -> Option<Offset> {
+    let (bursts, skew) = (bursts(reports), limits.skew.into());
+    let [first, last] = markers.each_ref().map(|gaps| matches(reports, &bursts, gaps, skew));
     let mut both = first.iter().flat_map(|one| {
         let next = last.partition_point(|other| other.end <= one.start);
         last[next..].iter().map_while(|other| overlap(one, other))
     });
-    let range = match (both.next(), both.next()) {
-        (Some(only), None) => only,
-        _ => first.iter().chain(&last).find(|range| range.contains(&0))?.clone(),
-    };
-    let around = |nanoseconds: i128| Offset {
-        nanoseconds,
-        uncertainty: (nanoseconds - range.start).max(range.end - nanoseconds),
-    };
-    let same_clock = Some(around(0))
-        .filter(|zero| range.contains(&0) && zero.uncertainty < reports.period.into());
-    Some(same_clock.unwrap_or_else(|| around(range.start.midpoint(range.end))))
+    let only = both.next().filter(|_| both.next().is_none());
+    let has_zero = |range: &Range<i128>| range.contains(&0);
+    let is_confirmed =
+        only.as_ref().map_or_else(|| first.iter().chain(&last).any(has_zero), has_zero);
+    if limits.has_timestamp_clock && is_confirmed {
+        return Some(Offset { nanoseconds: 0, uncertainty: 0 });
+    }
+    let range = only?;
+    let nanoseconds = range.start.midpoint(range.end);
+    Some(Offset { nanoseconds, uncertainty: (range.end - range.start + 1) / 2 })
 }
 
 fn overlap(a: &Range<i128>, b: &Range<i128>) -> Option<Range<i128>> {

@@ -83,7 +83,10 @@ impl Tuning {
         attribution: &Attribution,
         timestamps: u32,
     ) {
-        self.margin = self.margin.max(attribution.margin.min(4 * self.limits.shortest_period));
+        if attribution.margin > self.margin {
+            // The uncertainty of an offset differs from run to run.
+            self.margin = (attribution.margin + reports.period / 2).min(self.limits.longest_period);
+        }
         let filled = timeline.gaps.iter().filter(|gap| gap.separation != Separation::None);
         if let Some(shortest) = filled.map(|gap| gap.end.saturating_sub(gap.begin)).min() {
             let each = shortest / u64::from(timestamps.max(2) - 1);

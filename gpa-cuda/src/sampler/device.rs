@@ -76,6 +76,7 @@ impl Sampler for DeviceSampler {
             longest_period: if sees_switches { 256_000 } else { 16_000 },
             most_reports: MOST_REPORTS,
             skew: 1_000,
+            has_timestamp_clock: true,
             timestamp_time: 600,
             unseen_switch_time: (!sees_switches).then_some(48_000),
         }

@@ -23,8 +23,6 @@ use parking_lot::{Mutex, MutexGuard};
 pub(crate) const COUNTERS: [&str; 2] = ["unit__once.sum", "unit__twice.sum"];
 const TIMESTAMP_TIME: u64 = 650;
 const WORK_TIME: u64 = 5_000;
-/// How far the reports' clock is ahead.
-const OFFSET: u64 = 512_345;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Step {
@@ -155,6 +153,7 @@ impl Sampler for Simulated {
             longest_period: 8_000,
             most_reports: u64::MAX,
             skew: 1_000,
+            has_timestamp_clock: true,
             timestamp_time: 600,
             unseen_switch_time: None,
         }
@@ -189,7 +188,7 @@ impl Reporter for Running {
                 .iter()
                 .filter(|(time, _)| time.start < start + period && start < time.end);
             let begun = during.clone().filter(|(time, _)| time.start >= start);
-            reports.ends.push(start + period + OFFSET);
+            reports.ends.push(start + period);
             reports.activity.push(Activity { shaders: during.count() > 0, ..Activity::default() });
             reports.values[0].push(begun.map(|(_, count)| count * self.factor).sum::<u64>() as f64);
         }

@@ -11,7 +11,7 @@ pub(super) const SKEW: u64 = 1_000;
 /// For how long a context switch idles the shaders.
 const SWITCH_TIME: u64 = 130_000;
 /// What the memory counter counts in a nanosecond on an idle device.
-const BACKGROUND: f64 = 0.25;
+pub(super) const BACKGROUND: f64 = 0.25;
 
 /// A count of the shaders, its rate, and a count of the memory.
 pub(super) const QUANTITIES: [Quantity; 3] = [
@@ -58,6 +58,8 @@ impl Conditions {
             longest_period: 32 * self.period,
             most_reports: 1 << 20,
             skew: SKEW,
+            // A clock that is far off shows that such a claim is false.
+            has_timestamp_clock: self.offset == 0 || self.offset.abs() > 400_000,
             timestamp_time: 600,
             unseen_switch_time: (!self.shows_switches).then_some(48_000),
         }

@@ -5,7 +5,7 @@ mod thread;
 
 use std::ops::Range;
 
-use device::{Conditions, Device, QUANTITIES, SKEW, Work};
+use device::{BACKGROUND, Conditions, Device, QUANTITIES, SKEW, Work};
 use proptest::{
     collection::vec,
     prelude::*,
@@ -64,8 +64,13 @@ fn missing(values: &[[Value; 3]], work: &[Work]) -> usize {
         let own = || work[segment.clone()].iter();
         let (expected, time) =
             own().fold((0, 0), |(count, time), one| (count + one.count, time + one.time));
-        for value in [count, memory].into_iter().filter(|value| value.missing().is_none()) {
-            assert_eq!(value.as_u64(), Some(expected), "{segment:?}");
+        assert_eq!(count.as_u64().unwrap_or(expected), expected, "{segment:?}");
+        // The background of the work's own time counts, and that of the gaps does not.
+        if let Some(memory) = memory.as_f64() {
+            assert!(
+                (memory - expected as f64 - BACKGROUND * time as f64).abs() < 0.51,
+                "{segment:?}: {memory}"
+            );
         }
         if let Some(rate) = rate.as_f64() {
             assert!((rate * time as f64 - expected as f64).abs() < 1e-3, "{segment:?}: {rate}");

@@ -46,18 +46,19 @@ pub(crate) struct SampledMetrics {
     passes: Mutex<HashMap<Vec<String>, u32>>,
 }
 
-/// Leaves out copies of metrics under a prefix, and the links between GPUs. Where those are off,
-/// CUPTI completes no report.
+/// Leaves out the links between GPUs: where those are off, CUPTI completes no report. Metrics under
+/// a prefix are copies, but for one that an H100 has in no other form.
 fn is_offered(metric: &Metric) -> bool {
     let name = metric.name.as_str();
-    !name.contains('.')
+    (!name.contains('.') || name.strip_prefix("LTS.TriageCompute.") == Some(ratios::L2_HIT_RATE))
         && !name.starts_with("nvl")
         && !name.starts_with("ctc")
         && !INSTANTS.contains(&name)
 }
 
 fn unit(metric: &str) -> &str {
-    metric.split_once("__").map_or(metric, |(unit, _)| unit)
+    let prefixed = metric.split_once("__").map_or(metric, |(unit, _)| unit);
+    prefixed.rsplit_once('.').map_or(prefixed, |(_, unit)| unit)
 }
 
 /// See [`Quantity::idle_limit`].
@@ -102,8 +103,7 @@ impl SampledMetrics {
             [".sum", ".avg", ".sum.per_second", OF_ELAPSED.0].map(|suffix| (&metric.name, suffix))
         });
         let quantity = |(metric, suffix): (&String, &str)| {
-            let value_type =
-                if matches!(suffix, ".sum" | NUMERATOR) { ValueType::U64 } else { ValueType::F64 };
+            let value_type = if suffix == ".sum" { ValueType::U64 } else { ValueType::F64 };
             let is_rate = !matches!(suffix, ".sum" | ".avg" | NUMERATOR);
             (
                 [metric, suffix].concat(),
@@ -174,7 +174,7 @@ impl SampledMetrics {
             for (suffix, factor) in RATIO_SUFFIXES.iter().zip([1, 100]) {
                 builder.counter(
                     describe(metric, suffix)
-                        .formula(format!("{factor} * {numerator} / {denominator}.sum")),
+                        .formula(format!("{factor} * `{numerator}` / {denominator}.sum")),
                 );
             }
         }

@@ -64,11 +64,13 @@ impl SampledPass {
             transfers: self.transfers.iter().any(is_on),
         });
         for (column, &(metric, denominator)) in reports.values.iter_mut().zip(&self.inputs) {
-            column.push(
-                denominator.map_or(values[metric], |count| {
-                    ratios::numerator(values[metric], values[count])
-                }),
-            );
+            column.push(denominator.map_or(values[metric], |count| {
+                let is_coarse = self.metrics[metric].contains(ratios::L2_HIT_RATE);
+                if is_coarse && values[count] != 0.0 && std::env::var_os("GPA_X_LOG").is_some() {
+                    eprint!("X{:.3}/{} ", values[metric], values[count]);
+                }
+                ratios::numerator(values[metric], values[count], is_coarse)
+            }));
         }
     }
 }
@@ -104,7 +106,10 @@ impl SampledMetrics {
 
     fn pass_count(&self, pass: &SampledPass) -> Result<u32, Error> {
         // A count's suffixes read the same counters, apart from a clock that takes no room.
-        let base = |metric: &str| metric.split('.').next().unwrap_or_default().to_owned();
+        let base = |metric: &str| {
+            let name = metric.split('.').find(|part| part.contains("__"));
+            name.unwrap_or(metric).to_owned()
+        };
         let mut key: Vec<_> = pass.metrics().map(base).collect();
         key.sort_unstable();
         key.dedup();

@@ -2,6 +2,9 @@
 
 use super::unit;
 
+/// The only L2 hit rate that fits one pass before Blackwell. It divides by a coarser copy of its count.
+pub(super) const L2_HIT_RATE: &str = "lts__average_t_sector_hit_rate_srcunit_tex_realtime";
+
 /// The end of a ratio's name, and the count of the same unit that it divides by.
 const ENDINGS: [(&str, &str); 5] = [
     ("_per_inst_executed", "inst_executed"),
@@ -23,6 +26,8 @@ pub(super) fn denominator(ratio: &str) -> Option<String> {
         // `t_sector_op_read` stands for `t_sectors_op_read`.
         let counted = counted.strip_prefix("average_").unwrap_or(counted);
         counted.replacen("sector", "sectors", 1).replacen("request", "requests", 1)
+    } else if ratio.ends_with(L2_HIT_RATE) {
+        "t_sectors_srcunit_tex".to_owned()
     } else if own.contains("hit_rate") {
         return None;
     } else {
@@ -36,8 +41,11 @@ pub(super) fn denominator(ratio: &str) -> Option<String> {
 
 /// The count that a ratio divides, from one report. If that is no whole number, the ratio has
 /// another denominator than its name suggests, and it is unknown.
-pub(super) fn numerator(ratio: f64, denominator: f64) -> f64 {
+pub(super) fn numerator(ratio: f64, denominator: f64, is_coarse: bool) -> f64 {
     let product = if denominator == 0.0 { 0.0 } else { ratio * denominator };
+    if is_coarse {
+        return product;
+    }
     if (product - product.round()).abs() < 1e-3 { product.round() } else { f64::NAN }
 }
 
@@ -60,7 +68,8 @@ mod tests {
                 "sm__average_threads_launched_per_warp_shader_vs",
                 Some("sm__warps_launched_shader_vs"),
             ),
-            ("lts__average_t_sector_hit_rate_srcunit_tex_realtime", None),
+            (&format!("LTS.TriageCompute.{L2_HIT_RATE}"), Some("lts__t_sectors_srcunit_tex")),
+            ("lts__average_t_sector_hit_rate_realtime", None),
             ("tpc__average_cta_latency", None),
         ] {
             assert_eq!(denominator(ratio).as_deref(), count, "{ratio}");
@@ -69,6 +78,8 @@ mod tests {
 
     #[test]
     fn a_numerator_is_whole_or_unknown() {
+        assert_eq!(numerator(0.5, 7.0, true), 3.5);
+        let numerator = |ratio, denominator| numerator(ratio, denominator, false);
         assert_eq!([numerator(5.0 / 7.0, 7.0), numerator(f64::NAN, 0.0)], [5.0, 0.0]);
         assert!(numerator(5.0 / 7.0, 9.0).is_nan() && numerator(f64::NAN, 3.0).is_nan());
     }
