@@ -79,7 +79,8 @@ fn devices_counts_radvs_counters_or_names_the_chips_that_have_them() {
         let output = gpa(chip).args(["devices", "--json"]).output().unwrap();
         serde_json::from_slice::<Value>(&output.stdout).unwrap()["devices"][0].take()
     };
-    assert_eq!(first_device("NAVI21")["counters"]["hardware"], 17);
+    // Three are portable names of its own.
+    assert_eq!(first_device("NAVI21")["counters"]["hardware"], 17 + 3);
     let newer = first_device("NAVI31");
     assert_eq!(newer["counters"]["hardware"], 0);
     assert!(newer["notes"].to_string().contains("only on RDNA2"), "{newer}");

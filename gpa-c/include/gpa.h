@@ -476,6 +476,13 @@ enum GpaStatus gpa_context_create(const struct GpaAdapter *adapter,
                                   uint32_t features,
                                   struct GpaContext *context);
 
+// As gpa_context_create, and on an NVIDIA GPU it loads CUDA and CUPTI for hardware counters. If
+// that fails, the counters of the group Portable are unavailable, with the reason.
+enum GpaStatus gpa_context_create_with_sampler(const struct GpaAdapter *adapter,
+                                               VkDevice device,
+                                               uint32_t features,
+                                               struct GpaContext *context);
+
 // Destroys the context and every handle that came from it, other than results. No other thread may
 // be using them. It waits up to five seconds for the GPU, and leaks what is still in use then.
 // Command buffers that counted hardware counters must have been reset or freed.

@@ -6,7 +6,7 @@ static VkCommandBufferInheritanceInfo inheritance_with(const Engine *engine, uin
     VkCommandBufferInheritanceInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO,
                                            .subpass = 5};
     // Nothing is recorded with it, so the device need not have them.
-    CHECK(gpa_context_create(&engine->adapter, engine->device, features, &context));
+    CHECK(gpa_context_create_with_sampler(&engine->adapter, engine->device, features, &context));
     REFUSED(gpa_context_inheritance(context, NULL), GPA_STATUS_INVALID_ARGUMENT, "info is null");
     CHECK(gpa_context_inheritance(context, &info));
     CHECK(gpa_context_destroy(context));
