@@ -6,7 +6,7 @@ use spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 use crate::{
     Binding, Error,
-    module::{Instruction, Module, Table},
+    module::{Instruction, Module, Table, bytes},
 };
 
 /// What a value of some type can refer to.
@@ -89,6 +89,11 @@ impl Declarations {
         self.types.get(type_id).kind
     }
 
+    /// Whether a pointer of this type leads to a storage buffer even in the `Uniform` class.
+    pub(crate) fn is_buffer_block(&self, type_id: u32) -> bool {
+        self.types.get(type_id).is_buffer_block
+    }
+
     pub(crate) fn is_non_semantic(&self, set: u32) -> bool {
         self.non_semantic_sets.contains(&set)
     }
@@ -98,8 +103,7 @@ impl Declarations {
         match instruction.op {
             Some(Op::ExtInstImport) => {
                 let ([set], name) = instruction.split()?;
-                let start = name.iter().take(3).flat_map(|word| word.to_le_bytes());
-                if start.eq(*b"NonSemantic.") {
+                if bytes(name).take(12).eq(*b"NonSemantic.") {
                     self.non_semantic_sets.insert(set);
                 }
                 Ok(())

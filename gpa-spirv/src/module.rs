@@ -4,13 +4,13 @@ use spirv::Op;
 
 use crate::Error;
 
-const HEADER_WORDS: usize = 5;
+pub(crate) const HEADER_WORDS: usize = 5;
 /// One of the specification's universal limits.
-const LARGEST_BOUND: usize = 0x3f_ffff;
+pub(crate) const LARGEST_BOUND: usize = 0x3f_ffff;
 
 pub(crate) struct Module<'a> {
-    code: &'a [u32],
-    bound: usize,
+    pub(crate) code: &'a [u32],
+    pub(crate) bound: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -19,7 +19,8 @@ pub(crate) struct Instruction<'a> {
     pub(crate) op: Option<Op>,
     /// The words after the opcode, with the result type and result.
     pub(crate) operands: &'a [u32],
-    position: usize,
+    /// The index of its first word in the module.
+    pub(crate) position: usize,
 }
 
 impl<'a> Module<'a> {
@@ -45,6 +46,15 @@ impl<'a> Module<'a> {
         Ok(())
     }
 
+    pub(crate) fn instructions(&self) -> Result<Vec<Instruction<'a>>, Error> {
+        let mut instructions = Vec::with_capacity(self.code.len() / 4);
+        self.for_each(|instruction| {
+            instructions.push(instruction);
+            Ok(())
+        })?;
+        Ok(instructions)
+    }
+
     pub(crate) fn table<T: Copy + Default>(&self) -> Table<T> {
         Table(vec![T::default(); self.bound])
     }
@@ -60,6 +70,23 @@ impl<'a> Instruction<'a> {
     pub(crate) fn first<const N: usize>(self) -> Result<[u32; N], Error> {
         Ok(self.split()?.0)
     }
+
+    /// The index of the word after it.
+    pub(crate) fn end(self) -> usize {
+        self.position + 1 + self.operands.len()
+    }
+}
+
+/// The bytes of the literal string that starts `words`.
+pub(crate) fn bytes(words: &[u32]) -> impl Iterator<Item = u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0)
+}
+
+/// The literal string that starts `words`, and the words after it.
+pub(crate) fn string(words: &[u32]) -> (String, &[u32]) {
+    let bytes: Vec<_> = bytes(words).collect();
+    let rest = words.get(bytes.len() / 4 + 1..).unwrap_or_default();
+    (String::from_utf8_lossy(&bytes).into_owned(), rest)
 }
 
 /// A value for each id.

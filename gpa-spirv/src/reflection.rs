@@ -39,13 +39,25 @@ pub struct Reflection {
 /// declares it `NonWritable`. The code is not validated: an error means that it could not be
 /// followed, so the caller must assume that it writes everything.
 pub fn reflect(code: &[u32]) -> Result<Reflection, Error> {
-    let module = Module::new(code)?;
-    let (mut declarations, mut writes) = (Declarations::new(&module), Writes::new(&module));
-    let mut in_functions = false;
+    reflect_functions(&Module::new(code)?, |_| true)
+}
+
+/// The same for the functions whose ids pass `is_wanted`.
+pub(crate) fn reflect_functions(
+    module: &Module<'_>,
+    is_wanted: impl Fn(u32) -> bool,
+) -> Result<Reflection, Error> {
+    let (mut declarations, mut writes) = (Declarations::new(module), Writes::new(module));
+    let mut in_wanted_function = None;
     module.for_each(|instruction| {
-        in_functions |= instruction.op == Some(Op::Function);
-        if in_functions {
-            return writes.read(instruction, &declarations);
+        if instruction.op == Some(Op::Function) {
+            let [_, function] = instruction.first()?;
+            in_wanted_function = Some(is_wanted(function));
+        }
+        match in_wanted_function {
+            Some(true) => return writes.read(instruction, &declarations),
+            Some(false) => return Ok(()),
+            None => {}
         }
         declarations.read(instruction)?;
         writes.read_global(instruction, &declarations)
