@@ -26,7 +26,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME = FORMULA")]
     derive: Vec<String>,
     /// Exit with 1 if a sample or a frame's total rises by more. A plain figure gates the counters
-    /// of --counters, or else the exact ones; NAME=PERCENT gates that counter: 2,GPUTime=10
+    /// of --counters, or else the exact ones and ShaderWork; NAME=PERCENT gates that counter: 2,GPUTime=10
     #[arg(long, value_name = "PERCENT", value_delimiter = ',', value_parser = percent, allow_hyphen_values = true)]
     fail_above: Vec<Figure>,
     /// Let a rise of at most this much pass, in the counter's own unit: 100,GPUTime=5000

@@ -68,6 +68,9 @@ pub(crate) struct Args {
     /// Give a row to each draw of a multi-draw or indirect draw
     #[arg(long)]
     split_draws: bool,
+    /// Keep the shaders' code and source out of the capture, which holds them under ShaderWork
+    #[arg(long)]
+    no_shaders: bool,
     /// How many of the costliest samples to print
     #[arg(long, value_name = "N", default_value_t = 20)]
     top: usize,
@@ -137,6 +140,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !args.on_demand {
         args.show(&capture)?;
     }
+    if args.output.is_some() && capture.results.shaders.iter().any(|shader| shader.code.is_some()) {
+        output::note("the capture holds the program's shaders, with any source in them; --no-shaders leaves them out");
+    }
     saved.and(derived)?;
     match failure {
         Some(failure) => bail!("{failure}; what was collected until then is kept"),
@@ -168,6 +174,7 @@ impl Args {
         options.one_run = self.one_run;
         options.regions_only = self.regions_only;
         options.split_draws = self.split_draws;
+        options.no_shaders = self.no_shaders;
         Ok(options)
     }
 

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
-use gpa_report::{Capture, GroupBy, TableOptions};
+use gpa_report::{Capture, GroupBy, ShaderChoice, TableOptions};
 
 use crate::{capture_file, list, output};
 
@@ -47,6 +47,12 @@ pub(crate) struct Args {
     /// Show only the N-th stream of the capture, counted from 1
     #[arg(long, value_name = "N")]
     stream: Option<NonZero<usize>>,
+    /// List a shader, or those of a pipeline, with the counts of each line; the start of a hash will
+    /// do. With -o FILE.spv, write its SPIR-V
+    #[arg(long, value_name = "HASH", conflicts_with_all = [
+        "format", "counters", "derive", "sort", "ascending", "top", "filter", "group_by", "stream",
+    ])]
+    shader: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -74,6 +80,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         _ => Format::Table,
     });
     let mut capture = capture_file::open(&args.capture, &args.derive)?;
+    if let Some(hash) = &args.shader {
+        return show_shader(&args, &ShaderChoice::find(&capture.results, hash)?).map(|()| ExitCode::SUCCESS);
+    }
     if let Some(nth) = args.stream {
         let count = capture.streams.len();
         let stream = capture.streams.into_iter().nth(nth.get() - 1);
@@ -102,6 +111,16 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         write(&capture, format, &options, out)
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn show_shader(args: &Args, shaders: &ShaderChoice<'_>) -> anyhow::Result<()> {
+    let file = args.output.as_deref();
+    let mut bytes = Vec::new();
+    match output::extension(file).as_str() {
+        "spv" => bytes = shaders.spirv()?,
+        _ => shaders.write_listing(&mut bytes)?,
+    }
+    output::deliver(file, &[&args.capture], |out| out.write_all(&bytes))
 }
 
 fn row_options(args: &Args, format: Format, capture: &Capture) -> anyhow::Result<TableOptions> {

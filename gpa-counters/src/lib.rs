@@ -35,6 +35,7 @@ mod info;
 mod limits;
 mod plan;
 pub mod portable;
+pub mod shader_work;
 pub mod standard;
 #[cfg(feature = "testing")]
 #[doc(hidden)]

@@ -1,10 +1,10 @@
 //! Reading the program's `pNext` chains and arrays.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 
 use ash::vk;
 
-type Link = vk::BaseOutStructure<'static>;
+pub(crate) type Link = vk::BaseOutStructure<'static>;
 
 /// The structures of a valid chain.
 pub(crate) unsafe fn links(first: *const c_void) -> impl Iterator<Item = *mut Link> {
@@ -16,6 +16,24 @@ pub(crate) unsafe fn find<'a, T: vk::TaggedStructure>(first: *const c_void) -> O
     links(first).find(|&link| (*link).s_type == T::STRUCTURE_TYPE).map(|link| &*link.cast())
 }
 
+/// A writable structure, if it is of this type.
+pub(crate) unsafe fn cast<'a, T: vk::TaggedStructure>(link: *mut Link) -> Option<&'a mut T> {
+    ((*link).s_type == T::STRUCTURE_TYPE).then(|| &mut *link.cast())
+}
+
+/// As [`find`], in a writable chain.
+pub(crate) unsafe fn find_mut<'a, T: vk::TaggedStructure>(first: *const c_void) -> Option<&'a mut T> {
+    links(first).find_map(|link| cast(link))
+}
+
+/// As [`array`], for a writable one.
+pub(crate) unsafe fn array_mut<'a, T>(first: *const T, count: u32) -> &'a mut [T] {
+    match array(first, count).len() {
+        0 => &mut [],
+        length => std::slice::from_raw_parts_mut(first.cast_mut(), length),
+    }
+}
+
 /// The pointer of an empty array may be anything. That of an optional one may be null.
 #[inline]
 pub(crate) unsafe fn array<'a, T>(first: *const T, count: u32) -> &'a [T] {
@@ -24,6 +42,11 @@ pub(crate) unsafe fn array<'a, T>(first: *const T, count: u32) -> &'a [T] {
     } else {
         std::slice::from_raw_parts(first, count as usize)
     }
+}
+
+pub(crate) unsafe fn is_enabled(info: &vk::DeviceCreateInfo<'_>, extension: &CStr) -> bool {
+    let names = array(info.pp_enabled_extension_names, info.enabled_extension_count);
+    names.iter().any(|&name| CStr::from_ptr(name) == extension)
 }
 
 #[cfg(test)]

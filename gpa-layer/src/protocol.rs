@@ -6,7 +6,7 @@ use std::{
     io::{self, BufRead, BufReader, Write},
     ops::Range,
     os::unix::{ffi::OsStringExt, fs::OpenOptionsExt},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
@@ -92,6 +92,13 @@ pub struct Job {
     pub regions_only: bool,
     /// Whether to sample secondaries that could run twice in one render pass.
     pub trust_secondaries: bool,
+    /// Where the code of counted shaders goes, unless it is left out. Each is a [`shader_file`].
+    pub shader_folder: Option<PathBuf>,
+}
+
+/// The file with the words of the shader of this hash, so that each frame's capture need not have them.
+pub fn shader_file(folder: &Path, hash: u64) -> PathBuf {
+    folder.join(format!("{hash:016x}.spv"))
 }
 
 /// Each process writes one [`Message`] per line. It is a named pipe, which works when the disk is full.

@@ -54,7 +54,7 @@ pub fn write_html(capture: &Capture, out: impl Write) -> io::Result<()> {
     let spans = &timeline.spans;
     // The shape is `PageData` in page/types.d.ts.
     let data = object! {
-        capture: document(capture),
+        capture: document(capture, &[]),
         warnings: warnings(results),
         remarks: view.remarks(),
         cost: view.cost,

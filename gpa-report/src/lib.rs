@@ -29,6 +29,7 @@ mod json;
 mod merge;
 mod numbers;
 mod select;
+mod shaders;
 mod subsequence;
 mod text;
 mod timeline;
@@ -45,6 +46,7 @@ pub use formats::{
 pub use html::write_html;
 pub use merge::{DevicePasses, MergeError, Merged, Merger, merge};
 pub use select::OptionError;
+pub use shaders::{ShaderChoice, ShaderError};
 pub use view::{GroupBy, TableOptions};
 
 // Shared with the `gpa` command, and not for outside use.
@@ -52,5 +54,6 @@ pub use view::{GroupBy, TableOptions};
 pub use self::{
     file::is_replaceable,
     json::escape_json,
+    shaders::{shader_use, stage_word},
     text::{Align, TextTable, escape_controls},
 };

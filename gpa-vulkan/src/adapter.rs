@@ -35,8 +35,10 @@ pub struct Adapter {
     pub(crate) counters: Arc<Counters>,
     pub(crate) pci: Option<PciDevice>,
     id: DeviceId,
+    instrumentation: Result<(), &'static str>,
     /// If one was looked for and belongs to this vendor: the sampler, or why there is none.
     sampler: Option<Result<Arc<dyn Sampler>, String>>,
+    pub(crate) why_no_shader_work: Option<&'static str>,
     catalog: Catalog,
 }
 
@@ -127,8 +129,11 @@ impl Adapter {
             has_device_time_domain,
             counters: Arc::new(counters),
             pci,
+            // SAFETY: the caller guarantees valid handles.
+            instrumentation: unsafe { crate::features::instrumentation(instance, physical_device) },
             id: DeviceId { vendor: properties.vendor_id, uuid: ids.device_uuid },
             sampler: None,
+            why_no_shader_work: Some("only `gpa run` instruments shaders"),
             catalog: CatalogBuilder::new("").build()?,
         };
         adapter.catalog = catalog::build(&adapter, supported)?;
@@ -147,6 +152,20 @@ impl Adapter {
             self.catalog = catalog::build(&self, self.supported)?;
         }
         Ok(self)
+    }
+
+    /// For a layer: adds the group `ShaderWork`, or the reason why it cannot be measured.
+    #[doc(hidden)]
+    pub fn with_shader_work(mut self, support: Result<(), &'static str>) -> Result<Self, Error> {
+        self.why_no_shader_work = support.err();
+        self.catalog = catalog::build(&self, self.supported)?;
+        Ok(self)
+    }
+
+    /// For a layer: whether the device has the features that instrumented shaders need.
+    #[doc(hidden)]
+    pub fn instrumentation(&self) -> Result<(), &'static str> {
+        self.instrumentation
     }
 
     pub(crate) fn sampler(&self) -> Option<&Arc<dyn Sampler>> {

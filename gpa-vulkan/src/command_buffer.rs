@@ -1,9 +1,11 @@
 //! What the engine tells a list about its command buffer.
 
+use std::sync::Arc;
+
 use ash::vk;
 use gpa_core::{Error, Missing};
 
-use crate::CommandList;
+use crate::{CommandList, ShaderCounts};
 
 /// The command buffer that a list records its queries into.
 #[derive(Debug)]
@@ -12,6 +14,7 @@ pub struct CommandBuffer {
     pub(crate) family: u32,
     /// Why its samples get no queries, if they get none.
     pub(crate) unmeasured: Option<Missing>,
+    pub(crate) shader_counts: Option<Arc<ShaderCounts>>,
 }
 
 impl CommandBuffer {
@@ -27,13 +30,19 @@ impl CommandBuffer {
     /// - It runs only through a [`Submission`](crate::Submission) of the list, or as a secondary
     ///   through [`CommandList::execute`]. So it never runs if the list was dropped or discarded.
     pub unsafe fn new(handle: vk::CommandBuffer, queue_family: u32) -> Self {
-        Self { handle, family: queue_family, unmeasured: None }
+        Self { handle, family: queue_family, unmeasured: None, shader_counts: None }
     }
 
     /// For a layer: its samples get rows and no queries.
     #[doc(hidden)]
     pub fn unmeasured(self, reason: Missing) -> Self {
         Self { unmeasured: Some(reason), ..self }
+    }
+
+    /// For a layer: its commands run instrumented shaders, whose counts will be here.
+    #[doc(hidden)]
+    pub fn shader_counts(self, counts: Arc<ShaderCounts>) -> Self {
+        Self { shader_counts: Some(counts), ..self }
     }
 }
 

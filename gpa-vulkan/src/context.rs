@@ -13,12 +13,13 @@ pub struct ContextDesc {
     physical_device: vk::PhysicalDevice,
     features: Features,
     sampler: Option<SamplerProvider>,
+    shader_work: Option<Result<(), &'static str>>,
 }
 
 impl ContextDesc {
     /// `features` are those that the device was created with, as [`Features::enable`] returns them.
     pub fn new(physical_device: vk::PhysicalDevice, features: Features) -> Self {
-        Self { physical_device, features, sampler: None }
+        Self { physical_device, features, sampler: None, shader_work: None }
     }
 
     /// Adds the hardware counters of a device-wide sampler, as [`Adapter::with_sampler`] does. With
@@ -26,6 +27,12 @@ impl ContextDesc {
     #[must_use]
     pub fn sampler(self, provider: SamplerProvider) -> Self {
         Self { sampler: Some(provider), ..self }
+    }
+
+    /// See [`Adapter::with_shader_work`].
+    #[doc(hidden)]
+    pub fn shader_work(self, support: Result<(), &'static str>) -> Self {
+        Self { shader_work: Some(support), ..self }
     }
 }
 
@@ -54,6 +61,7 @@ impl Context {
         // the `Gpu` below, which releases the instance when it is dropped.
         let adapter = unsafe { Adapter::new(entry, instance, desc.physical_device, Arc::new(()))? };
         let adapter = desc.sampler.into_iter().try_fold(adapter, Adapter::with_sampler)?;
+        let adapter = desc.shader_work.into_iter().try_fold(adapter, Adapter::with_shader_work)?;
         // SAFETY: the device is the instance's. A function that is not enabled gives `None`.
         let load =
             |name: &CStr| unsafe { instance.get_device_proc_addr(device.handle(), name.as_ptr()) };

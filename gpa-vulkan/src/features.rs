@@ -46,6 +46,30 @@ pub(crate) unsafe fn extension_lookup(
     move |name| all.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
 }
 
+/// For a layer: whether a device has the features that instrumented shaders need, or what it lacks.
+///
+/// # Safety
+/// As for [`Features::supported`].
+#[doc(hidden)]
+pub unsafe fn instrumentation(instance: &ash::Instance, physical_device: vk::PhysicalDevice) -> Result<(), &'static str> {
+    let mut addresses = vk::PhysicalDeviceBufferDeviceAddressFeatures::default();
+    let mut all = vk::PhysicalDeviceFeatures2::default();
+    // SAFETY: the caller guarantees a valid handle, and only a supported structure is chained.
+    unsafe {
+        if extension_lookup(instance, physical_device)(khr::buffer_device_address::NAME) {
+            all = all.push_next(&mut addresses);
+        }
+        instance.get_physical_device_features2(physical_device, &mut all);
+    }
+    let core = all.features;
+    let needed = [
+        (addresses.buffer_device_address, "the device lacks bufferDeviceAddress"),
+        (core.vertex_pipeline_stores_and_atomics, "the device lacks vertexPipelineStoresAndAtomics"),
+        (core.fragment_stores_and_atomics, "the device lacks fragmentStoresAndAtomics"),
+    ];
+    needed.into_iter().find(|&(is_on, _)| is_on == 0).map_or(Ok(()), |(_, reason)| Err(reason))
+}
+
 impl Features {
     /// Those that a device supports.
     ///

@@ -55,12 +55,16 @@ pub use command_buffer::{Baseline, CommandBuffer, Geometry, VulkanList};
 pub use context::{Context, ContextDesc};
 pub use enumerate::adapters;
 pub use features::Features;
+#[doc(hidden)]
+pub use features::instrumentation;
 pub use gpa_core::{
     self, Catalog, Column, Contents, CounterInfo, DeviceInfo, Edge, Error, Execution, FrameSample,
     ListOptions, Missing, MissingKind, Plan, RenderPass, Results, Row, SampleDesc, SampleKind,
     Statistics, Subpass, Value,
 };
 pub use sources::performance::{HardwareCounter, Scope};
+#[doc(hidden)]
+pub use sources::shader_work::{CommandWork, ShaderCounts};
 pub use submit::Submission;
 
 /// A request for counters on Vulkan.

@@ -3,6 +3,7 @@
 mod row;
 pub(crate) mod rows;
 mod series;
+mod shaders;
 
 use std::{collections::HashMap, mem::take, time::Instant};
 
@@ -11,6 +12,7 @@ use gpa_counters::text::fold;
 pub use row::{Row, RowDesc};
 use rows::{MOST_TEXT, NO_PARENT, Rows};
 pub use series::Series;
+pub use shaders::{BlockCount, Shader, ShaderUse};
 
 use crate::{Column, CounterInfo, DeviceInfo, Missing, Source};
 
@@ -88,6 +90,8 @@ pub struct Results {
     pub empty_frames: Vec<u32>,
     /// The process that was measured, if a launcher chose it; else empty.
     pub process: String,
+    /// The shaders whose work was counted, by rising hash, with their counts over all frames.
+    pub shaders: Vec<Shader>,
     pub(crate) time_origin: Option<Instant>,
     pub(crate) rows: std::sync::Arc<Rows>,
     counters: Vec<CounterInfo>,
@@ -109,6 +113,7 @@ impl Results {
             incomplete: Vec::new(),
             empty_frames: Vec::new(),
             process: String::new(),
+            shaders: Vec::new(),
             time_origin: None,
             rows: Default::default(),
             counters: Vec::new(),

@@ -57,7 +57,7 @@ pub fn profile(options: &Options, monitor: &dyn Monitor) -> Result<Profile, Erro
         causes.extend(causes.is_empty().then_some("the frame holds no draw, dispatch or transfer"));
         return Err(Error::NothingMeasured(causes.join("; ")));
     }
-    let Merged { mut results, passes_differ, .. } = table::merge(&devices, options)?;
+    let Merged { mut results, passes_differ, .. } = table::merge(&devices, &launcher)?;
     // A fault of the layer's explains any gap better. Without rows, there is one launch.
     let is_explained = outcomes.iter().any(|outcome| outcome.has_fault) || results.is_empty();
     let failure = failure.or_else(|| gaps::describe(&devices, options).filter(|_| !is_explained));

@@ -1,6 +1,6 @@
 //! What a caller asks of a run, and how it can fail.
 
-use std::{ffi::OsString, io, ops::RangeInclusive, time::Duration};
+use std::{ffi::OsString, io, ops::RangeInclusive, path::Path, time::Duration};
 
 #[doc(inline)]
 pub use gpa_layer::protocol::Boundary;
@@ -44,6 +44,8 @@ pub struct Options {
     pub regions_only: bool,
     /// Whether each draw of a multi-draw or indirect draw gets a row.
     pub split_draws: bool,
+    /// Whether the results leave out the code of the shaders that `ShaderWork` counts.
+    pub no_shaders: bool,
     /// Whether the program runs on, and each press of the key or call of
     /// [`trigger`](crate::trigger) adds a frame. [`Monitor::captured`](super::Monitor::captured) gets each.
     pub on_demand: bool,
@@ -72,6 +74,7 @@ impl Options {
             one_run: false,
             regions_only: false,
             split_draws: false,
+            no_shaders: false,
             on_demand: false,
             key: Some(Key::default()),
             after: None,
@@ -120,7 +123,8 @@ impl Options {
         self.frames.clone().map_or((WARM_UP, WARM_UP), RangeInclusive::into_inner)
     }
 
-    pub(super) fn first_job(&self) -> Job {
+    /// `folder` outlasts all launches.
+    pub(super) fn first_job(&self, folder: &Path) -> Job {
         Job {
             counters: self.counters.clone(),
             passes: match () {
@@ -137,6 +141,7 @@ impl Options {
             window: self.window,
             regions_only: self.regions_only,
             trust_secondaries: false,
+            shader_folder: (!self.no_shaders).then(|| folder.into()),
         }
     }
 }

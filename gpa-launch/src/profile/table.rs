@@ -1,11 +1,12 @@
 //! From what devices measured to one table.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{collections::{BTreeMap, HashSet}, fs};
 
 use gpa_core::Results;
+use gpa_layer::protocol::shader_file;
 use gpa_report::{MergeError, Merged, Merger};
 
-use super::{Options, outcome::Device};
+use super::{launch::Launcher, outcome::Device};
 
 /// Every device that did any work, or else every device, each as the launches saw it.
 pub(super) fn devices<'a>(all: impl IntoIterator<Item = &'a Device>) -> Vec<Vec<&'a Device>> {
@@ -18,7 +19,8 @@ pub(super) fn devices<'a>(all: impl IntoIterator<Item = &'a Device>) -> Vec<Vec<
     if used.is_empty() { idle } else { used }
 }
 
-pub(super) fn merge(devices: &[Vec<&Device>], options: &Options) -> Result<Merged, MergeError> {
+pub(super) fn merge(devices: &[Vec<&Device>], launcher: &Launcher<'_>) -> Result<Merged, MergeError> {
+    let options = launcher.options;
     let mut merger = Merger::new().command_rows(!options.regions_only).ignore_names(true);
     let several_processes = devices.iter().any(|other| other[0].place.0 != devices[0][0].place.0);
     for launches in devices {
@@ -34,7 +36,12 @@ pub(super) fn merge(devices: &[Vec<&Device>], options: &Options) -> Result<Merge
             passes.add(pass, repeat, results);
         }
     }
-    merger.finish()
+    let mut merged = merger.finish()?;
+    for shader in &mut merged.results.shaders {
+        let bytes = fs::read(shader_file(launcher.layer.folder(), shader.hash)).ok();
+        shader.code = bytes.map(|bytes| bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect());
+    }
+    Ok(merged)
 }
 
 pub(super) fn remove_repeated_texts(results: &mut Results) {

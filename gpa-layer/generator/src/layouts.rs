@@ -7,7 +7,7 @@ use anyhow::Context;
 use crate::registry::{Member, Registry};
 
 /// Besides every `vkCmd…`, the commands whose parameters can be copied.
-const COMMANDS: [&str; 10] = [
+const COMMANDS: [&str; 14] = [
     "vkCreateDevice",
     "vkCreateBuffer",
     "vkCreateImage",
@@ -15,6 +15,10 @@ const COMMANDS: [&str; 10] = [
     "vkCreateFramebuffer",
     "vkCreateRenderPass",
     "vkCreateRenderPass2",
+    "vkCreateGraphicsPipelines",
+    "vkCreateComputePipelines",
+    "vkCreateRayTracingPipelinesKHR",
+    "vkCreateShadersEXT",
     "vkBeginCommandBuffer",
     "vkQueueSubmit",
     "vkQueueSubmit2",
@@ -23,6 +27,15 @@ const COMMANDS: [&str; 10] = [
 /// Pointers that vk.xml makes no promise for, and that the specification requires to be null or valid.
 const NULL_OR_VALID: [&str; 5] =
     ["pClearValues", "pColor", "pSizes", "pCounterBuffers", "pColorAttachmentLocations"];
+
+/// Structures whose ignored pointers the layer clears before it follows them, in `state/recipe/graphics.rs`.
+const CLEARED: [&str; 5] = [
+    "VkGraphicsPipelineCreateInfo",
+    "VkPipelineViewportStateCreateInfo",
+    "VkPipelineMultisampleStateCreateInfo",
+    "VkPipelineColorBlendStateCreateInfo",
+    "VkPipelineRenderingCreateInfo",
+];
 
 /// The pointers of `VkWriteDescriptorSet`, each with the function that tells whether it is valid.
 const BY_DESCRIPTOR_TYPE: [(&str, &str); 3] = [
@@ -118,7 +131,7 @@ fn members<'a>(registry: &Registry<'a>, name: &'a str) -> anyhow::Result<Vec<Str
             return Ok("Values(&USIZE, 1)".into());
         }
         if run[0].pointers > 0 {
-            return Ok(pointer(registry, &run[0], position).unwrap_or("Opaque".into()));
+            return Ok(pointer(registry, (&run[0], CLEARED.contains(&name)), position).unwrap_or("Opaque".into()));
         }
         let layout = layout_of(registry, run[0].type_name).context("a member has no layout")?;
         let count =
@@ -137,7 +150,7 @@ fn elements(registry: &Registry<'_>, member: &Member<'_>) -> anyhow::Result<u32>
 /// A pointer that can be followed. `position` finds the member that holds a length.
 fn pointer<'a>(
     registry: &Registry<'a>,
-    member: &Member<'a>,
+    (member, is_cleared): (&Member<'a>, bool),
     position: impl Fn(&str) -> Option<usize>,
 ) -> Option<String> {
     let (target, length) = match (member.pointers, &member.lengths[..]) {
@@ -149,7 +162,9 @@ fn pointer<'a>(
                 (layout_of(registry, member.type_name)?, position("descriptorCount")?);
             return Some(format!("PointerIf(&{target}, In({length}), {test})"));
         }
-        _ if !is_followed(member) => return None,
+        // That holds up to 32 samples, and the layer copies no pipeline with more.
+        _ if is_cleared && member.name == "pSampleMask" => return Some("Pointer(&U32, One)".into()),
+        _ if !is_cleared && !is_followed(member) => return None,
         (2, [length, "1"]) => {
             let (target, length) = (layout_of(registry, member.type_name)?, position(length)?);
             return Some(format!("Pointer(&structure(&[Pointer(&{target}, One)]), In({length}))"));

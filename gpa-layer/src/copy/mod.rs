@@ -23,6 +23,8 @@ use bumpalo::Bump;
 pub(crate) use writable::WritableChain;
 
 use crate::{
+    call::Pointer,
+    chain::Link,
     generated::layouts::BY_TYPE,
     layout::{self, Layout, Length, Member},
 };
@@ -50,6 +52,24 @@ pub(crate) struct DeepCopy {
     borrows: bool,
 }
 
+/// A whole copy of a create info, to keep.
+pub(crate) struct CreateInfo {
+    pub(crate) first: Pointer,
+    _copy: DeepCopy,
+}
+
+// SAFETY: the copy is only read.
+unsafe impl Sync for CreateInfo {}
+
+impl CreateInfo {
+    /// `None` if some of it cannot be copied. `adjust` is as for [`DeepCopy::adjusted_chain`].
+    pub(crate) unsafe fn new(info: Pointer, adjust: &impl Fn(*mut Link)) -> Option<Self> {
+        let mut copy = DeepCopy::default();
+        let first = Pointer(copy.adjusted_chain(info.0, adjust));
+        (!copy.borrows()).then_some(Self { first, _copy: copy })
+    }
+}
+
 impl DeepCopy {
     /// Whether a copy still points at the program's memory.
     pub(crate) fn borrows(&self) -> bool {
@@ -75,9 +95,15 @@ impl DeepCopy {
 
     /// Copies a valid structure that begins with `sType` and `pNext`, or null.
     pub(crate) unsafe fn chain(&mut self, first: *const c_void) -> *const c_void {
+        self.adjusted_chain(first, &|_| {})
+    }
+
+    /// As [`chain`](Self::chain). `adjust` gets the copy of each structure that has an `sType`,
+    /// before that one's pointers are followed.
+    pub(crate) unsafe fn adjusted_chain(&mut self, first: *const c_void, adjust: &impl Fn(*mut Link)) -> *const c_void {
         let Some(header) = first.cast::<vk::BaseInStructure<'_>>().as_ref() else { return first };
         match layout_of(header.s_type) {
-            Some(layout) => self.array(first, layout, 1),
+            Some(layout) => self.adjusted_array(first, layout, 1, adjust),
             None => {
                 self.borrows = true;
                 first
@@ -93,6 +119,11 @@ impl DeepCopy {
         layout: &Layout,
         count: usize,
     ) -> *const c_void {
+        self.adjusted_array(first, layout, count, &|_| {})
+    }
+
+    #[inline]
+    unsafe fn adjusted_array(&mut self, first: *const c_void, layout: &Layout, count: usize, adjust: &impl Fn(*mut Link)) -> *const c_void {
         if first.is_null() || count == 0 {
             return ptr::null();
         }
@@ -102,32 +133,35 @@ impl DeepCopy {
         let copy: *mut c_void = words.as_mut_ptr().cast();
         copy.copy_from_nonoverlapping(first, size);
         if layout.has_pointers {
-            self.follow_pointers(copy, layout, count);
+            self.follow_pointers(copy, layout, count, adjust);
         }
         copy
     }
 
     /// Makes the pointers in these copied elements point at copies too.
-    unsafe fn follow_pointers(&mut self, first: *mut c_void, layout: &Layout, count: usize) {
+    unsafe fn follow_pointers(&mut self, first: *mut c_void, layout: &Layout, count: usize, adjust: &impl Fn(*mut Link)) {
         if !layout.has_pointers {
             return;
         }
         for element in (0..count).map(|index| first.add(index * layout.size)) {
             let Some(layout) = layout.in_use_at(element) else { return self.borrow() };
+            if let [_, Member::Next, ..] = layout.members {
+                adjust(element.cast());
+            }
             for (offset, member) in layout.offsets() {
                 let pointer = element.add(offset).cast::<*const c_void>();
                 match member {
                     Member::Values(inner, count) => {
-                        self.follow_pointers(pointer.cast(), inner, *count)
+                        self.follow_pointers(pointer.cast(), inner, *count, adjust)
                     }
-                    Member::Next => *pointer = self.chain(*pointer),
+                    Member::Next => *pointer = self.adjusted_chain(*pointer, adjust),
                     Member::Pointer(target, length) => {
-                        *pointer = self.array(*pointer, target, length.read(element, layout));
+                        *pointer = self.adjusted_array(*pointer, target, length.read(element, layout), adjust);
                     }
                     Member::PointerIf(target, length, is_valid) => {
                         let count =
                             if is_valid(element) { length.read(element, layout) } else { 0 };
-                        *pointer = self.array(*pointer, target, count);
+                        *pointer = self.adjusted_array(*pointer, target, count, adjust);
                     }
                     _ if (*pointer).is_null() => {}
                     Member::Text => {

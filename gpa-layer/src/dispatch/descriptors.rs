@@ -2,12 +2,12 @@
 
 use std::{ffi::c_void, sync::Arc};
 
-use ash::vk::{self, Handle};
+use ash::vk;
 
 use super::{
-    handles::{Allocator, Device},
+    handles::Allocator,
     hook::hooks,
-    objects::{create, destroy},
+    objects::{create, destroy, destroy_later},
     resources::then,
 };
 use crate::{
@@ -26,7 +26,7 @@ hooks! {
         out: *mut vk::DescriptorSetLayout,
     ) -> vk::Result = |device, next| create(device, next.forward(), out, || Details::SetLayout(Arc::new(SetLayout::new(&*info))));
     PFN_vkDestroyDescriptorSetLayout(handle: vk::Device, object: vk::DescriptorSetLayout, allocator: Allocator<'_>) = |device, next| {
-        destroy_layout(device, (handle, object, allocator), device.functions.destroy_descriptor_set_layout, || next.forward());
+        destroy_later(device, (handle, object, allocator), device.functions.destroy_descriptor_set_layout, || next.forward());
     };
     PFN_vkCreatePipelineLayout(
         handle: vk::Device, info: *const vk::PipelineLayoutCreateInfo<'_>, allocator: Allocator<'_>, out: *mut vk::PipelineLayout,
@@ -35,7 +35,7 @@ hooks! {
         Details::PipelineLayout(Arc::new(PipelineLayout { sets: sets.collect(), destruction: Default::default() }))
     });
     PFN_vkDestroyPipelineLayout(handle: vk::Device, object: vk::PipelineLayout, allocator: Allocator<'_>) = |device, next| {
-        destroy_layout(device, (handle, object, allocator), device.functions.destroy_pipeline_layout, || next.forward());
+        destroy_later(device, (handle, object, allocator), device.functions.destroy_pipeline_layout, || next.forward());
     };
 
     PFN_vkCreateDescriptorPool(
@@ -79,38 +79,4 @@ hooks! {
             template.writes(data).for_each(|(write, _)| device.objects.write_descriptors(set, &write));
         }
     };
-}
-
-/// The program's allocation callbacks, for a call that the layer puts off.
-struct Callbacks(Option<vk::AllocationCallbacks<'static>>);
-
-// SAFETY: Vulkan may call them on any thread that is inside one of its commands.
-unsafe impl Send for Callbacks {}
-// SAFETY: they are only read.
-unsafe impl Sync for Callbacks {}
-
-impl Callbacks {
-    fn get(&self) -> Allocator<'static> {
-        self.0.as_ref().map_or(std::ptr::null(), std::ptr::from_ref)
-    }
-}
-
-/// It is put off while stored command buffers use the layout, which all go before the device does.
-unsafe fn destroy_layout<H: Handle + Copy + Send + Sync + 'static>(
-    device: &Device,
-    (handle, object, allocator): (vk::Device, H, Allocator<'_>),
-    destroy: unsafe extern "system" fn(vk::Device, H, Allocator<'_>),
-    forward: impl FnOnce(),
-) {
-    let removed = device.objects.remove(object);
-    let destruction = match &removed {
-        Some(Details::PipelineLayout(layout)) => Some(&layout.destruction),
-        Some(Details::SetLayout(layout)) => layout.destruction.as_ref(),
-        _ => None,
-    };
-    let callbacks =
-        Callbacks(allocator.cast::<vk::AllocationCallbacks<'static>>().as_ref().copied());
-    destruction.map_or_else(forward, |later| {
-        later.request(move || destroy(handle, object, callbacks.get()))
-    });
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     call::text,
-    chain::{self, array},
+    chain::{self, array, is_enabled},
     state::WINDOWS,
 };
 
@@ -124,11 +124,6 @@ pub(super) unsafe fn without_provided_markers(
     let names =
         array(info.pp_enabled_extension_names, info.enabled_extension_count).iter().copied();
     names.filter(|&name| !is_provided || CStr::from_ptr(name) != debug_marker::NAME).collect()
-}
-
-pub(super) unsafe fn is_enabled(info: &vk::DeviceCreateInfo<'_>, extension: &CStr) -> bool {
-    let names = array(info.pp_enabled_extension_names, info.enabled_extension_count);
-    names.iter().any(|&name| CStr::from_ptr(name) == extension)
 }
 
 pub(super) unsafe fn provides_markers(

@@ -8,6 +8,7 @@ use std::{
 };
 
 use ash::vk::{self, Handle};
+use gpa_counters::shader_work;
 use gpa_vulkan::{Context, ContextDesc, Features};
 
 use super::{
@@ -28,7 +29,7 @@ use crate::{
         triggers, watcher,
     },
     protocol::{Event, Passes},
-    replay::{Gpu, Replayer, split},
+    replay::{Gpu, Replayer, counting, split},
 };
 
 pub(super) static INSTANCE_HOOKS: [&Hooks; 2] =
@@ -266,9 +267,9 @@ unsafe extern "system" fn create_device(
         let provides_markers = extensions::provides_markers(&instance, gpu, info);
         let device = add_device(*out, proc, set_loader_data, provides_markers);
         match features {
-            Some(Ok(features)) => {
-                let desc = ContextDesc::new(gpu, features);
-                start_profiling((&instance, gpu), (*out, &device), desc, info);
+            Some(Ok((features, counting))) => {
+                let desc = ContextDesc::new(gpu, features).shader_work(counting.as_ref().map(drop).map_err(|why| *why));
+                start_profiling((&instance, gpu), (*out, &device), (desc, counting.ok()), info);
             }
             Some(Err(reason)) => launcher::refuse(reason),
             None => {}
@@ -277,12 +278,13 @@ unsafe extern "system" fn create_device(
     result
 }
 
+/// Returns the features that are then on, with those for counting shaders or why they are not.
 unsafe fn create_with_features(
     instance: &Instance,
     gpu: vk::PhysicalDevice,
     info: &vk::DeviceCreateInfo<'_>,
     create: impl FnOnce(&vk::DeviceCreateInfo<'_>) -> vk::Result,
-) -> Result<Features, String> {
+) -> Result<(Features, Result<counting::Features, &'static str>), String> {
     if instance.functions.get_physical_device_properties(gpu).api_version < vk::API_VERSION_1_1 {
         return Err("the device lacks Vulkan 1.1".into());
     }
@@ -294,28 +296,32 @@ unsafe fn create_with_features(
     features.inherited_queries = false;
     let chain = WritableChain::new(info.p_next)?;
     let mut info = vk::DeviceCreateInfo { p_next: chain.first, ..*info };
-    let mut core = info.p_enabled_features.as_ref().copied().unwrap_or_default();
-    if job().is_some_and(|job| job.split_draws) {
-        let supported = instance.functions.get_physical_device_features(gpu);
-        match chain::links(info.p_next)
-            .find(|&link| (*link).s_type == vk::StructureType::PHYSICAL_DEVICE_FEATURES_2)
-        {
-            Some(link) => split::enable_features(
-                &supported,
-                &mut (*link.cast::<vk::PhysicalDeviceFeatures2<'_>>()).features,
-            ),
-            None => {
-                split::enable_features(&supported, &mut core);
-                info.p_enabled_features = &core;
-            }
+    let mut own_core = info.p_enabled_features.as_ref().copied().unwrap_or_default();
+    let core = match chain::find_mut::<vk::PhysicalDeviceFeatures2<'_>>(info.p_next) {
+        Some(chained) => &raw mut chained.features,
+        None => {
+            info.p_enabled_features = &raw mut own_core;
+            info.p_enabled_features.cast_mut()
         }
+    };
+    if job().is_some_and(|job| job.split_draws) {
+        split::enable_features(&instance.functions.get_physical_device_features(gpu), &mut *core);
     }
+    let mut counting = match job() {
+        Some(job) if job.passes != Passes::Replayed => Err("counting shaders needs replay; leave out --relaunch and --one-run"),
+        Some(job) if shader_work::is_among(&job.counters) => counting::Features::new(&instance.functions, gpu, &info),
+        _ => Err("it was not asked for"),
+    };
     extensions::hide_provided_features(instance, gpu, info.p_next);
-    let names = extensions::without_provided_markers(instance, gpu, &info);
+    let mut names = extensions::without_provided_markers(instance, gpu, &info);
+    if let Ok(counting) = &mut counting {
+        names.extend(counting.extensions().filter(|name| !chain::is_enabled(&info, name)).map(CStr::as_ptr));
+        counting.enable(&mut *core, &mut info.p_next);
+    }
     let (result, features) = features.enable(&info.enabled_extension_names(&names), create);
     let refused =
         |result| format!("the device refused the features that profiling needs: VK_{result:?}");
-    result.result_with_success(features).map_err(refused)
+    result.result_with_success((features, counting)).map_err(refused)
 }
 
 /// Makes a new device known to the hooks. `proc` is the next layer's.
@@ -348,7 +354,7 @@ pub(super) unsafe fn add_device(
 unsafe fn start_profiling(
     (instance, gpu): (&Instance, vk::PhysicalDevice),
     (handle, device): (vk::Device, &Device),
-    desc: ContextDesc,
+    (desc, counting): (ContextDesc, Option<counting::Features>),
     info: &vk::DeviceCreateInfo<'_>,
 ) {
     let load = |name: &CStr| (device.get_proc_addr)(handle, name.as_ptr());
@@ -377,7 +383,7 @@ unsafe fn start_profiling(
             ash::ext::nested_command_buffer::NAME,
         ]
         .into_iter()
-        .any(|name| extensions::is_enabled(info, name)),
+        .any(|name| chain::is_enabled(info, name)),
         semaphore_value: Box::new(move |semaphore| {
             let mut value = 0;
             (read?(handle, semaphore, &mut value) == vk::Result::SUCCESS).then_some(value)
@@ -385,7 +391,8 @@ unsafe fn start_profiling(
     };
     if let Some(profiler) = Profiler::new(open, desc, facts).map(Arc::new) {
         if profiler.runs.is_some() {
-            let gpu = Gpu::new((&instance.entry, &own), gpu, functions, device.commands.clone());
+            let counting = counting.map(|features| counting::Functions::new((&own, gpu), (&functions, info), &features));
+            let gpu = Gpu::new((&instance.entry, &own), gpu, functions, device.commands.clone(), counting);
             device.replayer.get_or_init(|| Replayer::new(gpu, info));
         }
         *device.profiler.write() = Some(profiler.clone());

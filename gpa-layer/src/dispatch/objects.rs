@@ -37,6 +37,41 @@ pub(super) unsafe fn destroy<A: Copy>(device: &Device, next: &Next<A, ()>, objec
     next.forward();
 }
 
+/// The program's allocation callbacks, for a call that the layer puts off.
+struct Callbacks(Option<vk::AllocationCallbacks<'static>>);
+
+// SAFETY: Vulkan may call them on any thread that is inside one of its commands.
+unsafe impl Send for Callbacks {}
+// SAFETY: they are only read.
+unsafe impl Sync for Callbacks {}
+
+impl Callbacks {
+    fn get(&self) -> Allocator<'static> {
+        self.0.as_ref().map_or(std::ptr::null(), std::ptr::from_ref)
+    }
+}
+
+/// It is put off while stored command buffers or recipes use the object, which all go before the device does.
+pub(super) unsafe fn destroy_later<H: Handle + Copy + Send + Sync + 'static>(
+    device: &Device,
+    (handle, object, allocator): (vk::Device, H, Allocator<'_>),
+    destroy: unsafe extern "system" fn(vk::Device, H, Allocator<'_>),
+    forward: impl FnOnce(),
+) {
+    let removed = device.objects.remove(object);
+    let destruction = match &removed {
+        Some(Details::PipelineLayout(layout)) => Some(&layout.destruction),
+        Some(Details::SetLayout(layout)) => Some(&layout.destruction),
+        Some(Details::RenderPass(info)) => Some(&info.destruction),
+        _ => None,
+    };
+    let callbacks =
+        Callbacks(allocator.cast::<vk::AllocationCallbacks<'static>>().as_ref().copied());
+    destruction.map_or_else(forward, |later| {
+        later.request(move || destroy(handle, object, callbacks.get()))
+    });
+}
+
 hooks! {
     static HOOKS: Objects;
 
@@ -71,8 +106,9 @@ hooks! {
         }
     });
 
-    PFN_vkDestroyRenderPass(handle: vk::Device, object: vk::RenderPass, allocator: Allocator<'_>)
-        = |device, next| destroy(device, next, object);
+    PFN_vkDestroyRenderPass(handle: vk::Device, object: vk::RenderPass, allocator: Allocator<'_>) = |device, next| {
+        destroy_later(device, (handle, object, allocator), device.functions.destroy_render_pass, || next.forward());
+    };
     PFN_vkDestroyQueryPool(handle: vk::Device, object: vk::QueryPool, allocator: Allocator<'_>)
         = |device, next| destroy(device, next, object);
     PFN_vkDestroySemaphore(handle: vk::Device, object: vk::Semaphore, allocator: Allocator<'_>)

@@ -11,7 +11,7 @@ use crate::{
     chain::array,
     state::{
         Details, Objects,
-        shaders::{PipelineInfo, Shaders},
+        shaders::{Kept, PipelineInfo, Shaders},
     },
 };
 
@@ -23,7 +23,7 @@ hooks! {
     PFN_vkCreateShaderModule(
         handle: vk::Device, info: *const vk::ShaderModuleCreateInfo<'_>, allocator: Allocator<'_>, out: *mut vk::ShaderModule,
     ) -> vk::Result = |device, next| {
-        create(device, next.forward(), out, || Details::Shaders(Shaders::of_module(&*info, reflects(device))))
+        create(device, next.forward(), out, || Details::Shaders(Shaders::of_module(&*info, kept(device))))
     };
     PFN_vkDestroyShaderModule(handle: vk::Device, object: vk::ShaderModule, allocator: Allocator<'_>)
         = |device, next| destroy(device, next, object);
@@ -57,7 +57,7 @@ hooks! {
         out: *mut vk::ShaderEXT,
     ) -> vk::Result = |device, next| {
         let result = next.forward();
-        add_created(&device.objects, result, array(infos, count), out, |info| Shaders::of_object(info, reflects(device)));
+        add_created(&device.objects, result, array(infos, count), out, |info| Shaders::of_object(info, &device.objects, kept(device)));
         result
     };
     PFN_vkDestroyPipeline(handle: vk::Device, object: vk::Pipeline, allocator: Allocator<'_>)
@@ -76,14 +76,17 @@ hooks! {
     ) = |device, next| {
         next.forward();
         if next.exists() {
-            device.objects.identify(&*out, Shaders::of_module(&*info, reflects(device)));
+            device.objects.identify(&*out, Shaders::of_module(&*info, kept(device)));
         }
     };
 }
 
-/// Only replay must know what shaders write.
-fn reflects(device: &Device) -> bool {
-    device.replayer.get().is_some()
+fn kept(device: &Device) -> Kept {
+    match device.replayer.get() {
+        Some(replayer) if replayer.instruments() => Kept::Code,
+        Some(_) => Kept::Reflection,
+        None => Kept::Hash,
+    }
 }
 
 /// Notes the objects that a call made of `infos`. Those that failed are null.
@@ -124,7 +127,7 @@ pub(super) unsafe fn create_pipelines<I: PipelineInfo>(
         create(infos, out)
     };
     add_created(objects, result, infos, out, |info| {
-        objects.pipeline_shaders(info, reflects(device))
+        objects.pipeline_shaders(info, kept(device))
     });
     result
 }

@@ -3,6 +3,7 @@
 use std::{ops::Range, sync::Arc};
 
 use ash::vk;
+use dashmap::DashMap;
 use gpa_core::SampleKind;
 
 use super::action::MAX_ARGUMENTS;
@@ -10,6 +11,9 @@ use crate::{call::CommandName, state::Name};
 
 /// A position that no list has.
 pub(super) const ABSENT: u32 = u32::MAX;
+
+/// Keys and values. A row leaves out those that are empty.
+pub(crate) type Attributes = Vec<(&'static str, String)>;
 
 /// One call of a command.
 pub(super) struct Call {
@@ -66,8 +70,8 @@ impl Commands {
 }
 
 impl Call {
-    /// Its row's attributes, some of which may be empty.
-    pub(super) fn attributes(&self, commands: &Commands) -> Vec<(&'static str, String)> {
+    /// Its row's, with those that `pipelines` has for its pipeline's hash.
+    pub(super) fn attributes(&self, commands: &Commands, pipelines: &DashMap<u64, Attributes>) -> Attributes {
         let argument = |(name, value): (&&str, u64)| match *name {
             "size" if value == vk::WHOLE_SIZE => "size=VK_WHOLE_SIZE".to_owned(),
             "vertexOffset" => format!("{name}={}", value as i64),
@@ -76,12 +80,14 @@ impl Call {
         let arguments = self.names.iter().zip(self.arguments).map(argument);
         let objects = self.objects.iter().filter_map(|&name| commands.name(name));
         let (hash, name) = commands.pipelines.get(self.pipeline as usize).unwrap_or(&(None, None));
-        vec![
+        let mut all = vec![
             ("command", self.command.text().to_owned()),
             ("arguments", arguments.collect::<Vec<_>>().join(" ")),
             ("pipeline", hash.map(|hash| format!("{hash:016x}")).unwrap_or_default()),
             ("pipeline_name", name.as_ref().and_then(Name::text).unwrap_or_default().to_owned()),
             ("objects", objects.collect::<Vec<_>>().join(" -> ")),
-        ]
+        ];
+        hash.and_then(|hash| pipelines.get(&hash)).inspect(|further| all.extend_from_slice(further));
+        all
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gpa_core::backend::InjectedSubmission;
+use gpa_core::{Shader, backend::InjectedSubmission};
 use gpa_vulkan::Vulkan;
 
 use super::commands::Commands;
@@ -29,6 +29,7 @@ pub(super) struct Submitted {
     /// Whether replay held the program up before it.
     pub(super) has_stalled: bool,
     pub(super) warning: Option<String>,
+    pub(super) shaders: Vec<Shader>,
     pub(super) labels_after: OpenLabels,
 }
 

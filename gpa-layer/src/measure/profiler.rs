@@ -9,6 +9,7 @@ use std::{
 };
 
 use ash::vk;
+use dashmap::DashMap;
 use gpa_core::{
     Column, PassGroup, Results,
     backend::{InjectedSession, unmeasurable},
@@ -20,6 +21,7 @@ use gpa_vulkan::{
 use parking_lot::Mutex;
 
 use super::{
+    Attributes,
     Queries, Recorded, Replayed, Run, Runs, Sampler,
     frame::{Entry, Frame, LabelStack, Submitted},
     launcher::{self, fault, frame, has_failed, log, refuse},
@@ -88,6 +90,8 @@ pub(crate) struct Profiler {
     pub(crate) device: DeviceFacts,
     pub(super) session: InjectedSession<Vulkan>,
     pub(super) context: Context,
+    /// By its hash, what the rows say of each pipeline whose shaders were counted.
+    pub(crate) pipelines: DashMap<u64, Attributes>,
     /// As in [`Request`].
     pub(super) left_out: Option<String>,
 }
@@ -122,7 +126,7 @@ impl Profiler {
 
         let groups = session.passes();
         let first_of = |pass| first_of(&groups, pass);
-        let ordered = runs::ordered(context.backend(), &plan.passes, &groups);
+        let ordered = runs::ordered(context.backend(), &plan.passes, &groups, job.regions_only);
         let runs = replays.then(|| Runs::new(&ordered, job.repeats));
         // The passes of a replay are one step, and are saved as pass 0.
         let mut passes: Vec<_> =
@@ -148,6 +152,7 @@ impl Profiler {
             device,
             session,
             context,
+            pipelines: DashMap::new(),
             left_out,
         })
     }
@@ -317,6 +322,7 @@ impl Profiler {
                 submitted.runs = runs.complete(replayed, real.as_ref());
                 submitted.has_stalled = replayed.has_stalled;
                 submitted.warning = replayed.warning.clone();
+                submitted.shaders = replayed.shaders.clone();
             }
             None => submitted.runs.extend(real.clone()),
         }

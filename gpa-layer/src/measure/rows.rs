@@ -7,10 +7,11 @@
 use std::ops::Range;
 
 use ash::vk;
+use dashmap::DashMap;
 use gpa_core::{DeviceInfo, Results, ResultsError, RowDesc, SampleKind, backend::RowTree};
 
 use super::{
-    commands::{Call, Commands, Item},
+    commands::{Attributes, Call, Commands, Item},
     frame::{Entry, Frame, LabelStack},
 };
 use crate::protocol::CONTINUED;
@@ -279,7 +280,7 @@ pub(super) enum QueueRows {
 pub(super) fn tree(
     frame: &Frame,
     number: u32,
-    device: &DeviceInfo,
+    (device, pipelines): (&DeviceInfo, &DashMap<u64, Attributes>),
     queue_rows: QueueRows,
 ) -> Result<RowTree, ResultsError> {
     let mut builder = Builder::default();
@@ -303,7 +304,7 @@ pub(super) fn tree(
                 (SampleKind::RenderPass, name.unwrap_or("render pass"), Vec::new())
             }
             Content::Call(commands, call) => {
-                (call.kind, call.command.text(), call.attributes(commands))
+                (call.kind, call.command.text(), call.attributes(commands, pipelines))
             }
         };
         attributes

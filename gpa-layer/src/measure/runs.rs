@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use ash::vk;
-use gpa_core::{PassGroup, PassSummary, backend::unmeasurable};
-use gpa_counters::standard::ISOLATED_TIME;
+use gpa_core::{PassGroup, PassSummary, Shader, backend::unmeasurable};
+use gpa_counters::{shader_work, standard::ISOLATED_TIME};
 use gpa_vulkan::Vulkan;
 
 use super::{Recorded, frame::Queries};
@@ -15,6 +15,10 @@ pub(crate) struct Run {
     pub(super) repeat: u32,
     /// Whether each draw must run alone.
     pub(crate) isolates: bool,
+    /// Whether that gives each draw an instance of its render pass.
+    pub(crate) splits_render_passes: bool,
+    /// Whether it runs instrumented shaders.
+    pub(crate) counts_shaders: bool,
     /// Whether a device-wide sampler counts it, which is worth running again after a disturbance.
     pub(crate) is_sampled: bool,
     pub(crate) group: Option<PassGroup>,
@@ -26,13 +30,18 @@ pub(super) fn ordered(
     vulkan: &Vulkan,
     passes: &[PassSummary],
     groups: &[Option<PassGroup>],
+    regions_only: bool,
 ) -> Vec<Run> {
     let run = |(pass, (summary, &group)): (usize, (&PassSummary, _))| {
         let is_sampled = summary.enabled.first().is_some_and(|raw| vulkan.samples(raw));
+        let counts_shaders = summary.enabled.first().is_some_and(|raw| shader_work::position(raw).is_some());
+        let isolates = is_sampled || counts_shaders || summary.enabled == [ISOLATED_TIME];
         Run {
             pass,
             repeat: 0,
-            isolates: is_sampled || summary.enabled == [ISOLATED_TIME],
+            isolates,
+            splits_render_passes: counts_shaders || (isolates && !regions_only),
+            counts_shaders,
             is_sampled,
             group,
         }
@@ -45,7 +54,8 @@ pub(super) fn ordered(
 pub(crate) struct Runs {
     /// Repeat by repeat.
     pub(crate) all: Vec<Run>,
-    /// The position of the one that the real run can measure, which a group's or a sampler's cannot be.
+    /// The position of the one that the real run can measure, which is not one of a group, a sampler or
+    /// instrumented shaders.
     pub(crate) real: Option<usize>,
 }
 
@@ -54,7 +64,7 @@ impl Runs {
         let all =
             (0..repeats).flat_map(|repeat| passes.iter().map(move |&run| Run { repeat, ..run }));
         let alone =
-            passes.iter().enumerate().filter(|(_, run)| run.group.is_none() && !run.is_sampled);
+            passes.iter().enumerate().filter(|(_, run)| run.group.is_none() && !run.is_sampled && !run.counts_shaders);
         Self {
             all: all.collect(),
             real: alone.min_by_key(|(_, run)| run.isolates).map(|(at, _)| at),
@@ -92,6 +102,8 @@ pub(crate) struct Replayed {
     pub(crate) recorded: Option<Vec<Arc<Recorded>>>,
     /// Copies that take the place of the batch's command buffers in the real run.
     pub(crate) substitute: Option<Vec<(vk::CommandBuffer, Arc<Recorded>)>>,
+    /// Those whose work was counted.
+    pub(crate) shaders: Vec<Shader>,
     /// Whether the program was held up.
     pub(crate) has_stalled: bool,
     /// Why runs are missing.
@@ -102,7 +114,7 @@ pub(crate) struct Replayed {
 impl Replayed {
     /// Leaves only the real run, for a reason that ends a sentence about the batch.
     pub(crate) fn fail(&mut self, reason: &str) {
-        (self.runs, self.recorded) = Default::default();
+        (self.runs, self.recorded, self.shaders) = Default::default();
         self.failure = Some(format!(
             "its submission could not be replayed, because {reason}; --relaunch measures it"
         ));

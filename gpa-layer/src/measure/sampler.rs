@@ -288,6 +288,7 @@ impl Sampler {
     }
 
     pub(crate) fn end_render_pass_row(&mut self) -> Result<(), Error> {
+        self.end_unlisted()?;
         self.commands.items.push(Item::EndRenderPass);
         self.list.end_sample()
     }

@@ -3,11 +3,12 @@
 use std::{sync::Arc, time::Instant};
 
 use ash::vk;
-use gpa_core::sampling::Attempt;
-use gpa_vulkan::CommandBuffer;
+use gpa_core::{Shader, sampling::Attempt};
+use gpa_vulkan::{CommandBuffer, ShaderCounts};
 
 use super::{
     Gpu, Reason, State,
+    counting::Counting,
     effects::Effects,
     gpu::failed,
     isolation::Pieces,
@@ -27,6 +28,8 @@ struct Measured {
     queries: Queries,
     /// Its values, if a sampler counted them.
     attempt: Option<Arc<Attempt>>,
+    /// If their work was counted.
+    shaders: Vec<Shader>,
 }
 
 pub(super) struct Replay<'a> {
@@ -51,7 +54,7 @@ impl<'a> Replay<'a> {
     /// Makes the `wanted` runs, and leaves the device as it was. No other thread uses its queues.
     pub(super) unsafe fn run(
         &mut self,
-        State { blocks, progress, fences, .. }: &mut State,
+        State { blocks, instrumented, progress, fences, .. }: &mut State,
         patience: &Patience,
         waits: &[(vk::Semaphore, u64)],
         wanted: &[usize],
@@ -68,7 +71,7 @@ impl<'a> Replay<'a> {
         effects.queries.create_stand_ins(objects, scratch)?;
         self.changes.queries = effects.queries;
         let restore = scratch.record(|handle| snapshot.restore(gpu, handle))?;
-        if !profiler.job.regions_only && wanted.iter().any(|&run| runs.all[run].isolates) {
+        if wanted.iter().any(|&run| runs.all[run].splits_render_passes) {
             self.changes.pieces = Some(Pieces::new(self.steps, objects, scratch)?);
         }
 
@@ -108,15 +111,26 @@ impl<'a> Replay<'a> {
                 replayed.warning = split.prepare(scratch)?;
                 self.changes.split = Some(split);
             }
+            if let Some(functions) = gpu.counting.as_ref().filter(|_| wanted.iter().any(|&run| runs.all[run].counts_shaders)) {
+                let counting = Counting::new((functions, instrumented), (profiler, self.steps, &self.changes), scratch)?;
+                if self.changes.counting.insert(counting).needs_tables() {
+                    replay(self, scratch, Purpose::ReadBindingTables)?;
+                    self.changes.counting.as_ref().inspect(|counting| counting.prepare_tables());
+                }
+            }
             replayed.runs.resize(runs.all.len(), None);
             for (done, &position) in wanted.iter().enumerate() {
                 progress.report(done, wanted.len());
-                let Some(Measured { recorded, queries, .. }) =
+                let Some(Measured { recorded, queries, shaders, .. }) =
                     replay(self, scratch, Purpose::Measure(runs.all[position]))?
                 else {
                     continue;
                 };
                 replayed.runs[position] = Some(queries);
+                // Each repeat counts the same.
+                if replayed.shaders.is_empty() {
+                    replayed.shaders = shaders;
+                }
                 // Without a pass for the real run, any replay has the rows.
                 if runs.real.is_none_or(|real| real == position) {
                     replayed.recorded = Some(recorded);
@@ -125,6 +139,8 @@ impl<'a> Replay<'a> {
             Ok(())
         };
         let measured = measure();
+        // The GPU may still be using them.
+        scratch.is_pending.then(|| std::mem::forget(std::mem::take(instrumented)));
         // What threads wrote is due to them even after a failure.
         if let Some(mapped) = mapped.as_mut().filter(|_| !scratch.is_pending)
             && let Some(warning) = mapped.finish(scratch, |scratch| {
@@ -143,7 +159,8 @@ impl<'a> Replay<'a> {
         (purpose, earlier): (Purpose<'_>, Option<&Attempt>),
         restore: vk::CommandBuffer,
     ) -> Result<Option<Measured>, Reason> {
-        let (handles, recorded) = self.rerecord(scratch.pool, purpose)?;
+        let counts = matches!(purpose, Purpose::Measure(run) if run.counts_shaders).then(Arc::default);
+        let (handles, recorded) = self.rerecord(scratch.pool, purpose, counts.as_ref())?;
         let mut measured = None;
         if recorded.is_empty() {
             scratch.run(&[&handles[..], &[restore]].concat())?;
@@ -156,9 +173,10 @@ impl<'a> Replay<'a> {
                 .submit(scratch.queue, vk::Fence::null())
                 .map_err(|error| error.to_string())?;
             scratch.run(&[restore])?;
-            attempt.is_none().then(|| self.profiler.expect_duration(Some(start.elapsed())));
+            (attempt.is_none() && counts.is_none()).then(|| self.profiler.expect_duration(Some(start.elapsed())));
+            let shaders = self.changes.counting.as_ref().zip(counts).map(|(counting, counts)| counting.read(&counts));
             self.profiler.collect(&queries);
-            measured = Some(Measured { recorded, queries, attempt });
+            measured = Some(Measured { recorded, queries, attempt, shaders: shaders.unwrap_or_default() });
         }
         scratch.free(&handles);
         Ok(measured)
@@ -169,19 +187,21 @@ impl<'a> Replay<'a> {
         &self,
         pool: vk::CommandPool,
         purpose: Purpose<'_>,
+        counts: Option<&Arc<ShaderCounts>>,
     ) -> Result<(Vec<vk::CommandBuffer>, Vec<Arc<Recorded>>), Reason> {
         let (profiler, mut all) = (self.profiler, (Vec::new(), Vec::new()));
         let mut recorder =
-            Recorder::new(self.gpu, &profiler.device.objects, self.steps, &self.changes, purpose);
+            Recorder::new(self.gpu, &profiler.device.objects, self.steps, &self.changes, (purpose, counts.map(|counts| &**counts)));
         for positions in &self.steps.primaries {
             let (handle, recorded) = scratch::record(self.gpu, pool, |handle| {
                 let target = CommandBuffer::new(handle, self.queue.1);
+                let target = counts.cloned().into_iter().fold(target, CommandBuffer::shader_counts);
                 let sampler = match purpose {
                     Purpose::Measure(run) => {
                         Some(profiler.sampler(target, Some(run), positions.start)?)
                     }
                     Purpose::Substitute => Some(profiler.sampler(target, None, positions.start)?),
-                    Purpose::ReadArguments(_) | Purpose::Compare => None,
+                    Purpose::ReadArguments(_) | Purpose::ReadBindingTables | Purpose::Compare => None,
                 };
                 recorder.primary(handle, positions.clone(), sampler)
             })?;
@@ -198,7 +218,7 @@ impl<'a> Replay<'a> {
 
     pub(super) unsafe fn substitute(&self) -> Result<Substitute, Reason> {
         let pool = scratch::new_pool(self.gpu, self.queue.1)?;
-        let made = self.rerecord(pool, Purpose::Substitute).and_then(|(handles, recorded)| {
+        let made = self.rerecord(pool, Purpose::Substitute, None).and_then(|(handles, recorded)| {
             let fence = self
                 .gpu
                 .device

@@ -4,7 +4,7 @@ use std::{ffi::CStr, mem::transmute, sync::Arc};
 
 use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 
-use super::Reason;
+use super::{Reason, counting};
 use crate::call::{Call, CommandFunctions, Function};
 
 pub(crate) struct Gpu {
@@ -15,6 +15,8 @@ pub(crate) struct Gpu {
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
     pub(super) limits: vk::PhysicalDeviceLimits,
     pub(super) families: Vec<vk::QueueFamilyProperties>,
+    /// If shaders are instrumented.
+    pub(super) counting: Option<counting::Functions>,
     instance: ash::Instance,
     handle: vk::PhysicalDevice,
     surface_capabilities: Option<vk::PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR>,
@@ -32,6 +34,7 @@ impl Gpu {
         handle: vk::PhysicalDevice,
         device: ash::Device,
         commands: Arc<CommandFunctions>,
+        counting: Option<counting::Functions>,
     ) -> Self {
         let of_device = |name: &CStr| instance.get_device_proc_addr(device.handle(), name.as_ptr());
         let create_render_pass2 =
@@ -52,6 +55,7 @@ impl Gpu {
             handle,
             device,
             commands,
+            counting,
         }
     }
 

@@ -99,8 +99,11 @@ impl Blocks {
         if own.saturating_add(size) > ALWAYS_ALLOWED.max(free / 4 * 3) {
             return None;
         }
-        let info =
-            vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(type_index);
+        let mut info = vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(type_index);
+        let mut addressed = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        if gpu.counting.is_some() {
+            info = info.push_next(&mut addressed);
+        }
         let memory = gpu.device.allocate_memory(&info, None).ok()?;
         Some(Block { memory, type_index, size, used: 0, mapping: 0 })
     }

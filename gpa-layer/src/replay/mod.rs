@@ -9,6 +9,7 @@
 mod barriers;
 mod batch;
 mod bindings;
+pub(crate) mod counting;
 mod effects;
 mod gpu;
 mod images;
@@ -49,6 +50,7 @@ type Reason = String;
 #[derive(Default)]
 struct State {
     blocks: Blocks,
+    instrumented: counting::Cache,
     /// Those that the GPU may still be running.
     substitutes: Vec<Substitute>,
     /// Those of waits that timed out.
@@ -85,6 +87,11 @@ impl Replayer {
         });
     }
 
+    /// Whether it counts the work of shaders.
+    pub(crate) fn instruments(&self) -> bool {
+        self.gpu.counting.is_some()
+    }
+
     pub(crate) fn between_replays(&self) -> RwLockReadGuard<'_, ()> {
         self.turn.read()
     }
@@ -94,6 +101,7 @@ impl Replayer {
         let state = &mut *self.state.lock();
         state.substitutes.drain(..).for_each(|one| one.free(&self.gpu));
         state.blocks.free(&self.gpu);
+        state.instrumented.free(&self.gpu);
         state.fences.drain(..).for_each(|fence| self.gpu.device.destroy_fence(fence, None));
     }
 
@@ -116,6 +124,7 @@ impl Replayer {
             if let Some(mut state) = self.state.try_lock() {
                 Substitute::free_finished(&mut state.substitutes, &self.gpu);
                 state.blocks.free(&self.gpu);
+                state.instrumented.free(&self.gpu);
                 state.progress.count_submission();
             }
             return run(call.batches, call.fence);

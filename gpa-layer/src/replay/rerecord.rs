@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use ash::vk;
-use gpa_vulkan::{Baseline, Error};
+use gpa_vulkan::{Baseline, Error, ShaderCounts};
 
 use super::{
     Gpu,
     barriers::{self, OneTimeBarriers},
+    counting::{Counting, CountingRecorder},
     isolation::{Broken, Piece, Pieces, Rendering},
     queries::QueryUses,
     snapshot::is_shared,
@@ -28,6 +29,8 @@ pub(super) enum Purpose<'a> {
     Measure(Run),
     /// A replay that finds what indirect draws draw.
     ReadArguments(&'a Split),
+    /// A replay that reads the tables of rays whose shaders are counted.
+    ReadBindingTables,
     /// A replay whose writes are compared with those of the others.
     Compare,
     /// The real run.
@@ -42,6 +45,8 @@ pub(super) struct Changes {
     /// If draws are isolated.
     pub(super) pieces: Option<Pieces>,
     pub(super) split: Option<Split>,
+    /// If shaders are counted.
+    pub(super) counting: Option<Counting>,
 }
 
 /// Whether a command only shows the host how far the GPU has come. A marker that the host cannot
@@ -69,20 +74,24 @@ pub(super) struct Recorder<'a> {
     render_pass: Option<bool>,
     /// That render pass, if each of its commands gets an instance.
     broken: Option<Broken<'a>>,
+    counting: Option<CountingRecorder<'a>>,
     /// The position up to which the arguments of indirect draws have been copied.
     copied: usize,
 }
 
 impl<'a> Recorder<'a> {
+    /// A run that counts shaders has `counts`.
     pub(super) fn new(
         gpu: &'a Gpu,
         objects: &'a Objects,
         steps: &'a Steps<'a>,
         changes: &'a Changes,
-        purpose: Purpose<'a>,
+        (purpose, counts): (Purpose<'a>, Option<&'a ShaderCounts>),
     ) -> Self {
+        let counting = changes.counting.as_ref().filter(|_| counts.is_some() || matches!(purpose, Purpose::ReadBindingTables));
+        let counting = counting.map(|counting| CountingRecorder::new(gpu, steps, counting, counts));
         let (handle, sampler, render_pass, broken, copied) = Default::default();
-        Self { gpu, objects, handle, steps, changes, purpose, sampler, render_pass, broken, copied }
+        Self { gpu, objects, handle, steps, changes, purpose, sampler, render_pass, broken, counting, copied }
     }
 
     /// Records the next primary, whose steps have these positions.
@@ -95,6 +104,7 @@ impl<'a> Recorder<'a> {
         (self.handle, self.sampler) = (handle, sampler);
         if positions.start == 0 && self.is_replay() {
             self.changes.queries.resets().for_each(|reset| self.gpu.record(handle, reset));
+            self.counting.as_ref().inspect(|counting| counting.begin(handle));
         }
         for position in positions {
             match self.steps.all[position] {
@@ -103,7 +113,12 @@ impl<'a> Recorder<'a> {
                 Step::EndCommandBuffer => self.sample(Sampler::end_commands)?,
             }
         }
+        self.copy_counters();
         Ok(self.sampler.take().map(Sampler::end))
+    }
+
+    unsafe fn copy_counters(&mut self) {
+        self.counting.iter_mut().for_each(|counting| counting.copy_counters(self.handle));
     }
 
     fn is_replay(&self) -> bool {
@@ -175,28 +190,28 @@ impl<'a> Recorder<'a> {
         match split.and_then(|split| split.draws(position)) {
             Some(draws) => draws.all.iter().zip(0..).try_for_each(|(&draw, index)| {
                 let action = Action::of_single_draw(index, draw);
-                self.add_work(command, &action, || draws.record(gpu, handle, index))
+                self.add_work(command, &action, &|_| draws.record(gpu, handle, index))
             }),
             None if self.is_replay()
                 && matches!(command.call, Call::CopyQueryPoolResults { .. }) =>
             {
-                self.add_work(command, action, || {
-                    changes.queries.copy(position, &command.call, record)
-                })
+                self.add_work(command, action, &|call| changes.queries.copy(position, &call, record))
             }
-            None => self.add_work(command, action, || gpu.commands.record(handle, command)),
+            None => self.add_work(command, action, &record),
         }
     }
 
-    /// One sample, with what `record` records.
+    /// One sample, with what `record` records for the call.
     unsafe fn add_work(
         &mut self,
         command: &Command,
         action: &Action,
-        record: impl FnOnce(),
+        record: &dyn Fn(Call),
     ) -> Result<(), Error> {
         let objects = self.objects;
         self.sample(|sampler| sampler.begin_action(objects, command.name, action))?;
+        let counted = self.counting.as_mut().map(|counting| counting.next_command(self.handle));
+        let record = || counted.map_or_else(|| record(command.call), |counted| counted(command.call, record));
         match &self.broken {
             Some(broken) => broken.instance(Piece::Middle, record),
             None => record(),
@@ -237,6 +252,7 @@ impl<'a> Recorder<'a> {
                 self.add_inline(command)?;
                 // The next part is a render pass of its own.
                 (is_suspended && self.pieces().is_some()).then(|| gpu.barrier(handle, &[], &[]));
+                self.render_pass.is_none().then(|| self.copy_counters());
             }
         }
         if let Purpose::ReadArguments(split) = self.purpose
@@ -253,10 +269,8 @@ impl<'a> Recorder<'a> {
     }
 
     fn pieces(&self) -> Option<&'a Pieces> {
-        self.changes
-            .pieces
-            .as_ref()
-            .filter(|_| matches!(self.purpose, Purpose::Measure(Run { isolates: true, .. })))
+        let Purpose::Measure(run) = self.purpose else { return None };
+        self.changes.pieces.as_ref().filter(|_| run.splits_render_passes)
     }
 
     unsafe fn begin_render_pass(

@@ -70,6 +70,23 @@ pub(super) unsafe fn record<T>(
     Ok((handle, recorded))
 }
 
+/// As [`Scratch::buffer`], in these `blocks`. Its handle joins `all`, even if it gets no memory.
+pub(super) unsafe fn buffer(
+    (gpu, objects): (&Gpu, &Objects),
+    (blocks, all): (&mut Blocks, &mut Vec<vk::Buffer>),
+    size: u64,
+    location: Location,
+    usage: vk::BufferUsageFlags,
+) -> Result<Buffer, Reason> {
+    let (device, size) = (&gpu.device, size.next_multiple_of(4));
+    let usage = usage | vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
+    let handle = device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None);
+    let handle = *all.push_mut(handle.map_err(failed("vkCreateBuffer"))?);
+    let place = blocks.allocate((gpu, objects), device.get_buffer_memory_requirements(handle), location)?;
+    device.bind_buffer_memory(handle, place.memory, place.offset).map_err(failed("vkBindBufferMemory"))?;
+    Ok(Buffer { handle, address: place.address, words: (size / 4) as usize })
+}
+
 impl<'a> Scratch<'a> {
     pub(super) unsafe fn new(
         gpu: &'a Gpu,
@@ -104,20 +121,7 @@ impl<'a> Scratch<'a> {
         location: Location,
         usage: vk::BufferUsageFlags,
     ) -> Result<Buffer, Reason> {
-        let (device, size) = (&self.gpu.device, size.next_multiple_of(4));
-        let usage = usage | vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
-        let handle =
-            device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None);
-        let handle = *self.buffers.push_mut(handle.map_err(failed("vkCreateBuffer"))?);
-        let place = self.blocks.allocate(
-            (self.gpu, self.objects),
-            device.get_buffer_memory_requirements(handle),
-            location,
-        )?;
-        device
-            .bind_buffer_memory(handle, place.memory, place.offset)
-            .map_err(failed("vkBindBufferMemory"))?;
-        Ok(Buffer { handle, address: place.address, words: (size / 4) as usize })
+        buffer((self.gpu, self.objects), (self.blocks, &mut self.buffers), size, location, usage)
     }
 
     pub(super) unsafe fn image(

@@ -65,8 +65,8 @@ pub(crate) struct StorageBinding {
     pub(crate) first_offset: Option<u32>,
 }
 
-/// A layout may be destroyed while command buffers that used it can still run. Their copies need it,
-/// so it is really destroyed when the last of those is gone.
+/// A program may destroy a layout or a render pass while command buffers or pipelines that it made
+/// with it live on. The layer's copies of those need it, so it goes when the last of them does.
 #[derive(Default)]
 pub(crate) struct Destruction(OnceLock<Box<dyn Fn() + Send + Sync>>);
 
@@ -89,8 +89,7 @@ pub(crate) struct PipelineLayout {
 
 #[derive(Default)]
 pub(crate) struct SetLayout {
-    /// Only one for push descriptors is needed later.
-    pub(crate) destruction: Option<Destruction>,
+    pub(crate) destruction: Destruction,
     /// Sorted by number.
     pub(crate) bindings: Vec<StorageBinding>,
     /// How many dynamic offsets it takes.
@@ -101,10 +100,7 @@ impl SetLayout {
     pub(crate) unsafe fn new(info: &vk::DescriptorSetLayoutCreateInfo<'_>) -> Self {
         let mut all = array(info.p_bindings, info.binding_count).to_vec();
         all.sort_by_key(|binding| binding.binding);
-        let is_pushed =
-            info.flags.contains(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
-        let (mut layout, mut slot) =
-            (Self { destruction: is_pushed.then(Destruction::default), ..Self::default() }, 0);
+        let (mut layout, mut slot) = (Self::default(), 0);
         for binding in all {
             let (kind, count) = (binding.descriptor_type, binding.descriptor_count);
             if is_storage(kind) || kind == Type::MUTABLE_EXT {
@@ -207,6 +203,13 @@ impl Objects {
     pub(crate) fn set_layout(&self, handle: vk::DescriptorSetLayout) -> Option<Arc<SetLayout>> {
         self.get(handle, |details| match details {
             Details::SetLayout(layout) => Some(layout.clone()),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn pipeline_layout(&self, handle: vk::PipelineLayout) -> Option<Arc<PipelineLayout>> {
+        self.get(handle, |details| match details {
+            Details::PipelineLayout(layout) => Some(layout.clone()),
             _ => None,
         })
     }

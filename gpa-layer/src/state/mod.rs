@@ -4,6 +4,7 @@ pub(crate) mod descriptors;
 pub(crate) mod image;
 mod name;
 mod objects;
+pub(crate) mod recipe;
 pub(crate) mod render_pass;
 pub(crate) mod resources;
 pub(crate) mod shaders;

@@ -5,11 +5,11 @@ use std::{ffi::c_void, ops::Range, sync::Arc};
 use ash::vk::{self, ImageLayout, RenderingFlags};
 use gpa_vulkan::{Contents, RenderPass, Subpass};
 
-use super::{Details, Name, Objects, objects::key};
+use super::{Details, Name, Objects, descriptors::Destruction, objects::key};
 use crate::{
     call::Pointer,
     chain::{array, find},
-    copy::DeepCopy,
+    copy::CreateInfo,
 };
 
 /// The layouts that an attachment has before and after a render pass.
@@ -19,15 +19,6 @@ pub(crate) struct AttachmentLayouts {
     pub(crate) stencil: [ImageLayout; 2],
 }
 
-/// A copy of either kind of create info.
-pub(crate) struct CreateInfo {
-    pub(crate) first: Pointer,
-    _copy: DeepCopy,
-}
-
-// SAFETY: the copy is only read.
-unsafe impl Sync for CreateInfo {}
-
 /// A `VkRenderPass`.
 #[derive(Default)]
 pub(crate) struct RenderPassInfo {
@@ -36,8 +27,23 @@ pub(crate) struct RenderPassInfo {
     /// The samples per pixel, if all subpasses agree on them.
     samples: Option<u32>,
     layouts: Vec<AttachmentLayouts>,
-    /// Absent if it could not be copied.
+    /// For each subpass, whether it uses a colour attachment, and whether one for depth or stencil.
+    pub(super) targets: Vec<(bool, bool)>,
+    /// Of either kind. It is absent if it could not be copied.
     pub(crate) create_info: Option<CreateInfo>,
+    pub(crate) destruction: Destruction,
+}
+
+/// The [`targets`](RenderPassInfo::targets) of either kind of create info.
+macro_rules! subpass_targets {
+    ($info:ident) => {
+        Vec::from_iter(array($info.p_subpasses, $info.subpass_count).iter().map(|subpass| {
+            let colours = array(subpass.p_color_attachments, subpass.color_attachment_count);
+            let [colour, depth] = [colours, array(subpass.p_depth_stencil_attachment, 1)]
+                .map(|all| all.iter().any(|one| one.attachment != vk::ATTACHMENT_UNUSED));
+            (colour, depth)
+        }))
+    };
 }
 
 /// For each subpass of either kind of create info, the most samples of what it draws to.
@@ -70,7 +76,7 @@ impl RenderPassInfo {
         });
         let (masks, samples) =
             (masks.unwrap_or_default().to_vec(), subpass_samples!(info, |_| false));
-        Self::of_parts(Pointer::to(info), masks, samples, layouts.collect())
+        Self::of_parts(Pointer::to(info), masks, samples, layouts.collect(), subpass_targets!(info))
     }
 
     pub(crate) unsafe fn new2(info: &vk::RenderPassCreateInfo2<'_>) -> Self {
@@ -88,6 +94,7 @@ impl RenderPassInfo {
             masks.collect(),
             subpass_samples!(info, has_own),
             layouts.collect(),
+            subpass_targets!(info),
         )
     }
 
@@ -96,13 +103,12 @@ impl RenderPassInfo {
         mut view_masks: Vec<u32>,
         samples: impl ExactSizeIterator<Item = Option<u32>>,
         layouts: Vec<AttachmentLayouts>,
+        targets: Vec<(bool, bool)>,
     ) -> Self {
         view_masks.resize(samples.len(), 0);
         let samples = samples.reduce(|first, next| first.filter(|_| first == next)).flatten();
-        let mut copy = DeepCopy::default();
-        let first = Pointer(copy.chain(info.0));
-        let create_info = (!copy.borrows()).then_some(CreateInfo { first, _copy: copy });
-        Self { view_masks, samples, layouts, create_info }
+        let (create_info, destruction) = (CreateInfo::new(info, &|_| {}), Destruction::default());
+        Self { view_masks, samples, layouts, targets, create_info, destruction }
     }
 }
 

@@ -5,40 +5,62 @@ use std::{
     sync::Arc,
 };
 
-use ash::vk::{self, PipelineCreateFlags as Flags};
+use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Part, PipelineCreateFlags as Flags};
 use gpa_spirv::Reflection;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::{Details, Objects};
+use super::{Details, Objects, recipe::Recipe};
 use crate::chain::{array, find};
 
 type Stage<'a> = vk::PipelineShaderStageCreateInfo<'a>;
+
+/// How much the layer keeps of shaders.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kept {
+    Hash,
+    /// For replay.
+    Reflection,
+    /// To instrument them.
+    Code,
+}
+
+/// A module's SPIR-V.
+pub(crate) struct Code {
+    pub(crate) hash: u64,
+    pub(crate) words: Vec<u32>,
+}
 
 /// The code of a shader module, shader object or pipeline. The default stands for code that is not known.
 #[derive(Clone, Default)]
 pub(crate) struct Shaders {
     pub(crate) hash: Option<u64>,
-    /// It is looked for only under replay.
     pub(crate) reflection: Option<Arc<Reflection>>,
+    /// Of a module.
+    pub(super) code: Option<Arc<Code>>,
+    /// Of a pipeline or a shader object.
+    pub(crate) recipe: Option<Arc<Recipe>>,
 }
 
 impl Shaders {
-    pub(crate) unsafe fn of_module(info: &vk::ShaderModuleCreateInfo<'_>, reflects: bool) -> Self {
-        Self::of_code(info.p_code.cast(), info.code_size, reflects)
+    pub(crate) unsafe fn of_module(info: &vk::ShaderModuleCreateInfo<'_>, kept: Kept) -> Self {
+        Self::of_code(info.p_code.cast(), info.code_size, kept)
     }
 
-    pub(crate) unsafe fn of_object(info: &vk::ShaderCreateInfoEXT<'_>, reflects: bool) -> Self {
-        let reflects = reflects && info.code_type == vk::ShaderCodeTypeEXT::SPIRV;
-        let code = Self::of_code(info.p_code, info.code_size, reflects);
-        code.at_stage(info.stage, info.p_name, info.p_specialization_info)
+    pub(crate) unsafe fn of_object(info: &vk::ShaderCreateInfoEXT<'_>, objects: &Objects, kept: Kept) -> Self {
+        let kept = if info.code_type == vk::ShaderCodeTypeEXT::SPIRV { kept } else { Kept::Hash };
+        let mut own = Self::of_code(info.p_code, info.code_size, kept);
+        own.recipe = own.code.take().and_then(|code| Recipe::of_object(info, code, objects)).map(Arc::new);
+        own.at_stage(info.stage, info.p_name, info.p_specialization_info)
     }
 
-    unsafe fn of_code(code: *const c_void, bytes: usize, reflects: bool) -> Self {
+    unsafe fn of_code(code: *const c_void, bytes: usize, kept: Kept) -> Self {
         // Drivers put up with code that is not aligned, and so programs give it.
         let bytes: &[u8] = array(code.cast(), bytes as u32);
         let words = || Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes));
-        let reflection = reflects.then(|| gpa_spirv::reflect(&words()).ok()).flatten();
-        Self { hash: Some(xxh3_64(bytes)), reflection: reflection.map(Arc::new) }
+        let (hash, words) = (xxh3_64(bytes), (kept > Kept::Hash).then(words));
+        let reflection = words.as_ref().and_then(|words| gpa_spirv::reflect(words).ok()).map(Arc::new);
+        let code = words.filter(|_| kept == Kept::Code).map(|words| Arc::new(Code { hash, words }));
+        Self { hash: Some(hash), reflection, code, recipe: None }
     }
 
     unsafe fn at_stage(
@@ -67,7 +89,7 @@ impl Shaders {
             written_bindings.sort_unstable();
             written_bindings.dedup();
         }
-        Self { hash, reflection: sum.map(Arc::new) }
+        Self { hash, reflection: sum.map(Arc::new), ..Self::default() }
     }
 }
 
@@ -75,6 +97,7 @@ impl Shaders {
 pub(crate) trait PipelineInfo: Copy {
     unsafe fn stages(&self) -> &[Stage<'_>];
     unsafe fn libraries(&self) -> Option<&vk::PipelineLibraryCreateInfoKHR<'_>>;
+    fn layout(&self) -> vk::PipelineLayout;
     unsafe fn has_flag(&self, flag: Flags) -> bool;
     /// The same pipeline, derived from no other in its batch. Deriving is only a hint.
     fn underived(self) -> Self;
@@ -91,6 +114,10 @@ macro_rules! pipeline_info {
             unsafe fn libraries(&self) -> Option<&vk::PipelineLibraryCreateInfoKHR<'_>> {
                 let $info = self;
                 $libraries
+            }
+
+            fn layout(&self) -> vk::PipelineLayout {
+                self.layout
             }
 
             unsafe fn has_flag(&self, flag: Flags) -> bool {
@@ -156,23 +183,23 @@ impl Objects {
     pub(crate) unsafe fn pipeline_shaders(
         &self,
         info: &impl PipelineInfo,
-        reflects: bool,
+        kept: Kept,
     ) -> Shaders {
-        let stages = info.stages().iter().map(|stage| {
-            let code = self.code(stage, reflects).unwrap_or_default();
+        let stages = Vec::from_iter(info.stages().iter().map(|stage| {
+            let code = self.code(stage, kept).unwrap_or_default();
             code.at_stage(stage.stage, stage.p_name, stage.p_specialization_info)
-        });
+        }));
         let libraries = info.libraries().map(|all| array(all.p_libraries, all.library_count));
-        Shaders::together(
-            stages.chain(libraries.unwrap_or_default().iter().map(|&one| self.shaders(one))),
-        )
+        let libraries = Vec::from_iter(libraries.unwrap_or_default().iter().map(|&one| self.shaders(one)));
+        let recipe = (kept == Kept::Code).then(|| Recipe::of_pipeline(info, &stages, &libraries, self));
+        Shaders { recipe: recipe.flatten().map(Arc::new), ..Shaders::together(stages.into_iter().chain(libraries)) }
     }
 
-    unsafe fn code(&self, stage: &Stage<'_>, reflects: bool) -> Option<Shaders> {
+    unsafe fn code(&self, stage: &Stage<'_>, kept: Kept) -> Option<Shaders> {
         match module_identifier(stage) {
             Some(identifier) => self.module_identifiers.get(identifier).map(|code| code.clone()),
             None if stage.module == vk::ShaderModule::null() => {
-                find(stage.p_next).map(|info| Shaders::of_module(info, reflects))
+                find(stage.p_next).map(|info| Shaders::of_module(info, kept))
             }
             None => Some(self.shaders(stage.module)),
         }
@@ -188,30 +215,39 @@ unsafe fn stage_hash(
     let mut hash = Xxh3::new();
     hash.update(&(code ^ u64::from(stage.as_raw())).to_le_bytes());
     hash.update(if entry.is_null() { &[] } else { CStr::from_ptr(entry).to_bytes() });
-    if let Some(constants) = constants.as_ref() {
-        // Only the mapped bytes: padding between them differs from run to run.
-        for entry in array(constants.p_map_entries, constants.map_entry_count) {
-            hash.update(&entry.constant_id.to_le_bytes());
-            hash.update(array(
-                constants.p_data.cast::<u8>().add(entry.offset as usize),
-                entry.size as u32,
-            ));
-        }
+    // Only the mapped bytes: padding between them differs from run to run.
+    for (id, bytes) in specialization(constants) {
+        hash.update(&id.to_le_bytes());
+        hash.update(bytes);
     }
     hash.digest()
+}
+
+/// The id and the bytes of each constant.
+pub(super) unsafe fn specialization<'a>(info: *const vk::SpecializationInfo<'a>) -> impl Iterator<Item = (u32, &'a [u8])> {
+    info.as_ref().into_iter().flat_map(|info| {
+        array(info.p_map_entries, info.map_entry_count).iter().map(|entry| {
+            (entry.constant_id, array(info.p_data.cast::<u8>().add(entry.offset as usize), entry.size as u32))
+        })
+    })
+}
+
+/// The parts of a pipeline's state that a create info describes itself.
+pub(super) unsafe fn own_parts(info: &vk::GraphicsPipelineCreateInfo<'_>) -> Part {
+    let is_library = has_flag(info.flags, info.p_next, Flags::LIBRARY_KHR);
+    let libraries = find::<vk::PipelineLibraryCreateInfoKHR<'_>>(info.p_next);
+    match find::<vk::GraphicsPipelineLibraryCreateInfoEXT<'_>>(info.p_next) {
+        Some(own) => own.flags,
+        None if !is_library && libraries.is_none_or(|linked| linked.library_count == 0) => !Part::empty(),
+        None => Part::empty(),
+    }
 }
 
 /// A pipeline without shader state of its own may leave its stages pointing anywhere.
 unsafe fn graphics_stages<'a>(
     info: &vk::GraphicsPipelineCreateInfo<'a>,
 ) -> &'a [vk::PipelineShaderStageCreateInfo<'a>] {
-    use vk::GraphicsPipelineLibraryFlagsEXT as Part;
-    let is_library = has_flag(info.flags, info.p_next, Flags::LIBRARY_KHR);
-    let libraries = find::<vk::PipelineLibraryCreateInfoKHR<'_>>(info.p_next);
-    let has_shaders = match find::<vk::GraphicsPipelineLibraryCreateInfoEXT<'_>>(info.p_next) {
-        Some(own) => own.flags.intersects(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER),
-        None => !is_library && libraries.is_none_or(|linked| linked.library_count == 0),
-    };
+    let has_shaders = own_parts(info).intersects(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER);
     if has_shaders { array(info.p_stages, info.stage_count) } else { &[] }
 }
 
@@ -223,7 +259,6 @@ mod tests {
 
     #[test]
     fn stages_are_read_only_where_the_pipeline_has_shader_state_of_its_own() {
-        use vk::GraphicsPipelineLibraryFlagsEXT as Part;
         let stages = [vk::PipelineShaderStageCreateInfo::default()];
         let whole = vk::GraphicsPipelineCreateInfo::default().stages(&stages);
         let library = whole.flags(vk::PipelineCreateFlags::LIBRARY_KHR);

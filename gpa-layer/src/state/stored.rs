@@ -5,7 +5,7 @@ use std::{ffi::c_void, sync::Arc};
 use ash::vk;
 
 use super::{
-    Details, Objects,
+    Objects,
     descriptors::{PipelineLayout, Template},
 };
 use crate::{
@@ -86,11 +86,7 @@ impl Stored {
         if self.layouts.iter().rev().take(RECENT).any(|(kept, _)| *kept == handle) {
             return true;
         }
-        let layout = objects.get(handle, |details| match details {
-            Details::PipelineLayout(layout) => Some((handle, layout.clone())),
-            _ => None,
-        });
-        layout.map(|layout| self.layouts.push(layout)).is_some()
+        objects.pipeline_layout(handle).map(|layout| self.layouts.push((handle, layout))).is_some()
     }
 }
 

@@ -5,6 +5,7 @@ mod encoding;
 mod error;
 mod read;
 mod schema;
+mod shaders;
 mod values;
 mod word;
 mod write;
@@ -75,7 +76,7 @@ impl Capture {
 
     /// Writes the capture as JSON.
     pub fn write(&self, out: impl Write) -> io::Result<()> {
-        buffered(out, |out| json::write(&document(self), out))
+        buffered(out, |out| json::write(&document(self, &self.results.shaders), out))
     }
 }
 

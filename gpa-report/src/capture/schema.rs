@@ -9,7 +9,7 @@ use gpa_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::word::Word;
+use super::{shaders::ShaderRecord, word::Word};
 
 pub(super) const FORMAT: &str = "gpa-capture";
 pub(super) const VERSION: u64 = 1;
@@ -36,6 +36,8 @@ pub(super) struct Document<Samples, Values> {
     pub(super) samples: Samples,
     pub(super) columns: Vec<ColumnRecord<Values>>,
     pub(super) streams: Vec<StreamRecord<Values>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) shaders: Vec<ShaderRecord>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gpa_core::{Column, CounterInfo, Results, Series, Spread};
+use gpa_core::{Column, CounterInfo, Results, Series, Shader, Spread};
 use serde::{Serialize, Serializer};
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::json::{Array, Number, Object, object};
 
-pub(crate) fn document(capture: &Capture) -> impl Serialize {
+pub(crate) fn document<'a>(capture: &'a Capture, shaders: &[Shader]) -> impl Serialize + use<'a> {
     let results = &capture.results;
     let columns = results.counters().iter().zip(results.columns()).enumerate();
     Document {
@@ -31,6 +31,7 @@ pub(crate) fn document(capture: &Capture) -> impl Serialize {
             .map(|(at, (info, values))| column(info, values, results.spread(at)))
             .collect(),
         streams: capture.streams.iter().map(stream).collect(),
+        shaders: shaders.iter().map(Into::into).collect(),
     }
 }
 

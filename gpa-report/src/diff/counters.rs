@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use gpa_core::{Accuracy, Column, CounterInfo, Results, Spread};
+use gpa_counters::shader_work;
 
 use super::{DiffOptions, options::Figures};
 use crate::{OptionError, select::select, text::device_line};
@@ -81,7 +82,13 @@ impl<'a> Choice<'a> {
         let in_old = before.is_some_and(|(_, measured)| has_numbers(measured.values));
         // Empty frames have totals of 0, but no row to tell what the device can count.
         let in_new = || after.is_some_and(|(_, measured)| has_numbers(measured.values));
-        let by_default = accuracy == Accuracy::Exact && (in_old || old.is_empty() && in_new());
+        let is_comparable = match accuracy {
+            _ if wanted.group != shader_work::GROUP => accuracy == Accuracy::Exact,
+            Accuracy::Exact => in_new(),
+            Accuracy::DriverDependent => in_new() && same_driver(old, new),
+            _ => false,
+        };
+        let by_default = is_comparable && (in_old || old.is_empty() && in_new());
         let limit = limit.filter(|_| asked_for || by_default);
         let problem = match (before, after) {
             (None, _) => format!("{name} is not in the old capture"),

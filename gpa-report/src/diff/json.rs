@@ -49,6 +49,7 @@ impl Diff<'_> {
             added: changes(|matched| matches!(matched, RowMatch::Added(_) | RowMatch::Replaced { .. })),
             removed: changes(|matched| matches!(matched, RowMatch::Removed(_) | RowMatch::Replaced { .. })),
             changed: changes(|matched| matches!(matched, RowMatch::Kept { .. })),
+            shader_growth: &self.growth,
         };
         buffered(out, |out| json::write(&report, out))
     }
@@ -58,6 +59,7 @@ impl Diff<'_> {
         object! {
             old: old.and_then(|row| self.old.row(row)).map(sample),
             new: new.and_then(|row| self.new.row(row)).map(sample),
+            shader_changed: change.has_new_shader,
             fails: change.fails(),
             values: self.values(&change.deltas),
         }

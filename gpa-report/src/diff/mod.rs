@@ -8,6 +8,7 @@ mod json;
 mod look_alikes;
 mod options;
 mod pairing;
+mod shaders;
 mod signature;
 mod text;
 
@@ -23,6 +24,7 @@ use self::{
     frames::{pair_frames, unpaired},
     look_alikes::LookAlikes,
     pairing::{RowMatch, Side, pair_rows},
+    shaders::Growth,
     signature::signatures,
 };
 use crate::{
@@ -30,6 +32,7 @@ use crate::{
     text::{counted, sample_path},
     tree::{Frame, Tree},
     view::warnings,
+    work::Work,
 };
 
 /// What the gate concluded.
@@ -55,6 +58,8 @@ pub struct Diff<'a> {
     /// The rows that differ, in execution order.
     changes: Vec<Change>,
     tally: Tally,
+    /// Where in their shaders the changes did more work, the most first.
+    growth: Vec<Growth>,
     /// Per compared counter, where a gated value is first missing, and in how many places it is.
     gaps: Vec<Option<(String, usize)>>,
     problems: Vec<String>,
@@ -73,6 +78,8 @@ struct FrameTotals {
 
 struct Change {
     matched: RowMatch,
+    /// Whether it replaces the same command with another pipeline.
+    has_new_shader: bool,
     deltas: Vec<Delta>,
 }
 
@@ -92,6 +99,8 @@ struct Tally {
     moved: usize,
     /// Of the added, and of the removed.
     replaced: usize,
+    /// Of the replaced.
+    shader_changed: usize,
     /// Values, of samples and of totals.
     failures: usize,
 }
@@ -113,6 +122,7 @@ pub fn diff<'a>(
         frames: Vec::new(),
         changes: Vec::new(),
         tally: Tally::default(),
+        growth: Vec::new(),
         problems,
         notes,
         is_gating: options.is_gating(),
@@ -131,6 +141,7 @@ pub fn diff<'a>(
         }
         diff.compare_totals(old_frame, new_frame, diff.tally.removed - removed);
     }
+    diff.growth = shaders::growth(&diff);
     diff.conclude(&old_tree.frames, &new_tree.frames);
     Ok(diff)
 }
@@ -153,6 +164,12 @@ impl<'a> Diff<'a> {
     /// The number of samples that only the old capture has.
     pub fn removed(&self) -> usize {
         self.tally.removed
+    }
+
+    /// The number of commands that run other shaders with the same arguments. Each also counts as
+    /// [`added`](Self::added) and as [`removed`](Self::removed).
+    pub fn shader_changed(&self) -> usize {
+        self.tally.shader_changed
     }
 
     /// The number of samples that both have, with values that differ by more than the noise.
@@ -178,7 +195,11 @@ impl<'a> Diff<'a> {
                 deltas.push(delta);
             }
         }
+        let has_new_shader = !is_kept && self.work_of(matched).is_some_and(|[old, new]| {
+            old.arguments == new.arguments && old.pipeline.zip(new.pipeline).is_some_and(|(a, b)| a != b)
+        });
         let tally = &mut self.tally;
+        tally.shader_changed += usize::from(has_new_shader);
         tally.removed += usize::from(!is_kept && old.is_some());
         tally.added += usize::from(!is_kept && new.is_some());
         tally.replaced += usize::from(matches!(matched, RowMatch::Replaced { .. }));
@@ -187,7 +208,7 @@ impl<'a> Diff<'a> {
             tally.unchanged += 1;
         } else {
             tally.changed += usize::from(is_kept);
-            self.changes.push(Change { matched, deltas });
+            self.changes.push(Change { matched, has_new_shader, deltas });
         }
     }
 
@@ -284,6 +305,12 @@ impl<'a> Diff<'a> {
                 counted(pair.removed, "sample"),
             ));
         }
+    }
+
+    /// That of the old and the new row, if there are both.
+    fn work_of(&self, matched: RowMatch) -> Option<[Work<'a>; 2]> {
+        let (old, new) = matched.rows();
+        Some([self.old.row(old?)?, self.new.row(new?)?].map(Work::of))
     }
 
     /// The row in the new capture, or in the old if it was removed.

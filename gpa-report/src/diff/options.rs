@@ -42,7 +42,7 @@ impl DiffOptions {
     }
 
     /// Fails a rise of more than `percent` in the counters given to [`counters`](Self::counters),
-    /// or else in the exact ones.
+    /// or else in the exact ones and, on the same driver, in those of the group `ShaderWork`.
     pub fn fail_above(mut self, percent: f64) -> Self {
         self.percents.general = Some(percent);
         self

@@ -34,6 +34,9 @@ impl Diff<'_> {
         buffered(out, |out| {
             table.write(&mut *out)?;
             writeln!(out)?;
+            for growth in &self.growth {
+                writeln!(out, "{}", escape_controls(&growth.to_string()))?;
+            }
             for note in &self.notes {
                 writeln!(out, "note: {}", escape_controls(note))?;
             }
@@ -61,20 +64,25 @@ impl Diff<'_> {
                 }
                 writeln!(out, "| {} |", line.join(" | "))?;
             }
-            if !self.notes.is_empty() {
+            let notes: Vec<_> = self.growth.iter().map(ToString::to_string).chain(self.notes.iter().cloned()).collect();
+            if !notes.is_empty() {
                 writeln!(out)?;
             }
-            self.notes.iter().try_for_each(|note| writeln!(out, "- {}", escape_markdown(note)))
+            notes.iter().try_for_each(|note| writeln!(out, "- {}", escape_markdown(note)))
         })
     }
 
     fn summary(&self) -> String {
         let tally = &self.tally;
+        let [added, removed] = [tally.added, tally.removed].map(|count| count - tally.shader_changed);
         let [added, removed, changed, unchanged, moved] =
-            [tally.added, tally.removed, tally.changed, tally.unchanged, tally.moved]
+            [added, removed, tally.changed, tally.unchanged, tally.moved]
                 .map(|count| grouped(count as u64));
         let mut text =
             format!("{added} added, {removed} removed, {changed} changed, {unchanged} unchanged");
+        if tally.shader_changed > 0 {
+            text += &format!("; shader changed in {}", grouped(tally.shader_changed as u64));
+        }
         if tally.moved > 0 {
             text += &format!("; {moved} moved");
         }
@@ -141,6 +149,7 @@ impl Diff<'_> {
             RowMatch::Kept { .. } => "changed",
             RowMatch::Removed(_) => "removed",
             RowMatch::Added(_) => "added",
+            RowMatch::Replaced { .. } if change.has_new_shader => "shader changed",
             RowMatch::Replaced { old, .. } => {
                 self.push_lines(subject("removed", RowMatch::Removed(old)), [].iter(), lines);
                 "added"

@@ -153,6 +153,13 @@ impl<'a> Merger<'a> {
         let all = || self.devices.iter().flat_map(|device| &device.measured).map(|part| part.2);
         merged.warnings.extend(distinct(all().flat_map(|results| &results.warnings)));
         merged.incomplete.extend(distinct(all().flat_map(|results| &results.incomplete)));
+        merged.shaders.clear();
+        for DevicePasses { measured, .. } in &self.devices {
+            // Each repeat has counted the same work.
+            let first = measured.iter().find(|part| !part.2.shaders.is_empty()).map(|part| (part.0, part.1));
+            let counted = measured.iter().filter(|part| Some((part.0, part.1)) == first);
+            merged.add_shaders(counted.flat_map(|part| &part.2.shaders));
+        }
         self.add_columns(&frames, &repeats, &mut merged)?;
         Ok(Merged { results: merged, passes_differ })
     }

@@ -1,6 +1,7 @@
 //! What "costliest" means when the user does not say.
 
 use gpa_core::{DeviceKind, Results};
+use gpa_counters::shader_work::ALU_OPS;
 
 use super::isolation::{Isolation, is_isolated_time};
 use crate::{numbers::finite, text::is_nanoseconds, tree::Tree};
@@ -19,12 +20,13 @@ pub(super) fn cost_counter(results: &Results, tree: &Tree, candidates: &[usize])
         Isolation::new(results, tree)?.can_rank().then_some(at)
     };
     let time = || isolated().or_else(|| named("GPUTime")).or_else(|| named("ExecutionDuration"));
-    // The busiest shader stage is the best stand-in for time. `CInvocations` is the clipper.
+    // Arithmetic is the best stand-in for time, and then the busiest stage. `CInvocations` is the clipper.
     let count = || {
         let weight = |at: usize| {
             let name = &counters[at].name;
             let amount: f64 = tree.roots().filter_map(|row| finite(&columns[at], row)).sum();
-            (amount > 0.0 && name.ends_with("SInvocations"), amount as u64)
+            let closeness = [name == ALU_OPS, name.ends_with("SInvocations")];
+            (closeness.map(|is_so| is_so && amount > 0.0), amount as u64)
         };
         let counts =
             measured().filter(|&at| counters[at].additive && !is_nanoseconds(&counters[at]));

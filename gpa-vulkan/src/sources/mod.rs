@@ -17,6 +17,7 @@ pub(crate) mod performance;
 mod recorder;
 pub(crate) mod sampler;
 mod separator;
+pub(crate) mod shader_work;
 pub(crate) mod statistics;
 mod submission;
 mod timestamps;
@@ -39,6 +40,7 @@ pub(crate) fn all() -> Vec<Box<dyn Source>> {
         Box::new(timestamps::Timestamps),
         Box::new(isolation::Isolation),
         Box::new(statistics::Statistics),
+        Box::new(shader_work::ShaderWork),
         Box::<performance::PerformanceQueries>::default(),
         Box::<sampler::Sampled>::default(),
         #[cfg(test)]

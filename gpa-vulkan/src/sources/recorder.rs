@@ -3,6 +3,7 @@
 use std::{
     any::Any,
     ops::{Deref, DerefMut},
+    sync::Arc,
 };
 
 use ash::vk;
@@ -13,7 +14,7 @@ use gpa_core::{
 
 use super::{statistics::StatisticsRecorder, timestamps::TimestampRecorder};
 use crate::{
-    Baseline, Geometry,
+    Baseline, Geometry, ShaderCounts,
     gpu::Gpu,
     queries::{QueryBlocks, QueryRange, QueryReader},
 };
@@ -101,11 +102,13 @@ pub(crate) struct CommandState {
     pub(crate) geometry: Geometry,
     /// The types of the program's own active queries. Vulkan allows one active query of each type.
     pub(crate) active_queries: Vec<vk::QueryType>,
+    /// If a layer instruments its shaders.
+    pub(crate) shader_counts: Option<Arc<ShaderCounts>>,
 }
 
 impl CommandState {
     pub(crate) fn new(handle: vk::CommandBuffer) -> Self {
-        Self { handle, geometry: Geometry::default(), active_queries: Vec::new() }
+        Self { handle, geometry: Geometry::default(), active_queries: Vec::new(), shader_counts: None }
     }
 
     /// Whether the program has a query of this type active.

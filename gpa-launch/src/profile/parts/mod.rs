@@ -113,7 +113,7 @@ impl Queue {
 }
 
 struct Joiner {
-    /// What the first part says of its device and passes.
+    /// What the first part says of its device and passes, and the shaders of all.
     header: Results,
     counters: Vec<CounterInfo>,
     queues: BTreeMap<(u32, u32), Queue>,
@@ -134,6 +134,7 @@ impl Joiner {
     fn add(&mut self, part: &Results) -> Result<(), ResultsError> {
         self.warnings.extend(part.warnings.iter().cloned());
         self.incomplete.extend(part.incomplete.iter().cloned());
+        self.header.add_shaders(&part.shaders);
         self.parts_with_rows += usize::from(!part.is_empty());
         let columns: Vec<_> =
             self.counters.iter().map(|counter| part.column(&counter.name)).collect();

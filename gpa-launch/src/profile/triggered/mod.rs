@@ -204,7 +204,7 @@ impl Run<'_> {
         stop: &Stop,
     ) -> Result<Results, Error> {
         let devices = table::devices(devices);
-        let mut results = table::merge(&devices, self.launcher.options)?.results;
+        let mut results = table::merge(&devices, self.launcher)?.results;
         let diagnosis = self.diagnosis(&devices, stop);
         results.process = list(diagnosis.measured.iter());
         results.warnings.extend(diagnosis.problems().into_iter().chain(diagnosis.choices()));

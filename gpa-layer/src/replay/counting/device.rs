@@ -1,0 +1,109 @@
+//! What instrumented shaders need of the device.
+
+use std::{ffi::{CStr, c_void}, ptr};
+
+use ash::{ext, khr, vk};
+use gpa_spirv::{Options, Stage};
+
+use crate::{
+    chain::{find_mut, is_enabled},
+    state::recipe::stages_in,
+};
+
+type Addresses<'a> = vk::PhysicalDeviceBufferDeviceAddressFeatures<'a>;
+type Executables<'a> = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'a>;
+
+/// The features that a new device gets besides the program's.
+pub(crate) struct Features {
+    addresses: Addresses<'static>,
+    executables: Executables<'static>,
+}
+
+impl Features {
+    /// Those for a device that the program describes in `info`, or why it cannot have them.
+    pub(crate) unsafe fn new(instance: &ash::Instance, gpu: vk::PhysicalDevice, info: &vk::DeviceCreateInfo<'_>) -> Result<Self, &'static str> {
+        gpa_vulkan::instrumentation(instance, gpu)?;
+        if is_enabled(info, ext::buffer_device_address::NAME) {
+            return Err("the program enables VK_EXT_buffer_device_address, which excludes the addresses that counting needs");
+        }
+        let all = instance.enumerate_device_extension_properties(gpu).unwrap_or_default();
+        let has_statistics = all.iter().any(|one| one.extension_name_as_c_str() == Ok(khr::pipeline_executable_properties::NAME));
+        // Each extension requires its feature.
+        let executables = Executables::default().pipeline_executable_info(has_statistics);
+        Ok(Self { addresses: Addresses::default().buffer_device_address(true), executables })
+    }
+
+    pub(crate) fn extensions(&self) -> impl Iterator<Item = &'static CStr> {
+        let has_statistics = self.executables.pipeline_executable_info != 0;
+        [khr::buffer_device_address::NAME].into_iter().chain(has_statistics.then_some(khr::pipeline_executable_properties::NAME))
+    }
+
+    /// Turns them on in `core` and in a writable `chain`, which may then point at `self`.
+    pub(crate) unsafe fn enable(&mut self, core: &mut vk::PhysicalDeviceFeatures, chain: &mut *const c_void) {
+        (core.vertex_pipeline_stores_and_atomics, core.fragment_stores_and_atomics) = (vk::TRUE, vk::TRUE);
+        if let Some(own) = find_mut::<vk::PhysicalDeviceVulkan12Features<'_>>(*chain) {
+            own.buffer_device_address = vk::TRUE;
+        } else if let Some(own) = find_mut::<Addresses<'_>>(*chain) {
+            own.buffer_device_address = vk::TRUE;
+        } else {
+            self.addresses.p_next = chain.cast_mut();
+            *chain = ptr::from_mut(&mut self.addresses).cast();
+        }
+        if let Some(own) = find_mut::<Executables<'_>>(*chain) {
+            own.pipeline_executable_info |= self.executables.pipeline_executable_info;
+        } else if self.executables.pipeline_executable_info != 0 {
+            self.executables.p_next = chain.cast_mut();
+            *chain = ptr::from_mut(&mut self.executables).cast();
+        }
+    }
+}
+
+/// The functions and limits of a device that has the [`Features`].
+pub(crate) struct Functions {
+    pub(super) addresses: khr::buffer_device_address::Device,
+    /// These two are called only for objects that the program has made with them.
+    pub(super) objects: ext::shader_object::Device,
+    pub(super) rays: khr::ray_tracing_pipeline::Device,
+    pub(super) statistics: Option<khr::pipeline_executable_properties::Device>,
+    /// The size of a shader group's handle, and the alignment of a table of them.
+    pub(super) group_handles: (usize, u64),
+    subgroups: (vk::ShaderStageFlags, vk::SubgroupFeatureFlags),
+}
+
+impl Functions {
+    /// `info` is the program's own.
+    pub(crate) unsafe fn new(
+        (instance, gpu): (&ash::Instance, vk::PhysicalDevice),
+        (device, info): (&ash::Device, &vk::DeviceCreateInfo<'_>),
+        features: &Features,
+    ) -> Self {
+        let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
+        let mut rays = vk::PhysicalDeviceRayTracingPipelinePropertiesKHR::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups);
+        if is_enabled(info, khr::ray_tracing_pipeline::NAME) {
+            all = all.push_next(&mut rays);
+        }
+        instance.get_physical_device_properties2(gpu, &mut all);
+        let has_statistics = features.executables.pipeline_executable_info != 0;
+        Self {
+            addresses: khr::buffer_device_address::Device::new(instance, device),
+            objects: ext::shader_object::Device::new(instance, device),
+            rays: khr::ray_tracing_pipeline::Device::new(instance, device),
+            statistics: has_statistics.then(|| khr::pipeline_executable_properties::Device::new(instance, device)),
+            group_handles: (rays.shader_group_handle_size as usize, rays.shader_group_base_alignment.max(1).into()),
+            subgroups: (subgroups.supported_stages, subgroups.supported_operations),
+        }
+    }
+
+    /// What the added code may use in a stage.
+    pub(super) fn options(&self, stage: Stage) -> Options {
+        use vk::SubgroupFeatureFlags as Operations;
+        let (stages, operations) = self.subgroups;
+        let has = |wanted| stages_in(stages).any(|one| one == stage) && operations.contains(Operations::BASIC | wanted);
+        Options { subgroup_vote: has(Operations::VOTE), subgroup_arithmetic: has(Operations::ARITHMETIC | Operations::BALLOT), ..Options::default() }
+    }
+
+    pub(super) unsafe fn address(&self, buffer: vk::Buffer) -> u64 {
+        self.addresses.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer))
+    }
+}

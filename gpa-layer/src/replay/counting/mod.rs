@@ -1,0 +1,221 @@
+//! The replay that counts `ShaderWork`.
+//!
+//! Each command runs with instrumented shaders, which add to counters at a device address. So they
+//! need no descriptor and no push constant, and the program's layouts stay as they are. The counters
+//! are copied before the same shaders run again, and a command's work is the difference between two
+//! copies. No copy can stand in a render pass, so that is split as for isolation; where it cannot be,
+//! each draw has counters of its own.
+
+mod attributes;
+mod binding_tables;
+mod cache;
+mod device;
+mod plan;
+mod shaders;
+mod variant;
+
+use std::{collections::{HashMap, HashSet}, sync::Arc};
+
+use ash::vk;
+use binding_tables::{BindingTables, tables_of};
+pub(super) use cache::Cache;
+use cache::Replacement;
+pub(crate) use device::{Features, Functions};
+use gpa_core::{Missing, Shader, backend::unmeasurable};
+use gpa_vulkan::{CommandWork, ShaderCounts};
+use plan::{LastSet, Plan, Planned};
+use variant::Bound;
+
+use super::{
+    Gpu, Reason,
+    memory::Location,
+    rerecord::Changes,
+    scratch::{Buffer, Scratch},
+    steps::{Step, Steps},
+};
+use crate::{call::{Call, Command}, measure::Profiler};
+
+const NO_MEMORY: &str = "there is no memory for its counters";
+
+/// A command whose shaders are counted.
+struct Counted {
+    original: Arc<Bound>,
+    replacement: Arc<Replacement>,
+    last_set: LastSet,
+    /// Where the copy of its counters lies among the results.
+    offset: u64,
+    tables: Option<Box<BindingTables>>,
+}
+
+/// One batch's commands, as they are counted.
+pub(super) struct Counting {
+    /// One for each sample of a command. It has no entry if it runs no shaders.
+    commands: Vec<Result<Option<Counted>, Missing>>,
+    results: Option<Buffer>,
+}
+
+impl Counting {
+    /// `changes` has the batch's pieces, and its split draws.
+    pub(super) unsafe fn new(
+        (functions, cache): (&Functions, &mut Cache),
+        (profiler, steps, changes): (&Profiler, &Steps<'_>, &Changes),
+        scratch: &mut Scratch<'_>,
+    ) -> Result<Self, Reason> {
+        let (gpu, objects) = (scratch.gpu, &*profiler.device.objects);
+        let broken = |position| changes.pieces.as_ref()?.broken((gpu, Default::default()), steps, position, objects, &changes.queries);
+        let draws = |position| Some(changes.split.as_ref()?.draws(position)?.all.len());
+        let plan = Plan::new(steps, |position| broken(position).is_none(), |position| draws(position).unwrap_or(1));
+        let replacements = cache.replacements((gpu, functions), profiler, &plan.uses)?.into_iter();
+        let uses = plan.uses.into_iter().zip(replacements).map(|(one, replacement)| Ok((Arc::new(one.bound), replacement.map_err(unmeasurable)?)));
+        let (uses, mut size): (Vec<Result<_, Missing>>, _) = (uses.collect(), 0);
+        let command = |planned| {
+            let ((original, replacement), position, last_set) = match planned {
+                Planned::NoShaders => return Ok(None),
+                Planned::Uncounted(reason) => return Err(unmeasurable(reason)),
+                Planned::Counted { shaders, position, last_set } => (uses[shaders].clone()?, position, last_set),
+            };
+            let mut call = steps.commands(position).next().map(|(_, command)| command.call);
+            let tables = match (call.as_mut().and_then(tables_of), &*original, &replacement.variant.bound) {
+                (Some(tables), &Bound::Pipeline(_, own), &Bound::Pipeline(_, replaced)) => {
+                    Some(Box::new(BindingTables::new((functions, objects), scratch, tables, [own, replaced]).map_err(unmeasurable)?))
+                }
+                _ => None,
+            };
+            let offset = size;
+            size += replacement.counters.bytes();
+            Ok(Some(Counted { original, replacement, last_set, offset, tables }))
+        };
+        let mut commands: Vec<_> = plan.commands.into_iter().map(command).collect();
+        let results = (size > 0).then(|| scratch.buffer(size, Location::Host, Default::default()).ok()).flatten();
+        if results.is_none() {
+            commands.iter_mut().filter(|one| matches!(one, Ok(Some(_)))).for_each(|one| *one = Err(unmeasurable(NO_MEMORY)));
+        }
+        Ok(Self { commands, results })
+    }
+
+    fn counted(&self, index: usize) -> Option<&Counted> {
+        self.commands.get(index)?.as_ref().ok()?.as_ref()
+    }
+
+    fn all_counted(&self) -> impl Iterator<Item = &Counted> {
+        self.commands.iter().flatten().flatten()
+    }
+
+    /// Whether a replay must first read shader binding tables.
+    pub(super) fn needs_tables(&self) -> bool {
+        self.all_counted().any(|one| one.tables.is_some())
+    }
+
+    /// Follows that replay.
+    pub(super) unsafe fn prepare_tables(&self) {
+        self.all_counted().filter_map(|one| one.tables.as_ref()).for_each(|tables| tables.replace_handles());
+    }
+
+    /// Follows a replay that counted: it gives `counts` each command's work, and returns the shaders' sums.
+    pub(super) unsafe fn read(&self, counts: &ShaderCounts) -> Vec<Shader> {
+        // Its offset is aligned, as is every allocation's.
+        let results: &[u64] = self.results.map_or(&[], |buffer| buffer.words().align_to().1);
+        let (mut last, mut difference) = (HashMap::new(), Vec::new());
+        let mut work = |Counted { replacement, offset, .. }: &Counted| {
+            let counters = &replacement.counters;
+            let own = &results[*offset as usize / 8..][..counters.shaders.counters()];
+            let before = last.insert(counters.buffer, (counters.shaders.clone(), own)).map(|(_, before)| before);
+            let before = before.unwrap_or_default().iter().chain(std::iter::repeat(&0));
+            difference.clear();
+            difference.extend(own.iter().zip(before).map(|(own, before)| own.wrapping_sub(*before)));
+            counters.shaders.work(&difference)
+        };
+        let each = self.commands.iter().map(|command| Ok(command.as_ref().map_err(Missing::clone)?.as_ref().map_or(CommandWork::default(), &mut work)));
+        counts.set(each.collect());
+        let mut sums: Vec<_> = last.values().flat_map(|(shaders, totals)| shaders.for_capture(totals)).collect();
+        sums.sort_by_key(|shader| (shader.hash, shader.uses[0].pipeline));
+        sums
+    }
+}
+
+/// Records the counting into the command buffers of one replay.
+pub(super) struct CountingRecorder<'a> {
+    gpu: &'a Gpu,
+    steps: &'a Steps<'a>,
+    counting: &'a Counting,
+    /// `None` in the replay that reads tables.
+    counts: Option<&'a ShaderCounts>,
+    next: usize,
+    /// The commands whose counters have yet to be copied, by the buffer of those.
+    pending: HashMap<vk::Buffer, &'a Counted>,
+}
+
+impl<'a> CountingRecorder<'a> {
+    pub(super) fn new(gpu: &'a Gpu, steps: &'a Steps<'a>, counting: &'a Counting, counts: Option<&'a ShaderCounts>) -> Self {
+        Self { gpu, steps, counting, counts, next: 0, pending: HashMap::new() }
+    }
+
+    /// Precedes the first command.
+    pub(super) unsafe fn begin(&self, handle: vk::CommandBuffer) {
+        let buffers: HashSet<_> = self.counting.all_counted().map(|one| one.replacement.counters.buffer).collect();
+        buffers.into_iter().for_each(|buffer| self.gpu.device.cmd_fill_buffer(handle, buffer, 0, vk::WHOLE_SIZE, 0));
+        self.gpu.barrier(handle, &[], &[]);
+    }
+
+    /// Copies the counters of all commands so far. No render pass is open.
+    pub(super) unsafe fn copy_counters(&mut self, handle: vk::CommandBuffer) {
+        let Some(results) = self.counting.results.filter(|_| !self.pending.is_empty()) else { return };
+        self.gpu.barrier(handle, &[], &[]);
+        for (buffer, one) in self.pending.drain() {
+            let region = vk::BufferCopy::default().dst_offset(one.offset).size(one.replacement.counters.bytes());
+            self.gpu.device.cmd_copy_buffer(handle, buffer, results.handle, &[region]);
+        }
+        self.gpu.barrier(handle, &[], &[]);
+    }
+
+    /// Precedes each sample's command, and any instance of its own. It returns what records that
+    /// command, given what records a call.
+    pub(super) unsafe fn next_command(&mut self, handle: vk::CommandBuffer) -> impl Fn(Call, &dyn Fn(Call)) + use<'a> {
+        let (gpu, steps, counted) = (self.gpu, self.steps, self.counting.counted(self.next));
+        self.next += 1;
+        self.counts.map(ShaderCounts::add_command);
+        match (counted, self.counts) {
+            (Some(one), Some(_)) => {
+                let buffer = one.replacement.counters.buffer;
+                self.pending.contains_key(&buffer).then(|| self.copy_counters(handle));
+                self.pending.insert(buffer, one);
+            }
+            (Some(Counted { tables: Some(tables), .. }), None) => tables.copy(gpu, handle),
+            _ => {}
+        }
+        let counted = counted.filter(|_| self.counts.is_some());
+        move |call, record| match counted {
+            Some(one) => one.record((gpu, handle), steps, call, record),
+            None => record(call),
+        }
+    }
+}
+
+impl Counted {
+    /// It leaves the program's shaders and state as they were. State is set before shaders are
+    /// bound, which is allowed whether or not it is dynamic for them.
+    unsafe fn record(&self, (gpu, handle): (&Gpu, vk::CommandBuffer), steps: &Steps<'_>, call: Call, record: &dyn Fn(Call)) {
+        let (only_counts, LastSet { depth_write, stencil_masks, stack_size }) = (self.replacement.counters.shaders.only_count, self.last_set);
+        let mut disturbed = match only_counts {
+            true => [depth_write, stencil_masks[0], stencil_masks[1]],
+            false => [stack_size.filter(|_| self.tables.is_some()), None, None],
+        };
+        disturbed.sort_unstable();
+        let disturbed = disturbed.into_iter().flatten().filter_map(|position| match steps.all[position as usize] {
+            Step::Command(command) => Some(command),
+            _ => None,
+        });
+        for command in disturbed.clone().filter(|_| only_counts) {
+            let call = match command.call {
+                Call::SetStencilWriteMask { faceMask, .. } => Call::SetStencilWriteMask { faceMask, writeMask: 0 },
+                _ => Call::SetDepthWriteEnable { depthWriteEnable: vk::FALSE },
+            };
+            gpu.commands.record(handle, &Command { call, ..*command });
+        }
+        self.replacement.variant.bound.bind(gpu, handle);
+        record(self.tables.as_ref().map_or(call, |tables| tables.put_in(call)));
+        disturbed.for_each(|command| gpu.commands.record(handle, command));
+        self.original.bind(gpu, handle);
+        only_counts.then(|| record(call));
+    }
+}
