@@ -64,8 +64,9 @@ pub struct Instrumented {
 
 /// Instruments one entry point, and removes the others.
 ///
-/// The result needs `bufferDeviceAddress`, and stores and atomics in its stage. It uses no further
-/// descriptor or push constant, and its specialization constants can still be set.
+/// The result needs `bufferDeviceAddress`, and stores and atomics in its stage. A device with
+/// `vulkanMemoryModel` also needs `vulkanMemoryModelDeviceScope`, for modules of the older model.
+/// It uses no further descriptor or push constant, and its specialization constants can still be set.
 pub fn instrument(
     code: &[u32],
     entry: &EntryPoint,
