@@ -141,7 +141,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         args.show(&capture)?;
     }
     if args.output.is_some() && capture.results.shaders.iter().any(|shader| shader.code.is_some()) {
-        output::note("the capture holds the program's shaders, with any source in them; --no-shaders leaves them out");
+        output::note(
+            "the capture holds the program's shaders, with any source in them; --no-shaders leaves them out",
+        );
     }
     saved.and(derived)?;
     match failure {

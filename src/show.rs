@@ -81,7 +81,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     });
     let mut capture = capture_file::open(&args.capture, &args.derive)?;
     if let Some(hash) = &args.shader {
-        return show_shader(&args, &ShaderChoice::find(&capture.results, hash)?).map(|()| ExitCode::SUCCESS);
+        return show_shader(&args, &ShaderChoice::find(&capture.results, hash)?)
+            .map(|()| ExitCode::SUCCESS);
     }
     if let Some(nth) = args.stream {
         let count = capture.streams.len();

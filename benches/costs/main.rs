@@ -1,14 +1,19 @@
 //! What the library and `gpa run` cost, each figure beside its baseline in one run.
 //!
-//! Arguments choose among `library`, `vulkan`, `replay` and `sampler`. `GPA_TEST_DEVICE` picks another device
+//! Arguments choose among `library`, `vulkan`, `replay`, `sampler` and `counting`.
+//! `GPA_TEST_DEVICE` picks another device
 //! than Mesa's software one. Each `unsafe` call is one that the Vulkan tests make under the validation layer, which is off here.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::undocumented_unsafe_blocks)]
 
+mod counting;
 mod fetching;
 mod library;
 mod null;
 mod replay;
 mod sampler;
+#[path = "../../tests/nvidia/scene.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
+mod scene;
 mod subject;
 mod vulkan;
 
@@ -64,11 +69,12 @@ fn main() {
     if subject::play() {
         return;
     }
-    let parts: [(_, fn() -> Vec<Figure>); 4] = [
+    let parts: [(_, fn() -> Vec<Figure>); 5] = [
         ("library", library::measure),
         ("vulkan", vulkan::measure),
         ("replay", replay::measure),
         ("sampler", sampler::measure),
+        ("counting", counting::measure),
     ];
     let named: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let chosen = parts

@@ -51,14 +51,18 @@ fn growth() -> Figure {
     Figure::new("waiting_kib", &what, result(under(gpa(), WAITING, "frames")), beside)
 }
 
-/// Captures 2,000 draws onto 256 MiB of targets. `inspect` gets the process of `gpa run` afterwards.
-pub(crate) fn trigger(options: &str, inspect: impl FnOnce(u32)) -> (Duration, Results) {
+/// Captures a frame of a subject that draws for ever. `inspect` gets the process of `gpa run` afterwards.
+pub(crate) fn trigger(
+    subject: &str,
+    options: &str,
+    inspect: impl FnOnce(u32),
+) -> (Duration, Results) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("capture.json");
     let options = format!("{WAITING} {options} -o {}", file.display());
-    let mut run = under(gpa(), &options, "large targets");
+    let mut run = under(gpa(), &options, subject);
     let mut run = run.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    std::thread::sleep(Duration::from_secs(5));
+    std::thread::sleep(Duration::from_secs(3));
     // The first is the one that a user waits for, and the slowest.
     let time = timed(|| {
         let answer = Command::new(gpa()).args(["trigger", &run.id().to_string()]).output().unwrap();
@@ -68,16 +72,21 @@ pub(crate) fn trigger(options: &str, inspect: impl FnOnce(u32)) -> (Duration, Re
     kill_process(Pid::from_child(&run), Signal::INT).unwrap();
     run.wait().unwrap();
     let results = Capture::load(file).unwrap().results;
-    assert!(results.len() > 2000 && results.columns().iter().all(|column| !column.has_missing()));
+    assert!(!results.is_empty() && results.columns().iter().all(|column| !column.has_missing()));
     (time, results)
 }
 
-/// Ten runs of that frame.
+/// In milliseconds of the GPU's.
+pub(crate) fn frame_time(results: &Results) -> f64 {
+    let outermost = results.rows().filter(|row| row.parent().is_none());
+    outermost.map(|row| row.value("GPUTime").unwrap().as_f64().unwrap() / 1e6).sum()
+}
+
+/// Ten runs of a frame.
 fn trigger_to_table() -> Figure {
-    let (time, results) = trigger("--counters GPUTime,IAVertices --repeat 5", drop);
-    let render_passes = results.rows().filter(|row| row.parent().is_none());
-    let frame: u64 = render_passes.map(|row| row.value("GPUTime").unwrap().as_u64().unwrap()).sum();
-    let beside = format!("{:.1} ms of GPU time for ten timed frames", frame as f64 / 1e5);
+    let (time, results) =
+        trigger(subject::LARGE_TARGETS, "--counters GPUTime,IAVertices --repeat 5", drop);
+    let beside = format!("{:.1} ms of GPU time for ten timed frames", 10.0 * frame_time(&results));
     Figure::new("trigger_ms", "from a trigger to its table", time.as_secs_f64() * 1e3, beside)
 }
 

@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use crate::{Figure, replay::trigger};
+use crate::{Figure, replay::trigger, subject::LARGE_TARGETS};
 
 /// One pass each.
 const COUNTERS: &str = "smsp__inst_executed_shader_ps.sum,smsp__inst_executed_shader_vs.sum,\
@@ -16,8 +16,9 @@ pub(crate) fn measure() -> Vec<Figure> {
     }
     let [plain, sampled] = ["GPUTime,IAVertices", COUNTERS].map(|counters| {
         let mut most = 0.0;
-        let (time, results) =
-            trigger(&format!("--counters {counters}"), |run| most = most_memory(run));
+        let (time, results) = trigger(LARGE_TARGETS, &format!("--counters {counters}"), |run| {
+            most = most_memory(run)
+        });
         (time.as_secs_f64() * 1e3, most, results.passes.len())
     });
     let what = format!("from a trigger to {} sampled passes of 2,000 draws, ms", sampled.2);

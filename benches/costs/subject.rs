@@ -5,11 +5,19 @@ use std::{env, fs, path::Path, process::Command, time::Duration};
 use gpa_test_vulkan::{Commands, Options, Pipeline, Rendering, Rig};
 use gpa_vulkan::ash::vk::{self, CommandBufferUsageFlags as Usage};
 
-use crate::{best_of, timed};
+use crate::{
+    best_of,
+    scene::{Scene, Work},
+    timed,
+};
 
 const VARIABLE: &str = "GPA_BENCH_SUBJECT";
 /// What precedes the number that a subject prints.
 const RESULT: &str = "result=";
+
+/// The subjects that draw for ever: 2,000 tiny draws onto 256 MiB of targets, and ten heavy commands.
+pub(crate) const LARGE_TARGETS: &str = "large targets";
+pub(crate) const HEAVY_SHADERS: &str = "heavy shaders";
 
 pub(crate) const COMMANDS: u32 = 10_000;
 pub(crate) const FRAMES: u32 = 100_000;
@@ -46,6 +54,9 @@ pub(crate) fn result(mut command: Command) -> f64 {
 /// Plays the subject that this process was started as, and says whether there is one.
 pub(crate) fn play() -> bool {
     let Ok(name) = env::var(VARIABLE) else { return false };
+    if name == HEAVY_SHADERS {
+        heavy_shaders();
+    }
     let rig = &Rig::new(Options { validation: false, ..Options::default() });
     let commands = &rig.allocate_commands(0, vk::CommandBufferLevel::PRIMARY);
     let draw = |_| unsafe { rig.device.cmd_draw(commands.handle, 3, 1, 0, 0) };
@@ -59,7 +70,7 @@ pub(crate) fn play() -> bool {
         "one-time commands" => record(commands, Usage::ONE_TIME_SUBMIT, object),
         "reusable commands" => record(commands, Usage::empty(), object),
         "frames" => growth(rig, commands),
-        "large targets" => large_targets(rig, commands),
+        LARGE_TARGETS => large_targets(rig, commands),
         _ => million(rig, commands),
     };
     println!("{RESULT}{result}");
@@ -113,6 +124,22 @@ fn million(rig: &Rig, commands: &Commands<'_>) -> f64 {
     commands.end_rendering();
     run(rig, commands);
     0.0
+}
+
+fn heavy_shaders() -> ! {
+    let scene = Scene::new();
+    let commands = &scene.rig.allocate_commands(0, vk::CommandBufferLevel::PRIMARY);
+    loop {
+        commands.begin(Usage::ONE_TIME_SUBMIT);
+        scene.begin_rendering(commands.handle);
+        [Work::HeavyPixels, Work::HeavyVertices]
+            .repeat(4)
+            .into_iter()
+            .for_each(|work| scene.record(commands.handle, work));
+        scene.end_rendering(commands.handle);
+        (0..2).for_each(|_| scene.record(commands.handle, Work::Dispatch(1 << 15)));
+        run(&scene.rig, commands);
+    }
 }
 
 /// Draws onto what 256 MiB of targets hold, 60 times a second, until it is ended.

@@ -57,7 +57,9 @@ pub use list_options::{Contents, ListOptions, RenderPass, Subpass};
 pub use pass::Pass;
 pub use pass_run::{EndedList, ListState};
 pub use request::SessionBuilder;
-pub use results::{BlockCount, PassSummary, Results, ResultsError, Row, RowDesc, Series, Shader, ShaderUse, Spread};
+pub use results::{
+    BlockCount, PassSummary, Results, ResultsError, Row, RowDesc, Series, Shader, ShaderUse, Spread,
+};
 pub use sample::{SampleDesc, SampleKind};
 pub use sampling::SamplerProvider;
 pub use session::Session;

@@ -22,7 +22,9 @@ pub(crate) unsafe fn cast<'a, T: vk::TaggedStructure>(link: *mut Link) -> Option
 }
 
 /// As [`find`], in a writable chain.
-pub(crate) unsafe fn find_mut<'a, T: vk::TaggedStructure>(first: *const c_void) -> Option<&'a mut T> {
+pub(crate) unsafe fn find_mut<'a, T: vk::TaggedStructure>(
+    first: *const c_void,
+) -> Option<&'a mut T> {
     links(first).find_map(|link| cast(link))
 }
 

@@ -51,7 +51,10 @@ pub(crate) unsafe fn extension_lookup(
 /// # Safety
 /// As for [`Features::supported`].
 #[doc(hidden)]
-pub unsafe fn instrumentation(instance: &ash::Instance, physical_device: vk::PhysicalDevice) -> Result<(), &'static str> {
+pub unsafe fn instrumentation(
+    instance: &ash::Instance,
+    physical_device: vk::PhysicalDevice,
+) -> Result<(), &'static str> {
     let mut addresses = vk::PhysicalDeviceBufferDeviceAddressFeatures::default();
     let mut all = vk::PhysicalDeviceFeatures2::default();
     // SAFETY: the caller guarantees a valid handle, and only a supported structure is chained.
@@ -64,7 +67,10 @@ pub unsafe fn instrumentation(instance: &ash::Instance, physical_device: vk::Phy
     let core = all.features;
     let needed = [
         (addresses.buffer_device_address, "the device lacks bufferDeviceAddress"),
-        (core.vertex_pipeline_stores_and_atomics, "the device lacks vertexPipelineStoresAndAtomics"),
+        (
+            core.vertex_pipeline_stores_and_atomics,
+            "the device lacks vertexPipelineStoresAndAtomics",
+        ),
         (core.fragment_stores_and_atomics, "the device lacks fragmentStoresAndAtomics"),
     ];
     needed.into_iter().find(|&(is_on, _)| is_on == 0).map_or(Ok(()), |(_, reason)| Err(reason))

@@ -47,7 +47,10 @@ impl List {
             });
         Ok(Self {
             gpu: vulkan.gpu.clone(),
-            commands: CommandState { shader_counts: target.shader_counts, ..CommandState::new(target.handle) },
+            commands: CommandState {
+                shader_counts: target.shader_counts,
+                ..CommandState::new(target.handle)
+            },
             recorder: plan.new_recorder(target.unmeasured.or(overwritten))?,
             repeated: options.is_repeated(),
             secondary_copies: Vec::new(),

@@ -40,6 +40,26 @@ fn every_known_count_is_exact() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
+fn instrumented_shaders_count_as_many_sines_as_the_hardware() {
+    let results = profile("mixed", "", &["TranscendentalOps", SINES]);
+    let counts = |name| {
+        Vec::from_iter(commands(&results)[..3].iter().map(|row| row.value(name).unwrap().as_u64()))
+    };
+    assert_eq!(
+        [counts("TranscendentalOps"), counts(SINES)],
+        [[16_777_216, 0, 76_800_000].map(Some); 2]
+    );
+    let first = commands(&results)[0];
+    println!("{:?}", Vec::from_iter(first.attributes()));
+    assert!(
+        ["registers", "code_size"]
+            .iter()
+            .all(|key| first.attribute(key).is_some_and(|value| value.contains("fragment=")))
+    );
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
 fn each_of_2000_draws_has_as_many_vertex_threads_as_invocations_twice_running() {
     for _ in 0..2 {
         let results = profile("many", "", &["VSInvocations", VERTEX_THREADS]);

@@ -17,6 +17,7 @@ mod replay_others;
 mod replay_random;
 mod replay_support;
 mod sampler;
+mod shader_work;
 mod subject;
 mod support;
 mod surroundings;

@@ -35,13 +35,19 @@ fn a_replay_of_vkcube() {
 #[test]
 fn glmark2_over_zink() {
     let display = Display::start();
-    let mut run = display.run("--frames 0", &["glmark2", "-s", "200x200", "-b", "build"]);
+    let mut run = display.run(
+        "--frames 0 --counters Geometry,Pixels,ShaderWork",
+        &["glmark2", "-s", "200x200", "-b", "build"],
+    );
     run.command.envs([
         ("LIBGL_ALWAYS_SOFTWARE", "1"),
         ("MESA_LOADER_DRIVER_OVERRIDE", "zink"),
         ("GALLIUM_DRIVER", "zink"),
     ]);
-    assert_eq!(counts(&run.results()), [[21_516], [7_172], [6_518]]);
+    let results = run.results();
+    assert_eq!(counts(&results), [[21_516], [7_172], [6_518]]);
+    let [Ok(vertex)] = draws(&results, "VSALUOps")[..] else { panic!("{results:?}") };
+    assert!(vertex > 0 && vertex.is_multiple_of(21_516), "{vertex}");
 }
 
 /// The number of rows, and a counter's total.
@@ -67,9 +73,8 @@ fn ffmpeg_blurs_two_pictures() {
     assert_eq!(rows_and_total(&results, "CSInvocations"), (16, 317_440));
 }
 
-/// It names its objects without enabling the extension for that.
-#[test]
-fn mpv_shows_a_clip() {
+/// Profiles mpv on a clip of 320 by 240 pixels, with further options of its own.
+fn mpv(options: &str, further: &[&str]) -> Results {
     let (display, folder) = (Display::start(), tempfile::tempdir().unwrap());
     let clip = folder.path().join("clip.mkv");
     let words = format!("{CLIP}:r=25:d=2");
@@ -81,9 +86,55 @@ fn mpv_shows_a_clip() {
         format!("--vulkan-device={}", adapters.find(|name| name.contains("llvmpipe")).unwrap());
     let mpv = "mpv --no-config --vo=gpu-next --gpu-api=vulkan --gpu-context=x11vk --gpu-sw=yes \
         --ao=null --untimed --osc=no --geometry=320x240 --ytdl=no";
-    let words: Vec<_> = mpv.split(' ').chain([&*device, clip.to_str().unwrap()]).collect();
-    let results = unvalidated(display.run("", &words)).results();
-    assert_eq!(rows_and_total(&results, "SamplesPassed"), (10, 76_800));
+    let words = mpv.split(' ').chain(further.iter().copied());
+    unvalidated(
+        display.run(options, &Vec::from_iter(words.chain([&*device, clip.to_str().unwrap()]))),
+    )
+    .results()
+}
+
+/// It names its objects without enabling the extension for that.
+#[test]
+fn mpv_shows_a_clip() {
+    assert_eq!(rows_and_total(&mpv("", &[]), "SamplesPassed"), (10, 76_800));
+}
+
+#[test]
+fn a_longer_loop_in_a_user_shader_of_mpvs_fails_the_gate_which_points_at_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let [short, long] = [2, 200].map(|turns| {
+        let (shader, capture) =
+            (folder.path().join("hook.glsl"), folder.path().join(format!("{turns}.json")));
+        let source = format!(
+            "//!HOOK MAIN\n//!BIND HOOKED\nvec4 hook() {{\n  vec4 c = HOOKED_tex(HOOKED_pos);\n  \
+            for (int i = 0; i < {turns}; i++) c = sin(c * 1.1);\n  return c;\n}}\n"
+        );
+        std::fs::write(&shader, source).unwrap();
+        let results = mpv(
+            "--counters SamplesPassed,ShaderWork",
+            &[&format!("--glsl-shaders={}", shader.display())],
+        );
+        gpa_report::Capture::new(results).save(&capture).unwrap();
+        capture
+    });
+    let gate = |old, new| {
+        Command::new(env!("CARGO_BIN_EXE_gpa"))
+            .arg("diff")
+            .args([old, new])
+            .args(["--fail-above", "2"])
+            .output()
+            .unwrap()
+    };
+    let (rise, fall) = (gate(&short, &long), gate(&long, &short));
+    let report = String::from_utf8(rise.stdout).unwrap();
+    assert_eq!([rise.status.code(), fall.status.code()], [Some(1), Some(0)], "{report}");
+    let place =
+        report.lines().find(|line| line.starts_with("more work in fragment shader")).unwrap();
+    assert!(place.contains(" 15,360,000 executions") && place.contains("in a loop"), "{report}");
+    assert!(
+        report.contains("0 added, 0 removed") && report.contains("shader changed in 1"),
+        "{report}"
+    );
 }
 
 /// It draws one frame, and then idles.

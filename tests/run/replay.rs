@@ -79,7 +79,14 @@ fn split_draws_have_a_row_each_and_keep_their_draw_index() {
 
 #[test]
 fn transform_feedback_appends_once() {
-    Subject::new("transform feedback").assert_replays(&[0, 0, 20, 0, 0, 40]);
+    let [plain, counted] = Subject::new("transform feedback").replay();
+    assert_complete(&plain);
+    assert_eq!([counts(&plain), counts(&counted)], [[0, 0, 20, 0, 0, 40]; 2]);
+    let work = commands(&counted).map(|row| row.value("VSALUOps").unwrap());
+    let is_missing: Vec<_> = work
+        .map(|work| work.missing().is_some_and(|why| why.reason().contains("transform feedback")))
+        .collect();
+    assert_eq!(is_missing, [true, true, false].repeat(2));
 }
 
 #[test]

@@ -7,9 +7,10 @@ use tempfile::TempDir;
 
 use crate::support::*;
 
-const TIMES: [&str; 2] = ["GPUTime", "IsolatedTime"];
+const VARYING: [&str; 3] = ["GPUTime", "IsolatedTime", "DivergentBranches"];
+const DEFAULT_COUNTERS: &str = "--counters GPUTime,IAVertices,IAPrimitives,VSInvocations,PSInvocations,CSInvocations,SamplesPassed,IsolatedTime";
 /// The default request, and the one that replays most.
-pub(crate) const REQUESTS: [&str; 2] = ["", "--repeat 3 --split-draws"];
+pub(crate) const REQUESTS: [&str; 2] = ["", "--repeat 3 --split-draws --counters ShaderWork"];
 
 pub(crate) struct Subject {
     scenario: String,
@@ -86,8 +87,9 @@ impl Subject {
     #[track_caller]
     pub(crate) fn replay_with(&self, further_options: &str) -> [Results; 2] {
         let alone = self.run_alone();
+        let counters = if further_options.contains("--counters") { "" } else { DEFAULT_COUNTERS };
         REQUESTS.map(|options| {
-            let ran = self.profile(&format!("{options} {further_options}"));
+            let ran = self.profile(&format!("{counters} {options} {further_options}"));
             assert_eq!(digests(&ran.printed), digests(&alone), "{options}: {}", ran.printed);
             of_one_launch(ran)
         })
@@ -151,8 +153,11 @@ pub(crate) fn assert_complete_except(results: &Results, excused: &[&str]) {
         for row in results.rows().filter(|_| !excused.contains(&name)) {
             let missing = results.columns()[index].missing(row.index());
             let missing = missing.filter(|missing| missing.kind() != MissingKind::QueueCannot);
+            // A software driver has no subgroups in its vertex stage.
+            let missing =
+                missing.filter(|missing| !missing.reason().contains("no subgroup operations"));
             assert_eq!(missing, None, "{name} of row {}, {}", row.index(), row.label());
-            if results.repeats > 1 && !TIMES.contains(&name) {
+            if results.repeats > 1 && !VARYING.contains(&name) {
                 let range = results.spread(index).unwrap().range.bits()[row.index()];
                 assert_eq!(range, 0, "the range of {name} of row {}, {}", row.index(), row.label());
             }

@@ -90,7 +90,11 @@ impl Launcher<'_> {
 
     pub(super) fn first_request(&self) -> Request {
         let choice = self.options.process.clone().map_or(Choice::Any, Choice::Given);
-        Request { job: self.options.first_job(self.layer.folder()), choice, patience: Duration::ZERO }
+        Request {
+            job: self.options.first_job(self.layer.folder()),
+            choice,
+            patience: Duration::ZERO,
+        }
     }
 
     pub(super) fn start(&self, job: &Job) -> Result<Running, Error> {

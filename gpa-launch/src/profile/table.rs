@@ -1,6 +1,9 @@
 //! From what devices measured to one table.
 
-use std::{collections::{BTreeMap, HashSet}, fs};
+use std::{
+    collections::{BTreeMap, HashSet},
+    fs,
+};
 
 use gpa_core::Results;
 use gpa_layer::protocol::shader_file;
@@ -19,7 +22,10 @@ pub(super) fn devices<'a>(all: impl IntoIterator<Item = &'a Device>) -> Vec<Vec<
     if used.is_empty() { idle } else { used }
 }
 
-pub(super) fn merge(devices: &[Vec<&Device>], launcher: &Launcher<'_>) -> Result<Merged, MergeError> {
+pub(super) fn merge(
+    devices: &[Vec<&Device>],
+    launcher: &Launcher<'_>,
+) -> Result<Merged, MergeError> {
     let options = launcher.options;
     let mut merger = Merger::new().command_rows(!options.regions_only).ignore_names(true);
     let several_processes = devices.iter().any(|other| other[0].place.0 != devices[0][0].place.0);
@@ -39,7 +45,8 @@ pub(super) fn merge(devices: &[Vec<&Device>], launcher: &Launcher<'_>) -> Result
     let mut merged = merger.finish()?;
     for shader in &mut merged.results.shaders {
         let bytes = fs::read(shader_file(launcher.layer.folder(), shader.hash)).ok();
-        shader.code = bytes.map(|bytes| bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect());
+        shader.code = bytes
+            .map(|bytes| bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect());
     }
     Ok(merged)
 }

@@ -25,10 +25,16 @@ const COMMANDS: [&str; 14] = [
 ];
 
 /// Pointers that vk.xml makes no promise for, and that the specification requires to be null or valid.
-const NULL_OR_VALID: [&str; 5] =
-    ["pClearValues", "pColor", "pSizes", "pCounterBuffers", "pColorAttachmentLocations"];
+const NULL_OR_VALID: [&str; 6] = [
+    "pSetLayouts",
+    "pClearValues",
+    "pColor",
+    "pSizes",
+    "pCounterBuffers",
+    "pColorAttachmentLocations",
+];
 
-/// Structures whose ignored pointers the layer clears before it follows them, in `state/recipe/graphics.rs`.
+/// Structures whose ignored pointers the layer clears before it follows them, in `state/recipe/`.
 const CLEARED: [&str; 5] = [
     "VkGraphicsPipelineCreateInfo",
     "VkPipelineViewportStateCreateInfo",
@@ -131,7 +137,8 @@ fn members<'a>(registry: &Registry<'a>, name: &'a str) -> anyhow::Result<Vec<Str
             return Ok("Values(&USIZE, 1)".into());
         }
         if run[0].pointers > 0 {
-            return Ok(pointer(registry, (&run[0], CLEARED.contains(&name)), position).unwrap_or("Opaque".into()));
+            return Ok(pointer(registry, (&run[0], CLEARED.contains(&name)), position)
+                .unwrap_or("Opaque".into()));
         }
         let layout = layout_of(registry, run[0].type_name).context("a member has no layout")?;
         let count =
@@ -163,7 +170,9 @@ fn pointer<'a>(
             return Some(format!("PointerIf(&{target}, In({length}), {test})"));
         }
         // That holds up to 32 samples, and the layer copies no pipeline with more.
-        _ if is_cleared && member.name == "pSampleMask" => return Some("Pointer(&U32, One)".into()),
+        _ if is_cleared && member.name == "pSampleMask" => {
+            return Some("Pointer(&U32, One)".into());
+        }
         _ if !is_cleared && !is_followed(member) => return None,
         (2, [length, "1"]) => {
             let (target, length) = (layout_of(registry, member.type_name)?, position(length)?);

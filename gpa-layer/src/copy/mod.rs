@@ -100,7 +100,11 @@ impl DeepCopy {
 
     /// As [`chain`](Self::chain). `adjust` gets the copy of each structure that has an `sType`,
     /// before that one's pointers are followed.
-    pub(crate) unsafe fn adjusted_chain(&mut self, first: *const c_void, adjust: &impl Fn(*mut Link)) -> *const c_void {
+    pub(crate) unsafe fn adjusted_chain(
+        &mut self,
+        first: *const c_void,
+        adjust: &impl Fn(*mut Link),
+    ) -> *const c_void {
         let Some(header) = first.cast::<vk::BaseInStructure<'_>>().as_ref() else { return first };
         match layout_of(header.s_type) {
             Some(layout) => self.adjusted_array(first, layout, 1, adjust),
@@ -123,7 +127,13 @@ impl DeepCopy {
     }
 
     #[inline]
-    unsafe fn adjusted_array(&mut self, first: *const c_void, layout: &Layout, count: usize, adjust: &impl Fn(*mut Link)) -> *const c_void {
+    unsafe fn adjusted_array(
+        &mut self,
+        first: *const c_void,
+        layout: &Layout,
+        count: usize,
+        adjust: &impl Fn(*mut Link),
+    ) -> *const c_void {
         if first.is_null() || count == 0 {
             return ptr::null();
         }
@@ -139,7 +149,13 @@ impl DeepCopy {
     }
 
     /// Makes the pointers in these copied elements point at copies too.
-    unsafe fn follow_pointers(&mut self, first: *mut c_void, layout: &Layout, count: usize, adjust: &impl Fn(*mut Link)) {
+    unsafe fn follow_pointers(
+        &mut self,
+        first: *mut c_void,
+        layout: &Layout,
+        count: usize,
+        adjust: &impl Fn(*mut Link),
+    ) {
         if !layout.has_pointers {
             return;
         }
@@ -156,7 +172,12 @@ impl DeepCopy {
                     }
                     Member::Next => *pointer = self.adjusted_chain(*pointer, adjust),
                     Member::Pointer(target, length) => {
-                        *pointer = self.adjusted_array(*pointer, target, length.read(element, layout), adjust);
+                        *pointer = self.adjusted_array(
+                            *pointer,
+                            target,
+                            length.read(element, layout),
+                            adjust,
+                        );
                     }
                     Member::PointerIf(target, length, is_valid) => {
                         let count =

@@ -268,7 +268,8 @@ unsafe extern "system" fn create_device(
         let device = add_device(*out, proc, set_loader_data, provides_markers);
         match features {
             Some(Ok((features, counting))) => {
-                let desc = ContextDesc::new(gpu, features).shader_work(counting.as_ref().map(drop).map_err(|why| *why));
+                let desc = ContextDesc::new(gpu, features)
+                    .shader_work(counting.as_ref().map(drop).map_err(|why| *why));
                 start_profiling((&instance, gpu), (*out, &device), (desc, counting.ok()), info);
             }
             Some(Err(reason)) => launcher::refuse(reason),
@@ -308,14 +309,20 @@ unsafe fn create_with_features(
         split::enable_features(&instance.functions.get_physical_device_features(gpu), &mut *core);
     }
     let mut counting = match job() {
-        Some(job) if job.passes != Passes::Replayed => Err("counting shaders needs replay; leave out --relaunch and --one-run"),
-        Some(job) if shader_work::is_among(&job.counters) => counting::Features::new(&instance.functions, gpu, &info),
+        Some(job) if job.passes != Passes::Replayed => {
+            Err("counting shaders needs replay; leave out --relaunch and --one-run")
+        }
+        Some(job) if shader_work::is_among(&job.counters) => {
+            counting::Features::new(&instance.functions, gpu, &info)
+        }
         _ => Err("it was not asked for"),
     };
     extensions::hide_provided_features(instance, gpu, info.p_next);
     let mut names = extensions::without_provided_markers(instance, gpu, &info);
     if let Ok(counting) = &mut counting {
-        names.extend(counting.extensions().filter(|name| !chain::is_enabled(&info, name)).map(CStr::as_ptr));
+        names.extend(
+            counting.extensions().filter(|name| !chain::is_enabled(&info, name)).map(CStr::as_ptr),
+        );
         counting.enable(&mut *core, &mut info.p_next);
     }
     let (result, features) = features.enable(&info.enabled_extension_names(&names), create);
@@ -391,8 +398,16 @@ unsafe fn start_profiling(
     };
     if let Some(profiler) = Profiler::new(open, desc, facts).map(Arc::new) {
         if profiler.runs.is_some() {
-            let counting = counting.map(|features| counting::Functions::new((&own, gpu), (&functions, info), &features));
-            let gpu = Gpu::new((&instance.entry, &own), gpu, functions, device.commands.clone(), counting);
+            let counting = counting.map(|features| {
+                counting::Functions::new((&own, gpu), (&functions, info), &features)
+            });
+            let gpu = Gpu::new(
+                (&instance.entry, &own),
+                gpu,
+                functions,
+                device.commands.clone(),
+                counting,
+            );
             device.replayer.get_or_init(|| Replayer::new(gpu, info));
         }
         *device.profiler.write() = Some(profiler.clone());

@@ -126,8 +126,6 @@ pub(super) unsafe fn create_pipelines<I: PipelineInfo>(
     } else {
         create(infos, out)
     };
-    add_created(objects, result, infos, out, |info| {
-        objects.pipeline_shaders(info, kept(device))
-    });
+    add_created(objects, result, infos, out, |info| objects.pipeline_shaders(info, kept(device)));
     result
 }

@@ -175,7 +175,8 @@ fn a_pipeline_from_a_module_identifier_has_the_id_of_its_code_or_is_refused() {
     let objects = &device.objects;
     let mut code = vk::ShaderModuleCreateInfo::default().code(&[1, 2, 3]);
     let known = vk::ShaderModuleIdentifierEXT::default().identifier(b"known");
-    objects.identify(&known, unsafe { Shaders::of_module(&code, false) });
+    objects
+        .identify(&known, unsafe { Shaders::of_module(&code, crate::state::shaders::Kept::Hash) });
     let [mut known, mut unknown] = [&b"known"[..], b"other"]
         .map(|id| vk::PipelineShaderStageModuleIdentifierCreateInfoEXT::default().identifier(id));
     let stage = vk::PipelineShaderStageCreateInfo::default().name(c"main");

@@ -80,6 +80,8 @@ pub(crate) static VkCommandBufferInheritanceViewportScissorInfoNV: Layout = stru
 pub(crate) static VkCommandBufferSubmitInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&USIZE, 1), Values(&U32, 1)]);
 pub(crate) static VkComponentMapping: Layout = structure(&[Values(&U32, 4)]);
 pub(crate) static VkComputeOccupancyPriorityParametersNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
+pub(crate) static VkComputePipelineCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkPipelineShaderStageCreateInfo, 1), Values(&U64, 2), Values(&U32, 1)]);
+pub(crate) static VkComputePipelineIndirectBufferInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 3)]);
 pub(crate) static VkConditionalRenderingBeginInfo2EXT: Layout = structure(&[Values(&U32, 1), Next, Values(&VkDeviceAddressRangeKHR, 1), Values(&U32, 2)]);
 pub(crate) static VkConditionalRenderingBeginInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 2), Values(&U32, 1)]);
 pub(crate) static VkConvertCooperativeVectorMatrixInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&USIZE, 1), Values(&VkDeviceOrHostAddressConstKHR, 1), Pointer(&USIZE, One), Values(&VkDeviceOrHostAddressKHR, 1), Values(&U32, 5), Values(&USIZE, 1), Values(&U32, 1), Values(&USIZE, 1)]);
@@ -108,6 +110,7 @@ pub(crate) static VkDataGraphPipelineDispatchInfoARM: Layout = structure(&[Value
 pub(crate) static VkDataGraphPipelineOpticalFlowDispatchInfoARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
 pub(crate) static VkDebugMarkerMarkerInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Text, Values(&U32, 4)]);
 pub(crate) static VkDebugUtilsLabelEXT: Layout = structure(&[Values(&U32, 1), Next, Text, Values(&U32, 4)]);
+pub(crate) static VkDebugUtilsObjectNameInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 1), Text]);
 pub(crate) static VkDecompressMemoryInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 1), Pointer(&VkDecompressMemoryRegionEXT, In(3))]);
 pub(crate) static VkDecompressMemoryRegionEXT: Layout = structure(&[Values(&U64, 4)]);
 pub(crate) static VkDecompressMemoryRegionNV: Layout = structure(&[Values(&U64, 5)]);
@@ -121,6 +124,15 @@ pub(crate) static VkDescriptorBufferBindingInfoEXT: Layout = structure(&[Values(
 pub(crate) static VkDescriptorBufferBindingPushDescriptorBufferHandleEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkDescriptorBufferInfo: Layout = structure(&[Values(&U64, 3)]);
 pub(crate) static VkDescriptorImageInfo: Layout = structure(&[Values(&U64, 2), Values(&U32, 1)]);
+pub(crate) static VkDescriptorMappingSourceConstantOffsetEXT: Layout = structure(&[Values(&U32, 2), Pointer(&VkSamplerCreateInfo, One), Values(&U32, 2)]);
+pub(crate) static VkDescriptorMappingSourceDataEXT: Layout = union(&[Values(&VkDescriptorMappingSourceConstantOffsetEXT, 1), Values(&VkDescriptorMappingSourcePushIndexEXT, 1), Values(&VkDescriptorMappingSourceIndirectIndexEXT, 1), Values(&VkDescriptorMappingSourceIndirectIndexArrayEXT, 1), Values(&VkDescriptorMappingSourceHeapDataEXT, 1), Values(&U32, 1), Values(&U32, 1), Values(&VkDescriptorMappingSourceIndirectAddressEXT, 1), Values(&VkDescriptorMappingSourceShaderRecordIndexEXT, 1), Values(&U32, 1), Values(&U32, 1)]);
+pub(crate) static VkDescriptorMappingSourceHeapDataEXT: Layout = structure(&[Values(&U32, 2)]);
+pub(crate) static VkDescriptorMappingSourceIndirectAddressEXT: Layout = structure(&[Values(&U32, 2)]);
+pub(crate) static VkDescriptorMappingSourceIndirectIndexArrayEXT: Layout = structure(&[Values(&U32, 4), Pointer(&VkSamplerCreateInfo, One), Values(&U32, 5)]);
+pub(crate) static VkDescriptorMappingSourceIndirectIndexEXT: Layout = structure(&[Values(&U32, 5), Pointer(&VkSamplerCreateInfo, One), Values(&U32, 6)]);
+pub(crate) static VkDescriptorMappingSourcePushIndexEXT: Layout = structure(&[Values(&U32, 4), Pointer(&VkSamplerCreateInfo, One), Values(&U32, 5)]);
+pub(crate) static VkDescriptorMappingSourceShaderRecordIndexEXT: Layout = structure(&[Values(&U32, 4), Pointer(&VkSamplerCreateInfo, One), Values(&U32, 5)]);
+pub(crate) static VkDescriptorSetAndBindingMappingEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 5), Values(&VkDescriptorMappingSourceDataEXT, 1)]);
 pub(crate) static VkDeviceAddressRangeKHR: Layout = structure(&[Values(&U64, 2)]);
 pub(crate) static VkDeviceCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkDeviceQueueCreateInfo, In(3)), Values(&U32, 1), Opaque, Values(&U32, 1), Pointer(&TEXT, In(7)), Pointer(&VkPhysicalDeviceFeatures, One)]);
 pub(crate) static VkDeviceDeviceMemoryReportCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&USIZE, 1), Opaque]);
@@ -173,6 +185,10 @@ pub(crate) static VkGeometryNV: Layout = structure(&[Values(&U32, 1), Next, Valu
 pub(crate) static VkGeometryTrianglesNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 2), Values(&U32, 1), Values(&U64, 1), Values(&U32, 1), Values(&U64, 2), Values(&U32, 2), Values(&U64, 2)]);
 pub(crate) static VkGpaPerfCounterAMD: Layout = structure(&[Values(&U32, 3)]);
 pub(crate) static VkGpaSampleBeginInfoAMD: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 5), Values(&U32, 1), Pointer(&VkGpaPerfCounterAMD, In(3)), Values(&U32, 1), Values(&U64, 1), Values(&U32, 2), Values(&U64, 1), Values(&U32, 2)]);
+pub(crate) static VkGraphicsPipelineCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkPipelineShaderStageCreateInfo, In(3)), Pointer(&VkPipelineVertexInputStateCreateInfo, One), Pointer(&VkPipelineInputAssemblyStateCreateInfo, One), Pointer(&VkPipelineTessellationStateCreateInfo, One), Pointer(&VkPipelineViewportStateCreateInfo, One), Pointer(&VkPipelineRasterizationStateCreateInfo, One), Pointer(&VkPipelineMultisampleStateCreateInfo, One), Pointer(&VkPipelineDepthStencilStateCreateInfo, One), Pointer(&VkPipelineColorBlendStateCreateInfo, One), Pointer(&VkPipelineDynamicStateCreateInfo, One), Values(&U64, 2), Values(&U32, 1), Values(&U64, 1), Values(&U32, 1)]);
+pub(crate) static VkGraphicsPipelineLibraryCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkGraphicsPipelineShaderGroupsCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkGraphicsShaderGroupCreateInfoNV, In(2)), Values(&U32, 1), Pointer(&U64, In(4))]);
+pub(crate) static VkGraphicsShaderGroupCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkPipelineShaderStageCreateInfo, In(2)), Opaque, Opaque]);
 pub(crate) static VkHostAddressRangeConstEXT: Layout = structure(&[Pointer(&U8, In(1)), Values(&USIZE, 1)]);
 pub(crate) static VkImageAlignmentControlCreateInfoMESA: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkImageBlit: Layout = structure(&[Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 2), Values(&VkImageSubresourceLayers, 1), Values(&VkOffset3D, 2)]);
@@ -518,7 +534,55 @@ pub(crate) static VkPhysicalDeviceYcbcrDegammaFeaturesQCOM: Layout = structure(&
 pub(crate) static VkPhysicalDeviceYcbcrImageArraysFeaturesEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkPhysicalDeviceZeroInitializeDeviceMemoryFeaturesEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkPhysicalDeviceZeroInitializeWorkgroupMemoryFeatures: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkPipelineBinaryInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2))]);
+pub(crate) static VkPipelineColorBlendAdvancedStateCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3)]);
+pub(crate) static VkPipelineColorBlendAttachmentState: Layout = structure(&[Values(&U32, 8)]);
+pub(crate) static VkPipelineColorBlendStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3), Values(&U32, 1), Pointer(&VkPipelineColorBlendAttachmentState, In(3)), Values(&U32, 4)]);
+pub(crate) static VkPipelineColorWriteCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U32, In(2))]);
+pub(crate) static VkPipelineCompilerControlCreateInfoAMD: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkPipelineCoverageModulationStateCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3), Values(&U32, 1), Opaque]);
+pub(crate) static VkPipelineCoverageReductionStateCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
+pub(crate) static VkPipelineCoverageToColorStateCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3)]);
+pub(crate) static VkPipelineCreateFlags2CreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
+pub(crate) static VkPipelineCreationFeedback: Layout = structure(&[Values(&U32, 1), Values(&U64, 1)]);
+pub(crate) static VkPipelineCreationFeedbackCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Pointer(&VkPipelineCreationFeedback, One), Values(&U32, 1), Pointer(&VkPipelineCreationFeedback, In(3))]);
+pub(crate) static VkPipelineDepthStencilStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 6), Values(&VkStencilOpState, 2), Values(&U32, 2)]);
+pub(crate) static VkPipelineDiscardRectangleStateCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2), Values(&U32, 1), Opaque]);
+pub(crate) static VkPipelineDynamicStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&U32, In(3))]);
+pub(crate) static VkPipelineFragmentDensityMapLayeredCreateInfoVALVE: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkPipelineFragmentShadingRateEnumStateCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 4)]);
+pub(crate) static VkPipelineFragmentShadingRateStateCreateInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&VkExtent2D, 1), Values(&U32, 2)]);
+pub(crate) static VkPipelineInputAssemblyStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3)]);
 pub(crate) static VkPipelineLayoutCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&U64, In(3)), Values(&U32, 1), Pointer(&VkPushConstantRange, In(5))]);
+pub(crate) static VkPipelineLibraryCreateInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2))]);
+pub(crate) static VkPipelineMultisampleStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 4), Pointer(&U32, One), Values(&U32, 2)]);
+pub(crate) static VkPipelineRasterizationConservativeStateCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3)]);
+pub(crate) static VkPipelineRasterizationDepthClipStateCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
+pub(crate) static VkPipelineRasterizationLineStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3), Values(&U16, 1)]);
+pub(crate) static VkPipelineRasterizationProvokingVertexStateCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkPipelineRasterizationStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 11)]);
+pub(crate) static VkPipelineRasterizationStateRasterizationOrderAMD: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkPipelineRasterizationStateStreamCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
+pub(crate) static VkPipelineRenderingCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&U32, In(3)), Values(&U32, 2)]);
+pub(crate) static VkPipelineRepresentativeFragmentTestStateCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkPipelineRobustnessCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 4)]);
+pub(crate) static VkPipelineSampleLocationsStateCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkSampleLocationsInfoEXT, 1)]);
+pub(crate) static VkPipelineShaderStageCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2), Values(&U64, 1), Text, Pointer(&VkSpecializationInfo, One)]);
+pub(crate) static VkPipelineShaderStageModuleIdentifierCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U8, In(2))]);
+pub(crate) static VkPipelineShaderStageNodeCreateInfoAMDX: Layout = structure(&[Values(&U32, 1), Next, Text, Values(&U32, 1)]);
+pub(crate) static VkPipelineShaderStageRequiredSubgroupSizeCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkPipelineTessellationDomainOriginStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkPipelineTessellationStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
+pub(crate) static VkPipelineVertexInputDivisorStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkVertexInputBindingDivisorDescription, In(2))]);
+pub(crate) static VkPipelineVertexInputStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkVertexInputBindingDescription, In(3)), Values(&U32, 1), Pointer(&VkVertexInputAttributeDescription, In(5))]);
+pub(crate) static VkPipelineViewportCoarseSampleOrderStateCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkCoarseSampleOrderCustomNV, In(3))]);
+pub(crate) static VkPipelineViewportDepthClampControlCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkDepthClampRangeEXT, One)]);
+pub(crate) static VkPipelineViewportDepthClipControlCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkPipelineViewportExclusiveScissorStateCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Opaque]);
+pub(crate) static VkPipelineViewportShadingRateImageStateCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Opaque]);
+pub(crate) static VkPipelineViewportStateCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkViewport, In(3)), Values(&U32, 1), Pointer(&VkRect2D, In(5))]);
+pub(crate) static VkPipelineViewportSwizzleStateCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkViewportSwizzleNV, In(3))]);
+pub(crate) static VkPipelineViewportWScalingStateCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Opaque]);
 pub(crate) static VkProtectedSubmitInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkPushConstantBankInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkPushConstantRange: Layout = structure(&[Values(&U32, 3)]);
@@ -526,6 +590,10 @@ pub(crate) static VkPushConstantsInfo: Layout = structure(&[Values(&U32, 1), Nex
 pub(crate) static VkPushDataInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkHostAddressRangeConstEXT, 1)]);
 pub(crate) static VkPushDescriptorSetInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 1), Values(&U32, 1), Values(&U32, 1), Pointer(&VkWriteDescriptorSet, In(5))]);
 pub(crate) static VkPushDescriptorSetWithTemplateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 2), Values(&U32, 1), Opaque]);
+pub(crate) static VkRayTracingPipelineClusterAccelerationStructureCreateInfoNV: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkRayTracingPipelineCreateInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U32, 1), Pointer(&VkPipelineShaderStageCreateInfo, In(3)), Values(&U32, 1), Pointer(&VkRayTracingShaderGroupCreateInfoKHR, In(5)), Values(&U32, 1), Pointer(&VkPipelineLibraryCreateInfoKHR, One), Pointer(&VkRayTracingPipelineInterfaceCreateInfoKHR, One), Pointer(&VkPipelineDynamicStateCreateInfo, One), Values(&U64, 2), Values(&U32, 1)]);
+pub(crate) static VkRayTracingPipelineInterfaceCreateInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2)]);
+pub(crate) static VkRayTracingShaderGroupCreateInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 5), Opaque]);
 pub(crate) static VkRect2D: Layout = structure(&[Values(&VkOffset2D, 1), Values(&VkExtent2D, 1)]);
 pub(crate) static VkRenderPassAttachmentBeginInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2))]);
 pub(crate) static VkRenderPassBeginInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 2), Values(&VkRect2D, 1), Values(&U32, 1), Pointer(&VkClearValue, In(4))]);
@@ -559,10 +627,24 @@ pub(crate) static VkResolveImageInfo2: Layout = structure(&[Values(&U32, 1), Nex
 pub(crate) static VkResolveImageModeInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 3)]);
 pub(crate) static VkSampleLocationEXT: Layout = structure(&[Values(&U32, 2)]);
 pub(crate) static VkSampleLocationsInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&VkExtent2D, 1), Values(&U32, 1), Pointer(&VkSampleLocationEXT, In(4))]);
+pub(crate) static VkSamplerBlockMatchWindowCreateInfoQCOM: Layout = structure(&[Values(&U32, 1), Next, Values(&VkExtent2D, 1), Values(&U32, 1)]);
+pub(crate) static VkSamplerBorderColorComponentMappingCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&VkComponentMapping, 1), Values(&U32, 1)]);
+pub(crate) static VkSamplerCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 16)]);
+pub(crate) static VkSamplerCubicWeightsCreateInfoQCOM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkSamplerCustomBorderColorCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&VkClearColorValue, 1), Values(&U32, 1)]);
+pub(crate) static VkSamplerCustomBorderColorIndexCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
+pub(crate) static VkSamplerReductionModeCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkSamplerYcbcrConversionInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkSemaphoreSubmitInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 3), Values(&U32, 1)]);
 pub(crate) static VkSetDescriptorBufferOffsetsInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 1), Values(&U32, 1), Values(&U32, 1), Pointer(&U32, In(5)), Pointer(&U64, In(5))]);
+pub(crate) static VkShaderCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 4), Values(&USIZE, 1), Pointer(&U8, In(3)), Text, Values(&U32, 1), Pointer(&U64, In(6)), Values(&U32, 1), Pointer(&VkPushConstantRange, In(8)), Pointer(&VkSpecializationInfo, One)]);
+pub(crate) static VkShaderDescriptorSetAndBindingMappingInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkDescriptorSetAndBindingMappingEXT, In(2))]);
+pub(crate) static VkShaderModuleCreateInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&USIZE, 1), Opaque]);
+pub(crate) static VkShaderModuleValidationCacheCreateInfoEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkShadingRatePaletteNV: Layout = structure(&[Values(&U32, 1), Pointer(&U32, In(0))]);
+pub(crate) static VkSpecializationInfo: Layout = structure(&[Values(&U32, 1), Pointer(&VkSpecializationMapEntry, In(0)), Values(&USIZE, 1), Pointer(&U8, In(2))]);
+pub(crate) static VkSpecializationMapEntry: Layout = structure(&[Values(&U32, 2), Values(&USIZE, 1)]);
+pub(crate) static VkStencilOpState: Layout = structure(&[Values(&U32, 7)]);
 pub(crate) static VkStridedDeviceAddressRangeKHR: Layout = structure(&[Values(&U64, 3)]);
 pub(crate) static VkStridedDeviceAddressRegionKHR: Layout = structure(&[Values(&U64, 3)]);
 pub(crate) static VkSubmitInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2)), Pointer(&U32, In(2)), Values(&U32, 1), Pointer(&USIZE, In(5)), Values(&U32, 1), Pointer(&U64, In(7))]);
@@ -575,6 +657,7 @@ pub(crate) static VkSubpassDescription2: Layout = structure(&[Values(&U32, 1), N
 pub(crate) static VkSubpassDescriptionDepthStencilResolve: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 2), Pointer(&VkAttachmentReference2, One)]);
 pub(crate) static VkSubpassEndInfo: Layout = structure(&[Values(&U32, 1), Next]);
 pub(crate) static VkSubpassSampleLocationsEXT: Layout = structure(&[Values(&U32, 1), Values(&VkSampleLocationsInfoEXT, 1)]);
+pub(crate) static VkSubpassShadingPipelineCreateInfoHUAWEI: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1), Values(&U32, 1)]);
 pub(crate) static VkSubresourceLayout: Layout = structure(&[Values(&U64, 5)]);
 pub(crate) static VkTensorCopyARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2)), Pointer(&U64, In(2)), Pointer(&U64, In(2))]);
 pub(crate) static VkTensorDependencyInfoARM: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&VkTensorMemoryBarrierARM, In(2))]);
@@ -583,8 +666,12 @@ pub(crate) static VkThrottleHintSubmitInfoSEC: Layout = structure(&[Values(&U32,
 pub(crate) static VkTileMemoryBindInfoQCOM: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkTileMemorySizeInfoQCOM: Layout = structure(&[Values(&U32, 1), Next, Values(&U64, 1)]);
 pub(crate) static VkTimelineSemaphoreSubmitInfo: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U64, In(2)), Values(&U32, 1), Pointer(&U64, In(4))]);
+pub(crate) static VkValidationFeaturesEXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Pointer(&U32, In(2)), Values(&U32, 1), Pointer(&U32, In(4))]);
+pub(crate) static VkVertexInputAttributeDescription: Layout = structure(&[Values(&U32, 4)]);
 pub(crate) static VkVertexInputAttributeDescription2EXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 4)]);
+pub(crate) static VkVertexInputBindingDescription: Layout = structure(&[Values(&U32, 3)]);
 pub(crate) static VkVertexInputBindingDescription2EXT: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 4)]);
+pub(crate) static VkVertexInputBindingDivisorDescription: Layout = structure(&[Values(&U32, 2)]);
 pub(crate) static VkVideoBeginCodingInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1), Values(&U64, 2), Values(&U32, 1), Pointer(&VkVideoReferenceSlotInfoKHR, In(4))]);
 pub(crate) static VkVideoCodingControlInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Values(&U32, 1)]);
 pub(crate) static VkVideoDecodeAV1DpbSlotInfoKHR: Layout = structure(&[Values(&U32, 1), Next, Opaque]);
@@ -657,7 +744,21 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (12, &VkBufferCreateInfo),
     (14, &VkImageCreateInfo),
     (15, &VkImageViewCreateInfo),
+    (16, &VkShaderModuleCreateInfo),
+    (18, &VkPipelineShaderStageCreateInfo),
+    (19, &VkPipelineVertexInputStateCreateInfo),
+    (20, &VkPipelineInputAssemblyStateCreateInfo),
+    (21, &VkPipelineTessellationStateCreateInfo),
+    (22, &VkPipelineViewportStateCreateInfo),
+    (23, &VkPipelineRasterizationStateCreateInfo),
+    (24, &VkPipelineMultisampleStateCreateInfo),
+    (25, &VkPipelineDepthStencilStateCreateInfo),
+    (26, &VkPipelineColorBlendStateCreateInfo),
+    (27, &VkPipelineDynamicStateCreateInfo),
+    (28, &VkGraphicsPipelineCreateInfo),
+    (29, &VkComputePipelineCreateInfo),
     (30, &VkPipelineLayoutCreateInfo),
+    (31, &VkSamplerCreateInfo),
     (35, &VkWriteDescriptorSet),
     (37, &VkFramebufferCreateInfo),
     (38, &VkRenderPassCreateInfo),
@@ -671,6 +772,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (51, &VkPhysicalDeviceVulkan12Features),
     (53, &VkPhysicalDeviceVulkan13Features),
     (55, &VkPhysicalDeviceVulkan14Features),
+    (1000018000, &VkPipelineRasterizationStateRasterizationOrderAMD),
     (1000022002, &VkDebugMarkerMarkerInfoEXT),
     (1000023000, &VkVideoProfileInfoKHR),
     (1000023002, &VkVideoPictureResourceInfoKHR),
@@ -684,6 +786,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000026000, &VkDedicatedAllocationImageCreateInfoNV),
     (1000026001, &VkDedicatedAllocationBufferCreateInfoNV),
     (1000028000, &VkPhysicalDeviceTransformFeedbackFeaturesEXT),
+    (1000028002, &VkPipelineRasterizationStateStreamCreateInfoEXT),
     (1000029002, &VkCuLaunchInfoNVX),
     (1000038003, &VkVideoEncodeH264PictureInfoKHR),
     (1000038004, &VkVideoEncodeH264DpbSlotInfoKHR),
@@ -701,6 +804,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000040006, &VkVideoDecodeH264DpbSlotInfoKHR),
     (1000044000, &VkRenderingInfo),
     (1000044001, &VkRenderingAttachmentInfo),
+    (1000044002, &VkPipelineRenderingCreateInfo),
     (1000044003, &VkPhysicalDeviceDynamicRenderingFeatures),
     (1000044004, &VkCommandBufferInheritanceRenderingInfo),
     (1000044006, &VkRenderingFragmentShadingRateAttachmentInfoKHR),
@@ -721,6 +825,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000066000, &VkPhysicalDeviceTextureCompressionASTCHDRFeatures),
     (1000067000, &VkImageViewASTCDecodeModeEXT),
     (1000067001, &VkPhysicalDeviceASTCDecodeFeaturesEXT),
+    (1000068000, &VkPipelineRobustnessCreateInfo),
     (1000068001, &VkPhysicalDevicePipelineRobustnessFeatures),
     (1000070001, &VkDeviceGroupDeviceCreateInfo),
     (1000072000, &VkExternalMemoryBufferCreateInfo),
@@ -732,7 +837,12 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000081002, &VkConditionalRenderingBeginInfoEXT),
     (1000082000, &VkPhysicalDeviceShaderFloat16Int8Features),
     (1000083000, &VkPhysicalDevice16BitStorageFeatures),
+    (1000087000, &VkPipelineViewportWScalingStateCreateInfoNV),
+    (1000098000, &VkPipelineViewportSwizzleStateCreateInfoNV),
+    (1000099001, &VkPipelineDiscardRectangleStateCreateInfoEXT),
+    (1000101001, &VkPipelineRasterizationConservativeStateCreateInfoEXT),
     (1000102000, &VkPhysicalDeviceDepthClipEnableFeaturesEXT),
+    (1000102001, &VkPipelineRasterizationDepthClipStateCreateInfoEXT),
     (1000108000, &VkPhysicalDeviceImagelessFramebufferFeatures),
     (1000108001, &VkFramebufferAttachmentsCreateInfo),
     (1000108002, &VkFramebufferAttachmentImageInfo),
@@ -749,26 +859,36 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000116003, &VkPerformanceQuerySubmitInfoKHR),
     (1000117001, &VkRenderPassInputAttachmentAspectCreateInfo),
     (1000117002, &VkImageViewUsageCreateInfo),
+    (1000117003, &VkPipelineTessellationDomainOriginStateCreateInfo),
     (1000120000, &VkPhysicalDeviceVariablePointersFeatures),
+    (1000128000, &VkDebugUtilsObjectNameInfoEXT),
     (1000128002, &VkDebugUtilsLabelEXT),
     (1000129005, &VkExternalFormatANDROID),
+    (1000130001, &VkSamplerReductionModeCreateInfo),
     (1000133000, &VkPhysicalDeviceGpaFeaturesAMD),
     (1000133002, &VkGpaSampleBeginInfoAMD),
     (1000134000, &VkPhysicalDeviceShaderEnqueueFeaturesAMDX),
+    (1000134004, &VkPipelineShaderStageNodeCreateInfoAMDX),
     (1000135003, &VkBindHeapInfoEXT),
     (1000135004, &VkPushDataInfoEXT),
+    (1000135005, &VkDescriptorSetAndBindingMappingEXT),
+    (1000135006, &VkShaderDescriptorSetAndBindingMappingInfoEXT),
     (1000135007, &VkOpaqueCaptureDataCreateInfoEXT),
     (1000135009, &VkPhysicalDeviceDescriptorHeapFeaturesEXT),
     (1000135010, &VkCommandBufferInheritanceDescriptorHeapInfoEXT),
+    (1000135011, &VkSamplerCustomBorderColorIndexCreateInfoEXT),
     (1000138000, &VkPhysicalDeviceInlineUniformBlockFeatures),
     (1000138002, &VkWriteDescriptorSetInlineUniformBlock),
     (1000141000, &VkPhysicalDeviceShaderBfloat16FeaturesKHR),
     (1000143000, &VkSampleLocationsInfoEXT),
     (1000143001, &VkRenderPassSampleLocationsBeginInfoEXT),
+    (1000143002, &VkPipelineSampleLocationsStateCreateInfoEXT),
     (1000145000, &VkProtectedSubmitInfo),
     (1000145001, &VkPhysicalDeviceProtectedMemoryFeatures),
     (1000147000, &VkImageFormatListCreateInfo),
     (1000148000, &VkPhysicalDeviceBlendOperationAdvancedFeaturesEXT),
+    (1000148002, &VkPipelineColorBlendAdvancedStateCreateInfoEXT),
+    (1000149000, &VkPipelineCoverageToColorStateCreateInfoNV),
     (1000150000, &VkAccelerationStructureBuildGeometryInfoKHR),
     (1000150003, &VkAccelerationStructureGeometryAabbsDataKHR),
     (1000150004, &VkAccelerationStructureGeometryInstancesDataKHR),
@@ -779,20 +899,28 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000150011, &VkCopyAccelerationStructureToMemoryInfoKHR),
     (1000150012, &VkCopyMemoryToAccelerationStructureInfoKHR),
     (1000150013, &VkPhysicalDeviceAccelerationStructureFeaturesKHR),
+    (1000150015, &VkRayTracingPipelineCreateInfoKHR),
+    (1000150016, &VkRayTracingShaderGroupCreateInfoKHR),
+    (1000150018, &VkRayTracingPipelineInterfaceCreateInfoKHR),
+    (1000152000, &VkPipelineCoverageModulationStateCreateInfoNV),
     (1000154000, &VkPhysicalDeviceShaderSMBuiltinsFeaturesNV),
     (1000156001, &VkSamplerYcbcrConversionInfo),
     (1000156004, &VkPhysicalDeviceSamplerYcbcrConversionFeatures),
     (1000158003, &VkImageDrmFormatModifierListCreateInfoEXT),
     (1000158004, &VkImageDrmFormatModifierExplicitCreateInfoEXT),
+    (1000160001, &VkShaderModuleValidationCacheCreateInfoEXT),
     (1000161001, &VkPhysicalDeviceDescriptorIndexingFeatures),
     (1000163000, &VkPhysicalDevicePortabilitySubsetFeaturesKHR),
+    (1000164000, &VkPipelineViewportShadingRateImageStateCreateInfoNV),
     (1000164001, &VkPhysicalDeviceShadingRateImageFeaturesNV),
+    (1000164005, &VkPipelineViewportCoarseSampleOrderStateCreateInfoNV),
     (1000165003, &VkGeometryNV),
     (1000165004, &VkGeometryTrianglesNV),
     (1000165005, &VkGeometryAABBNV),
     (1000165007, &VkWriteDescriptorSetAccelerationStructureNV),
     (1000165012, &VkAccelerationStructureInfoNV),
     (1000166000, &VkPhysicalDeviceRepresentativeFragmentTestFeaturesNV),
+    (1000166001, &VkPipelineRepresentativeFragmentTestStateCreateInfoNV),
     (1000172000, &VkPhysicalDeviceCooperativeMatrixConversionFeaturesQCOM),
     (1000173000, &VkPhysicalDeviceElapsedTimerQueryFeaturesQCOM),
     (1000174000, &VkDeviceQueueGlobalPriorityCreateInfo),
@@ -800,15 +928,19 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000177000, &VkPhysicalDevice8BitStorageFeatures),
     (1000180000, &VkPhysicalDeviceShaderAtomicInt64Features),
     (1000181000, &VkPhysicalDeviceShaderClockFeaturesKHR),
+    (1000183000, &VkPipelineCompilerControlCreateInfoAMD),
     (1000187004, &VkVideoDecodeH265PictureInfoKHR),
     (1000187005, &VkVideoDecodeH265DpbSlotInfoKHR),
     (1000189000, &VkDeviceMemoryOverallocationCreateInfoAMD),
+    (1000190001, &VkPipelineVertexInputDivisorStateCreateInfo),
     (1000190002, &VkPhysicalDeviceVertexAttributeDivisorFeatures),
+    (1000192000, &VkPipelineCreationFeedbackCreateInfo),
     (1000199001, &VkSubpassDescriptionDepthStencilResolve),
     (1000201000, &VkPhysicalDeviceComputeShaderDerivativesFeaturesKHR),
     (1000202000, &VkPhysicalDeviceMeshShaderFeaturesNV),
     (1000203000, &VkPhysicalDeviceFragmentShaderBarycentricFeaturesKHR),
     (1000204000, &VkPhysicalDeviceShaderImageFootprintFeaturesNV),
+    (1000205000, &VkPipelineViewportExclusiveScissorStateCreateInfoNV),
     (1000205002, &VkPhysicalDeviceExclusiveScissorFeaturesNV),
     (1000207000, &VkPhysicalDeviceTimelineSemaphoreFeatures),
     (1000207003, &VkTimelineSemaphoreSubmitInfo),
@@ -822,8 +954,10 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000218000, &VkPhysicalDeviceFragmentDensityMapFeaturesEXT),
     (1000218002, &VkRenderPassFragmentDensityMapCreateInfoEXT),
     (1000221000, &VkPhysicalDeviceScalarBlockLayoutFeatures),
+    (1000225001, &VkPipelineShaderStageRequiredSubgroupSizeCreateInfo),
     (1000225002, &VkPhysicalDeviceSubgroupSizeControlFeatures),
     (1000226000, &VkFragmentShadingRateAttachmentInfoKHR),
+    (1000226001, &VkPipelineFragmentShadingRateStateCreateInfoKHR),
     (1000226003, &VkPhysicalDeviceFragmentShadingRateFeaturesKHR),
     (1000229000, &VkPhysicalDeviceCoherentMemoryFeaturesAMD),
     (1000231000, &VkPhysicalDeviceShaderConstantDataFeaturesKHR),
@@ -841,16 +975,20 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000244000, &VkPhysicalDeviceBufferDeviceAddressFeaturesEXT),
     (1000244002, &VkBufferDeviceAddressCreateInfoEXT),
     (1000246000, &VkImageStencilUsageCreateInfo),
+    (1000247000, &VkValidationFeaturesEXT),
     (1000248000, &VkPhysicalDevicePresentWaitFeaturesKHR),
     (1000249000, &VkPhysicalDeviceCooperativeMatrixFeaturesNV),
     (1000250000, &VkPhysicalDeviceCoverageReductionModeFeaturesNV),
+    (1000250001, &VkPipelineCoverageReductionStateCreateInfoNV),
     (1000251000, &VkPhysicalDeviceFragmentShaderInterlockFeaturesEXT),
     (1000252000, &VkPhysicalDeviceYcbcrImageArraysFeaturesEXT),
     (1000253000, &VkPhysicalDeviceUniformBufferStandardLayoutFeatures),
     (1000254000, &VkPhysicalDeviceProvokingVertexFeaturesEXT),
+    (1000254001, &VkPipelineRasterizationProvokingVertexStateCreateInfoEXT),
     (1000257000, &VkPhysicalDeviceBufferDeviceAddressFeatures),
     (1000257002, &VkBufferOpaqueCaptureAddressCreateInfo),
     (1000259000, &VkPhysicalDeviceLineRasterizationFeatures),
+    (1000259001, &VkPipelineRasterizationLineStateCreateInfo),
     (1000260000, &VkPhysicalDeviceShaderAtomicFloatFeaturesEXT),
     (1000261000, &VkPhysicalDeviceHostQueryResetFeatures),
     (1000265000, &VkPhysicalDeviceIndexTypeUint8Features),
@@ -861,6 +999,8 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000273000, &VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT),
     (1000275000, &VkPhysicalDeviceSwapchainMaintenance1FeaturesKHR),
     (1000276000, &VkPhysicalDeviceShaderDemoteToHelperInvocationFeatures),
+    (1000277001, &VkGraphicsShaderGroupCreateInfoNV),
+    (1000277002, &VkGraphicsPipelineShaderGroupsCreateInfoNV),
     (1000277005, &VkGeneratedCommandsInfoNV),
     (1000277007, &VkPhysicalDeviceDeviceGeneratedCommandsFeaturesNV),
     (1000278000, &VkPhysicalDeviceInheritedViewportScissorFeaturesNV),
@@ -875,8 +1015,10 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000284000, &VkPhysicalDeviceDeviceMemoryReportFeaturesEXT),
     (1000284001, &VkDeviceDeviceMemoryReportCreateInfoEXT),
     (1000286000, &VkPhysicalDeviceRobustness2FeaturesKHR),
+    (1000287000, &VkSamplerCustomBorderColorCreateInfoEXT),
     (1000287002, &VkPhysicalDeviceCustomBorderColorFeaturesEXT),
     (1000288000, &VkPhysicalDeviceTextureCompressionASTC3DFeaturesEXT),
+    (1000290000, &VkPipelineLibraryCreateInfoKHR),
     (1000292000, &VkPhysicalDevicePresentBarrierFeaturesNV),
     (1000294001, &VkPhysicalDevicePresentIdFeaturesKHR),
     (1000295000, &VkPhysicalDevicePrivateDataFeatures),
@@ -931,10 +1073,12 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000318013, &VkBindTransformFeedbackBuffer2InfoEXT),
     (1000318014, &VkMemoryMarkerInfoAMD),
     (1000320000, &VkPhysicalDeviceGraphicsPipelineLibraryFeaturesEXT),
+    (1000320002, &VkGraphicsPipelineLibraryCreateInfoEXT),
     (1000321000, &VkPhysicalDeviceShaderEarlyAndLateFragmentTestsFeaturesAMD),
     (1000323000, &VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR),
     (1000325000, &VkPhysicalDeviceZeroInitializeWorkgroupMemoryFeatures),
     (1000326001, &VkPhysicalDeviceFragmentShadingRateEnumsFeaturesNV),
+    (1000326002, &VkPipelineFragmentShadingRateEnumStateCreateInfoNV),
     (1000327000, &VkAccelerationStructureGeometryMotionTrianglesDataNV),
     (1000327001, &VkPhysicalDeviceRayTracingMotionBlurFeaturesNV),
     (1000328000, &VkPhysicalDeviceMeshShaderFeaturesEXT),
@@ -969,10 +1113,12 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000352002, &VkVertexInputAttributeDescription2EXT),
     (1000354000, &VkPhysicalDeviceAddressBindingReportFeaturesEXT),
     (1000355000, &VkPhysicalDeviceDepthClipControlFeaturesEXT),
+    (1000355001, &VkPipelineViewportDepthClipControlCreateInfoEXT),
     (1000356000, &VkPhysicalDevicePrimitiveTopologyListRestartFeaturesEXT),
     (1000361000, &VkPhysicalDevicePresentModeFifoLatestReadyFeaturesKHR),
     (1000366002, &VkBufferCollectionImageCreateInfoFUCHSIA),
     (1000366005, &VkBufferCollectionBufferCreateInfoFUCHSIA),
+    (1000369000, &VkSubpassShadingPipelineCreateInfoHUAWEI),
     (1000369001, &VkPhysicalDeviceSubpassShadingFeaturesHUAWEI),
     (1000370000, &VkPhysicalDeviceInvocationMaskFeaturesHUAWEI),
     (1000371001, &VkPhysicalDeviceExternalMemoryRDMAFeaturesNV),
@@ -983,6 +1129,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000376002, &VkMultisampledRenderToSingleSampledInfoEXT),
     (1000377000, &VkPhysicalDeviceExtendedDynamicState2FeaturesEXT),
     (1000381000, &VkPhysicalDeviceColorWriteEnableFeaturesEXT),
+    (1000381001, &VkPipelineColorWriteCreateInfoEXT),
     (1000382000, &VkPhysicalDevicePrimitivesGeneratedQueryFeaturesEXT),
     (1000386000, &VkPhysicalDeviceRayTracingMaintenance1FeaturesKHR),
     (1000387000, &VkPhysicalDeviceShaderUntypedPointersFeaturesKHR),
@@ -1005,6 +1152,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000404000, &VkPhysicalDeviceClusterCullingShaderFeaturesHUAWEI),
     (1000404002, &VkPhysicalDeviceClusterCullingShaderVrsFeaturesHUAWEI),
     (1000411000, &VkPhysicalDeviceBorderColorSwizzleFeaturesEXT),
+    (1000411001, &VkSamplerBorderColorComponentMappingCreateInfoEXT),
     (1000412000, &VkPhysicalDevicePageableDeviceLocalMemoryFeaturesEXT),
     (1000413000, &VkPhysicalDeviceMaintenance4Features),
     (1000416000, &VkPhysicalDeviceShaderSubgroupRotateFeatures),
@@ -1025,6 +1173,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000426000, &VkPhysicalDeviceCopyMemoryIndirectFeaturesNV),
     (1000427000, &VkPhysicalDeviceMemoryDecompressionFeaturesEXT),
     (1000428000, &VkPhysicalDeviceDeviceGeneratedCommandsComputeFeaturesNV),
+    (1000428001, &VkComputePipelineIndirectBufferInfoNV),
     (1000429008, &VkPhysicalDeviceRayTracingLinearSweptSpheresFeaturesNV),
     (1000429009, &VkAccelerationStructureGeometryLinearSweptSpheresDataNV),
     (1000429010, &VkAccelerationStructureGeometrySpheresDataNV),
@@ -1050,6 +1199,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000460018, &VkPhysicalDeviceDescriptorBufferTensorFeaturesARM),
     (1000460023, &VkFrameBoundaryTensorsARM),
     (1000462000, &VkPhysicalDeviceShaderModuleIdentifierFeaturesEXT),
+    (1000462002, &VkPipelineShaderStageModuleIdentifierCreateInfoEXT),
     (1000464000, &VkPhysicalDeviceOpticalFlowFeaturesNV),
     (1000464002, &VkOpticalFlowImageFormatInfoNV),
     (1000464005, &VkOpticalFlowExecuteInfoNV),
@@ -1057,6 +1207,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000466000, &VkPhysicalDevicePipelineProtectedAccessFeatures),
     (1000468000, &VkPhysicalDeviceExternalFormatResolveFeaturesANDROID),
     (1000470000, &VkPhysicalDeviceMaintenance5Features),
+    (1000470005, &VkPipelineCreateFlags2CreateInfo),
     (1000470006, &VkBufferUsageFlags2CreateInfo),
     (1000476000, &VkPhysicalDeviceAntiLagFeaturesAMD),
     (1000478000, &VkPhysicalDeviceDenseGeometryFormatFeaturesAMDX),
@@ -1065,7 +1216,9 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000480001, &VkPhysicalDevicePresentWait2FeaturesKHR),
     (1000481000, &VkPhysicalDeviceRayTracingPositionFetchFeaturesKHR),
     (1000482000, &VkPhysicalDeviceShaderObjectFeaturesEXT),
+    (1000482002, &VkShaderCreateInfoEXT),
     (1000483000, &VkPhysicalDevicePipelineBinaryFeaturesKHR),
+    (1000483002, &VkPipelineBinaryInfoKHR),
     (1000483008, &VkDevicePipelineBinaryInternalCacheControlKHR),
     (1000484000, &VkPhysicalDeviceTilePropertiesFeaturesQCOM),
     (1000485000, &VkPhysicalDeviceAmigoProfilingFeaturesSEC),
@@ -1100,6 +1253,8 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000515001, &VkVideoInlineQueryInfoKHR),
     (1000516000, &VkPhysicalDevicePerStageDescriptorSetFeaturesNV),
     (1000518000, &VkPhysicalDeviceImageProcessing2FeaturesQCOM),
+    (1000518002, &VkSamplerBlockMatchWindowCreateInfoQCOM),
+    (1000519000, &VkSamplerCubicWeightsCreateInfoQCOM),
     (1000519001, &VkPhysicalDeviceCubicWeightsFeaturesQCOM),
     (1000519002, &VkBlitImageCubicWeightsInfoQCOM),
     (1000520000, &VkPhysicalDeviceYcbcrDegammaFeaturesQCOM),
@@ -1146,6 +1301,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000569004, &VkClusterAccelerationStructureMoveObjectsInputNV),
     (1000569005, &VkClusterAccelerationStructureInputInfoNV),
     (1000569006, &VkClusterAccelerationStructureCommandsInfoNV),
+    (1000569007, &VkRayTracingPipelineClusterAccelerationStructureCreateInfoNV),
     (1000570000, &VkPhysicalDevicePartitionedAccelerationStructureFeaturesNV),
     (1000570002, &VkWriteDescriptorSetPartitionedAccelerationStructureNV),
     (1000570003, &VkPartitionedAccelerationStructureInstancesInputNV),
@@ -1165,6 +1321,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000580001, &VkPhysicalDevicePushConstantBankFeaturesNV),
     (1000581000, &VkPhysicalDeviceRayTracingInvocationReorderFeaturesEXT),
     (1000582000, &VkPhysicalDeviceDepthClampControlFeaturesEXT),
+    (1000582001, &VkPipelineViewportDepthClampControlCreateInfoEXT),
     (1000584000, &VkPhysicalDeviceMaintenance9FeaturesKHR),
     (1000586000, &VkPhysicalDeviceVideoMaintenance2FeaturesKHR),
     (1000586001, &VkVideoDecodeH264InlineSessionParametersInfoKHR),
@@ -1180,6 +1337,7 @@ pub(crate) static BY_TYPE: &[(i32, &Layout)] = &[
     (1000608000, &VkPhysicalDeviceVertexAttributeRobustnessFeaturesEXT),
     (1000609000, &VkPhysicalDeviceFormatPackFeaturesARM),
     (1000611000, &VkPhysicalDeviceFragmentDensityMapLayeredFeaturesVALVE),
+    (1000611002, &VkPipelineFragmentDensityMapLayeredCreateInfoVALVE),
     (1000613001, &VkPhysicalDevicePresentMeteringFeaturesNV),
     (1000616000, &VkPhysicalDeviceMultisampledRenderToSwapchainFeaturesEXT),
     (1000619003, &VkRenderingEndInfoKHR),

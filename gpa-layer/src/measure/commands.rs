@@ -71,7 +71,11 @@ impl Commands {
 
 impl Call {
     /// Its row's, with those that `pipelines` has for its pipeline's hash.
-    pub(super) fn attributes(&self, commands: &Commands, pipelines: &DashMap<u64, Attributes>) -> Attributes {
+    pub(super) fn attributes(
+        &self,
+        commands: &Commands,
+        pipelines: &DashMap<u64, Attributes>,
+    ) -> Attributes {
         let argument = |(name, value): (&&str, u64)| match *name {
             "size" if value == vk::WHOLE_SIZE => "size=VK_WHOLE_SIZE".to_owned(),
             "vertexOffset" => format!("{name}={}", value as i64),
@@ -87,7 +91,8 @@ impl Call {
             ("pipeline_name", name.as_ref().and_then(Name::text).unwrap_or_default().to_owned()),
             ("objects", objects.collect::<Vec<_>>().join(" -> ")),
         ];
-        hash.and_then(|hash| pipelines.get(&hash)).inspect(|further| all.extend_from_slice(further));
+        hash.and_then(|hash| pipelines.get(&hash))
+            .inspect(|further| all.extend_from_slice(further));
         all
     }
 }

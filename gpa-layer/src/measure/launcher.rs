@@ -19,9 +19,12 @@ use gpa_core::Results;
 use gpa_report::Capture;
 use parking_lot::Mutex;
 
-use crate::{protocol::{
-    Event, FOLDER_VARIABLE, Identity, JOB_FILE, Job, Log, STOP_FILE, TRIGGER_FILE, shader_file,
-}, state::shaders::Code};
+use crate::{
+    protocol::{
+        Event, FOLDER_VARIABLE, Identity, JOB_FILE, Job, Log, STOP_FILE, TRIGGER_FILE, shader_file,
+    },
+    state::shaders::Code,
+};
 
 static LAUNCH: LazyLock<Option<(PathBuf, Job)>> = LazyLock::new(|| {
     let folder = PathBuf::from(env::var_os(FOLDER_VARIABLE)?);
@@ -165,9 +168,15 @@ pub(super) fn save(key: impl Display, results: Results) -> Option<String> {
 /// Saves a shader's code for the capture, unless that leaves it out.
 pub(crate) fn save_shader(code: &Code) {
     let folder = job().and_then(|job| job.shader_folder.as_deref());
-    let Some((folder, path)) = folder.map(|folder| (folder, shader_file(folder, code.hash))).filter(|(_, path)| !path.exists()) else { return };
+    let Some((folder, path)) = folder
+        .map(|folder| (folder, shader_file(folder, code.hash)))
+        .filter(|(_, path)| !path.exists())
+    else {
+        return;
+    };
     // Another thread or process may be saving the same.
-    let draft = folder.join(format!("{}-{:?}.part", std::process::id(), std::thread::current().id()));
+    let draft =
+        folder.join(format!("{}-{:?}.part", std::process::id(), std::thread::current().id()));
     let bytes: Vec<u8> = code.words.iter().flat_map(|word| word.to_ne_bytes()).collect();
     fs::write(&draft, bytes).and_then(|()| fs::rename(draft, path)).unwrap_or_else(cannot_save);
 }

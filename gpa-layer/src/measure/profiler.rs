@@ -21,8 +21,7 @@ use gpa_vulkan::{
 use parking_lot::Mutex;
 
 use super::{
-    Attributes,
-    Queries, Recorded, Replayed, Run, Runs, Sampler,
+    Attributes, Queries, Recorded, Replayed, Run, Runs, Sampler,
     frame::{Entry, Frame, LabelStack, Submitted},
     launcher::{self, fault, frame, has_failed, log, refuse},
     queues::Queues,

@@ -35,11 +35,13 @@ impl Profiler {
     ) -> Result<(), Box<dyn Error>> {
         let queue_rows =
             if extent == Extent::Part { QueueRows::Always } else { QueueRows::IfSeveral };
-        let tree = rows::tree(ran, step.frame, (self.context.device(), &self.pipelines), queue_rows)?;
+        let tree =
+            rows::tree(ran, step.frame, (self.context.device(), &self.pipelines), queue_rows)?;
         let mut deliver = |repeat, mut results: Results| {
             results.warnings.extend(ran.submitted().find_map(|one| one.warning.clone()));
             results.warnings.extend(self.left_out.clone());
-            results.add_shaders(ran.submitted().filter(|_| repeat == 0).flat_map(|one| &one.shaders));
+            results
+                .add_shaders(ran.submitted().filter(|_| repeat == 0).flat_map(|one| &one.shaders));
             results.incomplete.extend(ran.incomplete.map(str::to_owned));
             results.empty_frames.extend(results.is_empty().then_some(step.frame));
             self.check_timeline(ran, extent, &mut results).map(|()| each(repeat, results))

@@ -34,7 +34,8 @@ pub(super) fn ordered(
 ) -> Vec<Run> {
     let run = |(pass, (summary, &group)): (usize, (&PassSummary, _))| {
         let is_sampled = summary.enabled.first().is_some_and(|raw| vulkan.samples(raw));
-        let counts_shaders = summary.enabled.first().is_some_and(|raw| shader_work::position(raw).is_some());
+        let counts_shaders =
+            summary.enabled.first().is_some_and(|raw| shader_work::position(raw).is_some());
         let isolates = is_sampled || counts_shaders || summary.enabled == [ISOLATED_TIME];
         Run {
             pass,
@@ -63,8 +64,10 @@ impl Runs {
     pub(super) fn new(passes: &[Run], repeats: u32) -> Self {
         let all =
             (0..repeats).flat_map(|repeat| passes.iter().map(move |&run| Run { repeat, ..run }));
-        let alone =
-            passes.iter().enumerate().filter(|(_, run)| run.group.is_none() && !run.is_sampled && !run.counts_shaders);
+        let alone = passes
+            .iter()
+            .enumerate()
+            .filter(|(_, run)| run.group.is_none() && !run.is_sampled && !run.counts_shaders);
         Self {
             all: all.collect(),
             real: alone.min_by_key(|(_, run)| run.isolates).map(|(at, _)| at),

@@ -111,8 +111,16 @@ impl<'a> Replay<'a> {
                 replayed.warning = split.prepare(scratch)?;
                 self.changes.split = Some(split);
             }
-            if let Some(functions) = gpu.counting.as_ref().filter(|_| wanted.iter().any(|&run| runs.all[run].counts_shaders)) {
-                let counting = Counting::new((functions, instrumented), (profiler, self.steps, &self.changes), scratch)?;
+            if let Some(functions) = gpu
+                .counting
+                .as_ref()
+                .filter(|_| wanted.iter().any(|&run| runs.all[run].counts_shaders))
+            {
+                let counting = Counting::new(
+                    (functions, instrumented),
+                    (profiler, self.steps, &self.changes),
+                    scratch,
+                )?;
                 if self.changes.counting.insert(counting).needs_tables() {
                     replay(self, scratch, Purpose::ReadBindingTables)?;
                     self.changes.counting.as_ref().inspect(|counting| counting.prepare_tables());
@@ -159,7 +167,8 @@ impl<'a> Replay<'a> {
         (purpose, earlier): (Purpose<'_>, Option<&Attempt>),
         restore: vk::CommandBuffer,
     ) -> Result<Option<Measured>, Reason> {
-        let counts = matches!(purpose, Purpose::Measure(run) if run.counts_shaders).then(Arc::default);
+        let counts =
+            matches!(purpose, Purpose::Measure(run) if run.counts_shaders).then(Arc::default);
         let (handles, recorded) = self.rerecord(scratch.pool, purpose, counts.as_ref())?;
         let mut measured = None;
         if recorded.is_empty() {
@@ -173,10 +182,17 @@ impl<'a> Replay<'a> {
                 .submit(scratch.queue, vk::Fence::null())
                 .map_err(|error| error.to_string())?;
             scratch.run(&[restore])?;
-            (attempt.is_none() && counts.is_none()).then(|| self.profiler.expect_duration(Some(start.elapsed())));
-            let shaders = self.changes.counting.as_ref().zip(counts).map(|(counting, counts)| counting.read(&counts));
+            (attempt.is_none() && counts.is_none())
+                .then(|| self.profiler.expect_duration(Some(start.elapsed())));
+            let shaders = self
+                .changes
+                .counting
+                .as_ref()
+                .zip(counts)
+                .map(|(counting, counts)| counting.read(&counts));
             self.profiler.collect(&queries);
-            measured = Some(Measured { recorded, queries, attempt, shaders: shaders.unwrap_or_default() });
+            measured =
+                Some(Measured { recorded, queries, attempt, shaders: shaders.unwrap_or_default() });
         }
         scratch.free(&handles);
         Ok(measured)
@@ -190,8 +206,13 @@ impl<'a> Replay<'a> {
         counts: Option<&Arc<ShaderCounts>>,
     ) -> Result<(Vec<vk::CommandBuffer>, Vec<Arc<Recorded>>), Reason> {
         let (profiler, mut all) = (self.profiler, (Vec::new(), Vec::new()));
-        let mut recorder =
-            Recorder::new(self.gpu, &profiler.device.objects, self.steps, &self.changes, (purpose, counts.map(|counts| &**counts)));
+        let mut recorder = Recorder::new(
+            self.gpu,
+            &profiler.device.objects,
+            self.steps,
+            &self.changes,
+            (purpose, counts.map(|counts| &**counts)),
+        );
         for positions in &self.steps.primaries {
             let (handle, recorded) = scratch::record(self.gpu, pool, |handle| {
                 let target = CommandBuffer::new(handle, self.queue.1);
@@ -201,7 +222,9 @@ impl<'a> Replay<'a> {
                         Some(profiler.sampler(target, Some(run), positions.start)?)
                     }
                     Purpose::Substitute => Some(profiler.sampler(target, None, positions.start)?),
-                    Purpose::ReadArguments(_) | Purpose::ReadBindingTables | Purpose::Compare => None,
+                    Purpose::ReadArguments(_) | Purpose::ReadBindingTables | Purpose::Compare => {
+                        None
+                    }
                 };
                 recorder.primary(handle, positions.clone(), sampler)
             })?;
@@ -218,14 +241,15 @@ impl<'a> Replay<'a> {
 
     pub(super) unsafe fn substitute(&self) -> Result<Substitute, Reason> {
         let pool = scratch::new_pool(self.gpu, self.queue.1)?;
-        let made = self.rerecord(pool, Purpose::Substitute, None).and_then(|(handles, recorded)| {
-            let fence = self
-                .gpu
-                .device
-                .create_fence(&Default::default(), None)
-                .map_err(failed("vkCreateFence"))?;
-            Ok(Substitute { buffers: handles.into_iter().zip(recorded).collect(), pool, fence })
-        });
+        let made =
+            self.rerecord(pool, Purpose::Substitute, None).and_then(|(handles, recorded)| {
+                let fence = self
+                    .gpu
+                    .device
+                    .create_fence(&Default::default(), None)
+                    .map_err(failed("vkCreateFence"))?;
+                Ok(Substitute { buffers: handles.into_iter().zip(recorded).collect(), pool, fence })
+            });
         made.inspect_err(|_| self.gpu.device.destroy_command_pool(pool, None))
     }
 }

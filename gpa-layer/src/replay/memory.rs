@@ -99,8 +99,10 @@ impl Blocks {
         if own.saturating_add(size) > ALWAYS_ALLOWED.max(free / 4 * 3) {
             return None;
         }
-        let mut info = vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(type_index);
-        let mut addressed = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut info =
+            vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(type_index);
+        let mut addressed =
+            vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         if gpu.counting.is_some() {
             info = info.push_next(&mut addressed);
         }

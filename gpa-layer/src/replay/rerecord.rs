@@ -88,10 +88,25 @@ impl<'a> Recorder<'a> {
         changes: &'a Changes,
         (purpose, counts): (Purpose<'a>, Option<&'a ShaderCounts>),
     ) -> Self {
-        let counting = changes.counting.as_ref().filter(|_| counts.is_some() || matches!(purpose, Purpose::ReadBindingTables));
+        let counting = changes
+            .counting
+            .as_ref()
+            .filter(|_| counts.is_some() || matches!(purpose, Purpose::ReadBindingTables));
         let counting = counting.map(|counting| CountingRecorder::new(gpu, steps, counting, counts));
         let (handle, sampler, render_pass, broken, copied) = Default::default();
-        Self { gpu, objects, handle, steps, changes, purpose, sampler, render_pass, broken, counting, copied }
+        Self {
+            gpu,
+            objects,
+            handle,
+            steps,
+            changes,
+            purpose,
+            sampler,
+            render_pass,
+            broken,
+            counting,
+            copied,
+        }
     }
 
     /// Records the next primary, whose steps have these positions.
@@ -195,7 +210,9 @@ impl<'a> Recorder<'a> {
             None if self.is_replay()
                 && matches!(command.call, Call::CopyQueryPoolResults { .. }) =>
             {
-                self.add_work(command, action, &|call| changes.queries.copy(position, &call, record))
+                self.add_work(command, action, &|call| {
+                    changes.queries.copy(position, &call, record)
+                })
             }
             None => self.add_work(command, action, &record),
         }
@@ -211,7 +228,9 @@ impl<'a> Recorder<'a> {
         let objects = self.objects;
         self.sample(|sampler| sampler.begin_action(objects, command.name, action))?;
         let counted = self.counting.as_mut().map(|counting| counting.next_command(self.handle));
-        let record = || counted.map_or_else(|| record(command.call), |counted| counted(command.call, record));
+        let record = || {
+            counted.map_or_else(|| record(command.call), |counted| counted(command.call, record))
+        };
         match &self.broken {
             Some(broken) => broken.instance(Piece::Middle, record),
             None => record(),

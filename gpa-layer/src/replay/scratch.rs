@@ -80,10 +80,14 @@ pub(super) unsafe fn buffer(
 ) -> Result<Buffer, Reason> {
     let (device, size) = (&gpu.device, size.next_multiple_of(4));
     let usage = usage | vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
-    let handle = device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None);
+    let handle =
+        device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None);
     let handle = *all.push_mut(handle.map_err(failed("vkCreateBuffer"))?);
-    let place = blocks.allocate((gpu, objects), device.get_buffer_memory_requirements(handle), location)?;
-    device.bind_buffer_memory(handle, place.memory, place.offset).map_err(failed("vkBindBufferMemory"))?;
+    let place =
+        blocks.allocate((gpu, objects), device.get_buffer_memory_requirements(handle), location)?;
+    device
+        .bind_buffer_memory(handle, place.memory, place.offset)
+        .map_err(failed("vkBindBufferMemory"))?;
     Ok(Buffer { handle, address: place.address, words: (size / 4) as usize })
 }
 

@@ -207,7 +207,10 @@ impl Objects {
         })
     }
 
-    pub(crate) fn pipeline_layout(&self, handle: vk::PipelineLayout) -> Option<Arc<PipelineLayout>> {
+    pub(crate) fn pipeline_layout(
+        &self,
+        handle: vk::PipelineLayout,
+    ) -> Option<Arc<PipelineLayout>> {
         self.get(handle, |details| match details {
             Details::PipelineLayout(layout) => Some(layout.clone()),
             _ => None,

@@ -46,10 +46,15 @@ impl Shaders {
         Self::of_code(info.p_code.cast(), info.code_size, kept)
     }
 
-    pub(crate) unsafe fn of_object(info: &vk::ShaderCreateInfoEXT<'_>, objects: &Objects, kept: Kept) -> Self {
+    pub(crate) unsafe fn of_object(
+        info: &vk::ShaderCreateInfoEXT<'_>,
+        objects: &Objects,
+        kept: Kept,
+    ) -> Self {
         let kept = if info.code_type == vk::ShaderCodeTypeEXT::SPIRV { kept } else { Kept::Hash };
         let mut own = Self::of_code(info.p_code, info.code_size, kept);
-        own.recipe = own.code.take().and_then(|code| Recipe::of_object(info, code, objects)).map(Arc::new);
+        own.recipe =
+            own.code.take().and_then(|code| Recipe::of_object(info, code, objects)).map(Arc::new);
         own.at_stage(info.stage, info.p_name, info.p_specialization_info)
     }
 
@@ -58,7 +63,8 @@ impl Shaders {
         let bytes: &[u8] = array(code.cast(), bytes as u32);
         let words = || Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes));
         let (hash, words) = (xxh3_64(bytes), (kept > Kept::Hash).then(words));
-        let reflection = words.as_ref().and_then(|words| gpa_spirv::reflect(words).ok()).map(Arc::new);
+        let reflection =
+            words.as_ref().and_then(|words| gpa_spirv::reflect(words).ok()).map(Arc::new);
         let code = words.filter(|_| kept == Kept::Code).map(|words| Arc::new(Code { hash, words }));
         Self { hash: Some(hash), reflection, code, recipe: None }
     }
@@ -180,19 +186,20 @@ impl Objects {
     }
 
     /// It is unknown if any of its code is, as when it comes from a pipeline binary.
-    pub(crate) unsafe fn pipeline_shaders(
-        &self,
-        info: &impl PipelineInfo,
-        kept: Kept,
-    ) -> Shaders {
+    pub(crate) unsafe fn pipeline_shaders(&self, info: &impl PipelineInfo, kept: Kept) -> Shaders {
         let stages = Vec::from_iter(info.stages().iter().map(|stage| {
             let code = self.code(stage, kept).unwrap_or_default();
             code.at_stage(stage.stage, stage.p_name, stage.p_specialization_info)
         }));
         let libraries = info.libraries().map(|all| array(all.p_libraries, all.library_count));
-        let libraries = Vec::from_iter(libraries.unwrap_or_default().iter().map(|&one| self.shaders(one)));
-        let recipe = (kept == Kept::Code).then(|| Recipe::of_pipeline(info, &stages, &libraries, self));
-        Shaders { recipe: recipe.flatten().map(Arc::new), ..Shaders::together(stages.into_iter().chain(libraries)) }
+        let libraries =
+            Vec::from_iter(libraries.unwrap_or_default().iter().map(|&one| self.shaders(one)));
+        let recipe =
+            (kept == Kept::Code).then(|| Recipe::of_pipeline(info, &stages, &libraries, self));
+        Shaders {
+            recipe: recipe.flatten().map(Arc::new),
+            ..Shaders::together(stages.into_iter().chain(libraries))
+        }
     }
 
     unsafe fn code(&self, stage: &Stage<'_>, kept: Kept) -> Option<Shaders> {
@@ -224,10 +231,15 @@ unsafe fn stage_hash(
 }
 
 /// The id and the bytes of each constant.
-pub(super) unsafe fn specialization<'a>(info: *const vk::SpecializationInfo<'a>) -> impl Iterator<Item = (u32, &'a [u8])> {
+pub(super) unsafe fn specialization<'a>(
+    info: *const vk::SpecializationInfo<'a>,
+) -> impl Iterator<Item = (u32, &'a [u8])> {
     info.as_ref().into_iter().flat_map(|info| {
         array(info.p_map_entries, info.map_entry_count).iter().map(|entry| {
-            (entry.constant_id, array(info.p_data.cast::<u8>().add(entry.offset as usize), entry.size as u32))
+            (
+                entry.constant_id,
+                array(info.p_data.cast::<u8>().add(entry.offset as usize), entry.size as u32),
+            )
         })
     })
 }
@@ -238,7 +250,9 @@ pub(super) unsafe fn own_parts(info: &vk::GraphicsPipelineCreateInfo<'_>) -> Par
     let libraries = find::<vk::PipelineLibraryCreateInfoKHR<'_>>(info.p_next);
     match find::<vk::GraphicsPipelineLibraryCreateInfoEXT<'_>>(info.p_next) {
         Some(own) => own.flags,
-        None if !is_library && libraries.is_none_or(|linked| linked.library_count == 0) => !Part::empty(),
+        None if !is_library && libraries.is_none_or(|linked| linked.library_count == 0) => {
+            !Part::empty()
+        }
         None => Part::empty(),
     }
 }
@@ -247,7 +261,8 @@ pub(super) unsafe fn own_parts(info: &vk::GraphicsPipelineCreateInfo<'_>) -> Par
 unsafe fn graphics_stages<'a>(
     info: &vk::GraphicsPipelineCreateInfo<'a>,
 ) -> &'a [vk::PipelineShaderStageCreateInfo<'a>] {
-    let has_shaders = own_parts(info).intersects(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER);
+    let has_shaders =
+        own_parts(info).intersects(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER);
     if has_shaders { array(info.p_stages, info.stage_count) } else { &[] }
 }
 

@@ -35,7 +35,8 @@ pub(super) fn parse(text: &str) -> Result<Capture, CaptureError> {
     results.incomplete = document.incomplete;
     results.empty_frames = document.empty_frames;
     results.process = document.process;
-    results.shaders = document.shaders.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?;
+    results.shaders =
+        document.shaders.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?;
     results.shaders.sort_by_key(|shader| shader.hash);
     document.samples.add_to(&mut results)?;
     for record in document.columns {

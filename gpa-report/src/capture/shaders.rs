@@ -29,7 +29,8 @@ fn hexadecimal(number: u64) -> String {
 }
 
 fn number(text: &str) -> Result<u64, CaptureError> {
-    u64::from_str_radix(text, 16).map_err(|_| damaged("a shader has a hash or constant that is not hexadecimal"))
+    u64::from_str_radix(text, 16)
+        .map_err(|_| damaged("a shader has a hash or constant that is not hexadecimal"))
 }
 
 impl From<&Shader> for ShaderRecord {
@@ -39,8 +40,16 @@ impl From<&Shader> for ShaderRecord {
             pipeline: hexadecimal(one.pipeline),
             stage: one.stage.clone(),
             entry_point: one.entry_point.clone(),
-            specialization: one.specialization.iter().map(|&(id, bits)| (id, hexadecimal(bits))).collect(),
-            blocks: one.blocks.iter().map(|it| (it.label, it.offset, it.executions, it.divergent)).collect(),
+            specialization: one
+                .specialization
+                .iter()
+                .map(|&(id, bits)| (id, hexadecimal(bits)))
+                .collect(),
+            blocks: one
+                .blocks
+                .iter()
+                .map(|it| (it.label, it.offset, it.executions, it.divergent))
+                .collect(),
         };
         Self {
             hash: hexadecimal(shader.hash),
@@ -56,9 +65,16 @@ impl TryFrom<ShaderRecord> for Shader {
     fn try_from(record: ShaderRecord) -> Result<Self, CaptureError> {
         let mut shader = Self::new(number(&record.hash)?);
         if let Some(text) = record.spirv {
-            let bytes = BASE64_STANDARD.decode(text).ok().filter(|bytes| bytes.len().is_multiple_of(4));
-            let bytes = bytes.ok_or_else(|| damaged(format_args!("the code of shader {:016x} is not words in Base64", shader.hash)))?;
-            shader.code = Some(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect());
+            let bytes =
+                BASE64_STANDARD.decode(text).ok().filter(|bytes| bytes.len().is_multiple_of(4));
+            let bytes = bytes.ok_or_else(|| {
+                damaged(format_args!(
+                    "the code of shader {:016x} is not words in Base64",
+                    shader.hash
+                ))
+            })?;
+            shader.code =
+                Some(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect());
         }
         for UseRecord { pipeline, stage, entry_point, specialization, blocks } in record.uses {
             let own = shader.uses.push_mut(ShaderUse::default());
@@ -66,7 +82,12 @@ impl TryFrom<ShaderRecord> for Shader {
             for (id, bits) in specialization {
                 own.specialization.push((id, number(&bits)?));
             }
-            let block = |(label, offset, executions, divergent)| BlockCount { label, offset, executions, divergent };
+            let block = |(label, offset, executions, divergent)| BlockCount {
+                label,
+                offset,
+                executions,
+                divergent,
+            };
             own.blocks = blocks.into_iter().map(block).collect();
         }
         Ok(shader)

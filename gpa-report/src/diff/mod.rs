@@ -195,9 +195,11 @@ impl<'a> Diff<'a> {
                 deltas.push(delta);
             }
         }
-        let has_new_shader = !is_kept && self.work_of(matched).is_some_and(|[old, new]| {
-            old.arguments == new.arguments && old.pipeline.zip(new.pipeline).is_some_and(|(a, b)| a != b)
-        });
+        let has_new_shader = !is_kept
+            && self.work_of(matched).is_some_and(|[old, new]| {
+                old.arguments == new.arguments
+                    && old.pipeline.zip(new.pipeline).is_some_and(|(a, b)| a != b)
+            });
         let tally = &mut self.tally;
         tally.shader_changed += usize::from(has_new_shader);
         tally.removed += usize::from(!is_kept && old.is_some());

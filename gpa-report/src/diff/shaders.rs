@@ -1,12 +1,19 @@
 //! Finds the lines or blocks at which the shaders of changed samples do more work.
 
-use std::{cmp::Reverse, collections::{BTreeSet, HashMap}, fmt};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+    fmt,
+};
 
 use gpa_core::Results;
 use gpa_spirv::HotSpot;
 
 use super::Diff;
-use crate::{shaders::Used, text::{grouped, shorten}};
+use crate::{
+    shaders::Used,
+    text::{grouped, shorten},
+};
 
 /// How many places a report names, and the least share of the largest rise that one must have.
 const MOST_PLACES: usize = 5;
@@ -50,7 +57,9 @@ pub(super) fn growth(diff: &Diff<'_>) -> Vec<Growth> {
     });
     let mut seen = BTreeSet::new();
     let pairs = pairs.filter(|&pair| seen.insert(pair)).take(MOST_PIPELINES);
-    let mut all: Vec<_> = pairs.flat_map(|(old, new)| of_pipeline(hot_spots(diff.old, old), hot_spots(diff.new, new))).collect();
+    let mut all: Vec<_> = pairs
+        .flat_map(|(old, new)| of_pipeline(hot_spots(diff.old, old), hot_spots(diff.new, new)))
+        .collect();
     all.sort_by_key(|growth| Reverse(growth.rise));
     let least = all.first().map_or(0, |largest| largest.rise / LEAST_SHARE);
     all.into_iter().take_while(|growth| growth.rise >= least).take(MOST_PLACES).collect()
@@ -77,15 +86,23 @@ fn of_pipeline(old: Option<Vec<Spot<'_>>>, new: Option<Vec<Spot<'_>>>) -> Vec<Gr
         |spot| spot.text.clone(),
         |spot| Some(format!("{:?}", (&spot.site, &spot.function))),
         // A block that only runs more often.
-        |spot| Some(format!("{:?}", (spot.in_loop, spot.work.weight().checked_div(spot.executions)?))).filter(|_| spot.text.is_none()),
+        |spot| {
+            Some(format!("{:?}", (spot.in_loop, spot.work.weight().checked_div(spot.executions)?)))
+                .filter(|_| spot.text.is_none())
+        },
     ];
     let (mut partners, mut is_taken) = (vec![None; new.len()], vec![false; old.len()]);
     for likeness in likenesses {
         let mut free: HashMap<_, Vec<_>> = HashMap::new();
-        for (at, (stage, _, spot)) in old.iter().enumerate().rev().filter(|&(at, _)| !is_taken[at]) {
-            likeness(spot).into_iter().for_each(|key| free.entry((*stage, key)).or_default().push(at));
+        for (at, (stage, _, spot)) in old.iter().enumerate().rev().filter(|&(at, _)| !is_taken[at])
+        {
+            likeness(spot)
+                .into_iter()
+                .for_each(|key| free.entry((*stage, key)).or_default().push(at));
         }
-        for ((stage, _, spot), partner) in new.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
+        for ((stage, _, spot), partner) in
+            new.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none())
+        {
             *partner = likeness(spot).and_then(|key| free.get_mut(&(*stage, key))?.pop());
             partner.iter().for_each(|&at| is_taken[at] = true);
         }
@@ -98,7 +115,10 @@ fn of_pipeline(old: Option<Vec<Spot<'_>>>, new: Option<Vec<Spot<'_>>>) -> Vec<Gr
             place: spot.to_string(),
             old_executions: before.map(|before| before.executions),
             new_executions: spot.executions,
-            rise: spot.work.weight().saturating_sub(before.map_or(0, |before| before.work.weight())),
+            rise: spot
+                .work
+                .weight()
+                .saturating_sub(before.map_or(0, |before| before.work.weight())),
         }
     };
     new.iter().zip(partners).map(growth).filter(|growth| growth.rise > 0).collect()

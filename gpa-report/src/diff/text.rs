@@ -64,7 +64,12 @@ impl Diff<'_> {
                 }
                 writeln!(out, "| {} |", line.join(" | "))?;
             }
-            let notes: Vec<_> = self.growth.iter().map(ToString::to_string).chain(self.notes.iter().cloned()).collect();
+            let notes: Vec<_> = self
+                .growth
+                .iter()
+                .map(ToString::to_string)
+                .chain(self.notes.iter().cloned())
+                .collect();
             if !notes.is_empty() {
                 writeln!(out)?;
             }
@@ -74,7 +79,8 @@ impl Diff<'_> {
 
     fn summary(&self) -> String {
         let tally = &self.tally;
-        let [added, removed] = [tally.added, tally.removed].map(|count| count - tally.shader_changed);
+        let [added, removed] =
+            [tally.added, tally.removed].map(|count| count - tally.shader_changed);
         let [added, removed, changed, unchanged, moved] =
             [added, removed, tally.changed, tally.unchanged, tally.moved]
                 .map(|count| grouped(count as u64));

@@ -156,7 +156,10 @@ impl<'a> Merger<'a> {
         merged.shaders.clear();
         for DevicePasses { measured, .. } in &self.devices {
             // Each repeat has counted the same work.
-            let first = measured.iter().find(|part| !part.2.shaders.is_empty()).map(|part| (part.0, part.1));
+            let first = measured
+                .iter()
+                .find(|part| !part.2.shaders.is_empty())
+                .map(|part| (part.0, part.1));
             let counted = measured.iter().filter(|part| Some((part.0, part.1)) == first);
             merged.add_shaders(counted.flat_map(|part| &part.2.shaders));
         }

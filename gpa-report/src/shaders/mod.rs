@@ -48,7 +48,10 @@ fn profile(kept: &ShaderUse) -> Option<Profile> {
     let block = |&gpa_core::BlockCount { label, offset, executions, divergent }| {
         gpa_spirv::BlockCount { label, offset, executions, divergent }
     };
-    Some(Profile { entry: EntryPoint { name, stage, specialization }, blocks: kept.blocks.iter().map(block).collect() })
+    Some(Profile {
+        entry: EntryPoint { name, stage, specialization },
+        blocks: kept.blocks.iter().map(block).collect(),
+    })
 }
 
 /// Why a capture cannot show a shader.
@@ -81,12 +84,16 @@ pub(crate) struct Used<'a> {
 
 impl<'a> Used<'a> {
     /// Each shader that has a use which `is_wanted`, in the order of their stages.
-    pub(crate) fn all(results: &'a Results, is_wanted: impl Fn(&Shader, &ShaderUse) -> bool) -> Vec<Self> {
+    pub(crate) fn all(
+        results: &'a Results,
+        is_wanted: impl Fn(&Shader, &ShaderUse) -> bool,
+    ) -> Vec<Self> {
         let used = |shader: &'a Shader| Self {
             shader,
             uses: shader.uses.iter().filter(|one| is_wanted(shader, one)).collect(),
         };
-        let mut all: Vec<_> = results.shaders.iter().map(used).filter(|one| !one.uses.is_empty()).collect();
+        let mut all: Vec<_> =
+            results.shaders.iter().map(used).filter(|one| !one.uses.is_empty()).collect();
         all.sort_by_key(|one| STAGES.iter().position(|known| known.1 == one.stage()));
         all
     }
@@ -101,12 +108,16 @@ impl<'a> Used<'a> {
 
     pub(crate) fn listing(&self) -> Result<Listing, ShaderError> {
         let profiles: Vec<_> = self.uses.iter().copied().filter_map(profile).collect();
-        gpa_spirv::listing(self.code()?, &profiles).map_err(|error| ShaderError::Unreadable(self.shader.hash, error))
+        gpa_spirv::listing(self.code()?, &profiles)
+            .map_err(|error| ShaderError::Unreadable(self.shader.hash, error))
     }
 }
 
 fn names(all: &[Used<'_>]) -> String {
-    let named = all.iter().take(MOST_NAMED).map(|one| format!("{:016x} ({})", one.shader.hash, one.stage()));
+    let named = all
+        .iter()
+        .take(MOST_NAMED)
+        .map(|one| format!("{:016x} ({})", one.shader.hash, one.stage()));
     let others = (all.len() > MOST_NAMED).then(|| format!("and {} more", all.len() - MOST_NAMED));
     named.chain(others).collect::<Vec<_>>().join(", ")
 }
@@ -124,7 +135,9 @@ impl<'a> ShaderChoice<'a> {
         match (found.is_empty(), results.shaders.is_empty()) {
             (false, _) => Ok(Self(found)),
             (true, true) => Err(ShaderError::None),
-            (true, false) => Err(ShaderError::Unknown(digits.into(), names(&Used::all(results, |_, _| true)))),
+            (true, false) => {
+                Err(ShaderError::Unknown(digits.into(), names(&Used::all(results, |_, _| true))))
+            }
         }
     }
 

@@ -70,13 +70,21 @@ fn write_lines(listing: &Listing, out: &mut dyn Write) -> io::Result<()> {
     let share = |work: Work| percent(work.weight() as f64 / total.weight().max(1) as f64);
     for spot in listing.hot_spots().iter().take(HOT_SPOTS) {
         let place = spot.to_string();
-        writeln!(out, "{:>7} of its work: {}", share(spot.work), escape_controls(&shorten(&place, LONGEST_HOT_SPOT)))?;
+        writeln!(
+            out,
+            "{:>7} of its work: {}",
+            share(spot.work),
+            escape_controls(&shorten(&place, LONGEST_HOT_SPOT))
+        )?;
     }
     let amounts: Vec<_> = AMOUNTS.into_iter().filter(|(_, amount)| amount(&total) > 0).collect();
     let numbers = ["executions"].into_iter().chain(amounts.iter().map(|one| one.0)).chain(["line"]);
     let text = if listing.has_source { "source" } else { "instruction" };
-    let mut table = TextTable::new(numbers.map(|name| (name, Align::Right)).chain([(text, Align::Left)]));
-    let counts = |work: Work| amounts.iter().map(move |(_, amount)| Some(amount(&work)).filter(|&count| count > 0));
+    let mut table =
+        TextTable::new(numbers.map(|name| (name, Align::Right)).chain([(text, Align::Left)]));
+    let counts = |work: Work| {
+        amounts.iter().map(move |(_, amount)| Some(amount(&work)).filter(|&count| count > 0))
+    };
     let mut push = |executions: Option<u64>, work, line: Option<u32>, text: &str| {
         let cells = [executions].into_iter().chain(counts(work)).map(|count| count.map(grouped));
         let last = [line.map(|line| line.to_string()), Some(text.replace('\t', "    "))];
@@ -97,7 +105,9 @@ fn write_lines(listing: &Listing, out: &mut dyn Write) -> io::Result<()> {
 
 fn write_blocks(used: &Used<'_>, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "the capture was saved without its code\n")?;
-    let mut table = TextTable::new(["pipeline", "block", "executions", "divergent"].map(|name| (name, Align::Right)));
+    let mut table = TextTable::new(
+        ["pipeline", "block", "executions", "divergent"].map(|name| (name, Align::Right)),
+    );
     for one in &used.uses {
         for block in one.blocks.iter().filter(|block| block.offset == 0) {
             let (pipeline, label) = (format!("{:016x}", one.pipeline), format!("%{}", block.label));

@@ -108,7 +108,12 @@ pub(crate) struct CommandState {
 
 impl CommandState {
     pub(crate) fn new(handle: vk::CommandBuffer) -> Self {
-        Self { handle, geometry: Geometry::default(), active_queries: Vec::new(), shader_counts: None }
+        Self {
+            handle,
+            geometry: Geometry::default(),
+            active_queries: Vec::new(),
+            shader_counts: None,
+        }
     }
 
     /// Whether the program has a query of this type active.

@@ -69,9 +69,11 @@ impl Source for ShaderWork {
     }
 
     fn plan(&self, _: &Vulkan, pass: PassCounters<'_>, _: QueueFamily) -> FamilyPlan {
-        let positions: Arc<[_]> = pass.names.iter().copied().filter_map(shader_work::position).collect();
-        let new_recorder =
-            move || Ok(AnyRecorder::boxed(WorkRecorder { positions: positions.clone(), counts: None }));
+        let positions: Arc<[_]> =
+            pass.names.iter().copied().filter_map(shader_work::position).collect();
+        let new_recorder = move || {
+            Ok(AnyRecorder::boxed(WorkRecorder { positions: positions.clone(), counts: None }))
+        };
         FamilyPlan { skipped: vec![None; pass.names.len()], new_recorder: Box::new(new_recorder) }
     }
 }
@@ -89,7 +91,9 @@ fn not_counted() -> Missing {
 
 impl Recorder for WorkRecorder {
     fn begin(&mut self, _: &Gpu, commands: &CommandState, _: &Begin<'_>) -> Result<Begun, Error> {
-        let Some(counts) = &commands.shader_counts else { return Ok(Begun::Declined(not_counted())) };
+        let Some(counts) = &commands.shader_counts else {
+            return Ok(Begun::Declined(not_counted()));
+        };
         Ok(Begun::At(self.counts.get_or_insert_with(|| counts.clone()).recorded.load(Relaxed)))
     }
 
@@ -105,9 +109,13 @@ impl Recorder for WorkRecorder {
         let Some(work) = self.counts.as_ref().and_then(|counts| counts.work.get()) else {
             return Ok(Reading::Missing(not_counted()));
         };
-        let no_votes = Missing::new(MissingKind::DeviceLacks, "one of its stages has no subgroup operations on this device");
+        let no_votes = Missing::new(
+            MissingKind::DeviceLacks,
+            "one of its stages has no subgroup operations on this device",
+        );
         let column = |&position: &usize| {
-            let is_divergence = Some(position) == shader_work::position(shader_work::DIVERGENT_BRANCHES);
+            let is_divergence =
+                Some(position) == shader_work::position(shader_work::DIVERGENT_BRANCHES);
             let add = |sum: u64, command: &Result<CommandWork, Missing>| match command {
                 Ok(work) if is_divergence && work.lacks_divergence => Err(no_votes.clone()),
                 Ok(work) => Ok(sum.saturating_add(work.values[position])),
@@ -115,11 +123,17 @@ impl Recorder for WorkRecorder {
             };
             let mut column = Column::new(ValueType::U64);
             column.extend(segments.iter().map(|segment| {
-                let commands = work.get(segment.begin as usize..segment.end as usize).ok_or_else(not_counted);
-                commands.and_then(|all| all.iter().try_fold(0, add)).map_or_else(Value::Missing, Value::U64)
+                let commands =
+                    work.get(segment.begin as usize..segment.end as usize).ok_or_else(not_counted);
+                commands
+                    .and_then(|all| all.iter().try_fold(0, add))
+                    .map_or_else(Value::Missing, Value::U64)
             }));
             column
         };
-        Ok(Reading::Values { columns: self.positions.iter().map(column).collect(), durations: Vec::new() })
+        Ok(Reading::Values {
+            columns: self.positions.iter().map(column).collect(),
+            durations: Vec::new(),
+        })
     }
 }

@@ -9,7 +9,12 @@ use ash::vk::{self, Handle, StridedDeviceAddressRegionKHR as Region};
 use super::Functions;
 use crate::{
     call::{Call, Pointer},
-    replay::{Gpu, Reason, gpu::failed, memory::Location, scratch::{Buffer, Scratch}},
+    replay::{
+        Gpu, Reason,
+        gpu::failed,
+        memory::Location,
+        scratch::{Buffer, Scratch},
+    },
     state::{Details, Objects},
 };
 
@@ -27,8 +32,20 @@ pub(super) struct BindingTables {
 /// Those of a command that traces rays.
 pub(super) fn tables_of(call: &mut Call) -> Option<[&mut Pointer; 4]> {
     match call {
-        Call::TraceRaysKHR { pRaygenShaderBindingTable: a, pMissShaderBindingTable: b, pHitShaderBindingTable: c, pCallableShaderBindingTable: d, .. }
-        | Call::TraceRaysIndirectKHR { pRaygenShaderBindingTable: a, pMissShaderBindingTable: b, pHitShaderBindingTable: c, pCallableShaderBindingTable: d, .. } => Some([a, b, c, d]),
+        Call::TraceRaysKHR {
+            pRaygenShaderBindingTable: a,
+            pMissShaderBindingTable: b,
+            pHitShaderBindingTable: c,
+            pCallableShaderBindingTable: d,
+            ..
+        }
+        | Call::TraceRaysIndirectKHR {
+            pRaygenShaderBindingTable: a,
+            pMissShaderBindingTable: b,
+            pHitShaderBindingTable: c,
+            pCallableShaderBindingTable: d,
+            ..
+        } => Some([a, b, c, d]),
         _ => None,
     }
 }
@@ -37,7 +54,10 @@ pub(super) fn tables_of(call: &mut Call) -> Option<[&mut Pointer; 4]> {
 fn find_buffer(objects: &Objects, table: Region) -> Option<(vk::Buffer, u64, u64)> {
     let holders = objects.find_all(|handle, details| {
         let Details::Buffer(buffer) = details else { return None };
-        let offset = table.device_address.checked_sub(buffer.address?).filter(|&offset| offset < buffer.size)?;
+        let offset = table
+            .device_address
+            .checked_sub(buffer.address?)
+            .filter(|&offset| offset < buffer.size)?;
         Some((vk::Buffer::from_raw(handle), offset, table.size.min(buffer.size - offset)))
     });
     holders.into_iter().max_by_key(|&(.., size)| size)
@@ -51,31 +71,52 @@ impl BindingTables {
         tables: [&mut Pointer; 4],
         pipelines: [vk::Pipeline; 2],
     ) -> Result<Self, Reason> {
-        let (mut regions, (handle_size, alignment)) = (tables.map(|table| *table.get::<Region>()), functions.group_handles);
+        let (mut regions, (handle_size, alignment)) =
+            (tables.map(|table| *table.get::<Region>()), functions.group_handles);
         let size = regions.iter().map(|region| region.size + region.stride + alignment).sum();
-        let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
+        let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR
+            | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
         let buffer = scratch.buffer(size, Location::Host, usage)?;
         let (start, mut sources) = (functions.address(buffer.handle), Vec::new());
         let mut end = start;
-        for region in regions.iter_mut().filter(|region| region.size > 0 && region.device_address != 0) {
-            let (source, src_offset, size) = find_buffer(objects, *region).ok_or("its shader binding table lies in no known buffer")?;
+        for region in
+            regions.iter_mut().filter(|region| region.size > 0 && region.device_address != 0)
+        {
+            let (source, src_offset, size) = find_buffer(objects, *region)
+                .ok_or("its shader binding table lies in no known buffer")?;
             region.device_address = end.next_multiple_of(alignment);
             end = region.device_address + region.size;
-            sources.push((source, vk::BufferCopy { src_offset, dst_offset: region.device_address - start, size }, region.stride));
+            sources.push((
+                source,
+                vk::BufferCopy { src_offset, dst_offset: region.device_address - start, size },
+                region.stride,
+            ));
         }
-        let groups = objects.shaders(pipelines[0]).recipe.map_or(0, |recipe| recipe.shader_groups());
+        let groups =
+            objects.shaders(pipelines[0]).recipe.map_or(0, |recipe| recipe.shader_groups());
         let [own, replaced] = pipelines.map(|pipeline| {
-            let all = functions.rays.get_ray_tracing_shader_group_handles(pipeline, 0, groups, groups as usize * handle_size);
+            let all = functions.rays.get_ray_tracing_shader_group_handles(
+                pipeline,
+                0,
+                groups,
+                groups as usize * handle_size,
+            );
             all.map_err(failed("vkGetRayTracingShaderGroupHandlesKHR"))
         });
-        let handles = own?.chunks(handle_size).map(Vec::from).zip(replaced?.chunks(handle_size).map(Vec::from)).collect();
+        let handles = own?
+            .chunks(handle_size)
+            .map(Vec::from)
+            .zip(replaced?.chunks(handle_size).map(Vec::from))
+            .collect();
         Ok(Self { regions, sources, buffer, handles })
     }
 
     /// Precedes the command in the replay that reads them.
     pub(super) unsafe fn copy(&self, gpu: &Gpu, handle: vk::CommandBuffer) {
         gpu.barrier(handle, &[], &[]);
-        self.sources.iter().for_each(|&(source, region, _)| gpu.device.cmd_copy_buffer(handle, source, self.buffer.handle, &[region]));
+        self.sources.iter().for_each(|&(source, region, _)| {
+            gpu.device.cmd_copy_buffer(handle, source, self.buffer.handle, &[region])
+        });
         gpu.barrier(handle, &[], &[]);
     }
 
@@ -94,7 +135,11 @@ impl BindingTables {
 
     /// The command with these tables.
     pub(super) fn put_in(&self, mut call: Call) -> Call {
-        tables_of(&mut call).into_iter().flatten().zip(&self.regions).for_each(|(table, own)| *table = Pointer::to(own));
+        tables_of(&mut call)
+            .into_iter()
+            .flatten()
+            .zip(&self.regions)
+            .for_each(|(table, own)| *table = Pointer::to(own));
         call
     }
 }

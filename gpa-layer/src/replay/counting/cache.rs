@@ -13,11 +13,16 @@ use super::{
 };
 use crate::{
     measure::{Profiler, launcher},
-    replay::{Gpu, Reason, memory::{Blocks, Location}, scratch},
+    replay::{
+        Gpu, Reason,
+        memory::{Blocks, Location},
+        scratch,
+    },
     state::{Objects, recipe::Recipe, shaders::Shaders},
 };
 
-const NO_RECIPE: &str = "its shaders were given as binaries, or with a structure that gpa cannot copy";
+const NO_RECIPE: &str =
+    "its shaders were given as binaries, or with a structure that gpa cannot copy";
 
 /// Where some shaders count.
 pub(super) struct Counters {
@@ -59,13 +64,18 @@ impl<'a> Known<'a> {
             Bound::Objects(_, all) => all.iter().map(|&one| objects.shaders(one)).collect(),
         };
         let recipes: Vec<_> = all.iter().map(|one| one.recipe.clone()).collect::<Option<_>>()?;
-        let alpha_to_coverage = recipes.first()?.alpha_to_coverage.unwrap_or(wanted.sets_alpha_to_coverage);
+        let alpha_to_coverage =
+            recipes.first()?.alpha_to_coverage.unwrap_or(wanted.sets_alpha_to_coverage);
         let shaders = (Shaders::together(all.into_iter()).hash?, alpha_to_coverage);
         Some(Self { bound: &wanted.bound, recipes, shaders, slot: wanted.slot })
     }
 
     fn key(&self) -> ReplacementKey {
-        (self.recipes.iter().map(|one| Arc::as_ptr(one).addr()).collect(), self.shaders.1, self.slot)
+        (
+            self.recipes.iter().map(|one| Arc::as_ptr(one).addr()).collect(),
+            self.shaders.1,
+            self.slot,
+        )
     }
 }
 
@@ -88,15 +98,18 @@ fn make_new<'a, K: Eq + Hash + Send, V: Send>(
     (key, is_known): (impl Fn(&Known<'_>) -> K, impl Fn(&K) -> bool),
     make: impl Fn(&Known<'_>) -> V + Sync,
 ) -> Result<Vec<(K, V)>, Reason> {
-    let new: HashMap<_, _> = all.iter().flatten().map(|one| (key(one), one)).filter(|(key, _)| !is_known(key)).collect();
+    let new: HashMap<_, _> =
+        all.iter().flatten().map(|one| (key(one), one)).filter(|(key, _)| !is_known(key)).collect();
     if new.is_empty() {
         return Ok(Vec::new());
     }
     // Its threads end here, since the layer may be unloaded. Compilers need a large stack.
-    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(new.len()));
+    let threads =
+        std::thread::available_parallelism().map_or(1, |cores| cores.get().min(new.len()));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20);
     let work = || new.into_par_iter().map(|(key, one)| (key, make(one))).collect();
-    pool.build_scoped(|thread| thread.run(), |pool| pool.install(work)).map_err(|error| format!("no thread could be started: {error}"))
+    pool.build_scoped(|thread| thread.run(), |pool| pool.install(work))
+        .map_err(|error| format!("no thread could be started: {error}"))
 }
 
 impl Cache {
@@ -112,23 +125,43 @@ impl Cache {
 
         let is_described = |hash: &u64| profiler.pipelines.contains_key(hash);
         let described = make_new(&all, (|one| one.shaders.0, is_described), |one| {
-            one.recipes.iter().flat_map(|recipe| recipe.all_stages()).for_each(|stage| launcher::save_shader(&stage.code));
+            one.recipes
+                .iter()
+                .flat_map(|recipe| recipe.all_stages())
+                .for_each(|stage| launcher::save_shader(&stage.code));
             attributes::of(gpu, functions, one.bound, &one.recipes)
         })?;
-        described.into_iter().for_each(|(hash, attributes)| _ = profiler.pipelines.insert(hash, attributes));
+        described
+            .into_iter()
+            .for_each(|(hash, attributes)| _ = profiler.pipelines.insert(hash, attributes));
 
-        let instrumented = make_new(&all, (|one| one.shaders, |key| self.shaders.contains_key(key)), |one| {
-            let stages: Vec<_> = one.recipes.iter().flat_map(|recipe| recipe.all_stages()).collect();
-            CountedShaders::new(functions, one.shaders.0, &stages, one.shaders.1).map(Arc::new)
-        })?;
+        let instrumented =
+            make_new(&all, (|one| one.shaders, |key| self.shaders.contains_key(key)), |one| {
+                let stages: Vec<_> =
+                    one.recipes.iter().flat_map(|recipe| recipe.all_stages()).collect();
+                CountedShaders::new(functions, one.shaders.0, &stages, one.shaders.1).map(Arc::new)
+            })?;
         self.shaders.extend(instrumented);
 
         for one in all.iter().flatten() {
             self.counters.entry((one.shaders, one.slot)).or_insert_with(|| {
-                let mut counters = Counters { shaders: self.shaders[&one.shaders].clone()?, buffer: Default::default(), address: 0 };
-                let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
+                let mut counters = Counters {
+                    shaders: self.shaders[&one.shaders].clone()?,
+                    buffer: Default::default(),
+                    address: 0,
+                };
+                let usage = vk::BufferUsageFlags::STORAGE_BUFFER
+                    | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
                 let owners = (&mut self.blocks, &mut self.buffers);
-                counters.buffer = scratch::buffer((gpu, objects), owners, counters.bytes(), Location::Device, usage).map_err(|_| super::NO_MEMORY)?.handle;
+                counters.buffer = scratch::buffer(
+                    (gpu, objects),
+                    owners,
+                    counters.bytes(),
+                    Location::Device,
+                    usage,
+                )
+                .map_err(|_| super::NO_MEMORY)?
+                .handle;
                 counters.address = functions.address(counters.buffer);
                 Ok(Arc::new(counters))
             });
@@ -143,18 +176,27 @@ impl Cache {
                 is_read_only: counters.shaders.only_count,
             };
             let variant = Variant::new((gpu, functions), (one.bound, &one.recipes), &differences);
-            let variant = variant.map_err(|reason| format!("its instrumented shaders could not be compiled: {reason}"))?;
+            let variant = variant.map_err(|reason| {
+                format!("its instrumented shaders could not be compiled: {reason}")
+            })?;
             Ok(Arc::new(Replacement { variant, counters }))
         };
-        let made = make_new(&all, (|one| one.key(), |key| self.replacements.contains_key(key)), |one| (replace(one), one.recipes.clone()))?;
+        let made =
+            make_new(&all, (|one| one.key(), |key| self.replacements.contains_key(key)), |one| {
+                (replace(one), one.recipes.clone())
+            })?;
         self.replacements.extend(made);
-        let found = |one: &Option<Known<'_>>| self.replacements[&one.as_ref().ok_or(NO_RECIPE)?.key()].0.clone();
+        let found = |one: &Option<Known<'_>>| {
+            self.replacements[&one.as_ref().ok_or(NO_RECIPE)?.key()].0.clone()
+        };
         Ok(all.iter().map(found).collect())
     }
 
     /// No work that uses it is pending.
     pub(crate) unsafe fn free(&mut self, gpu: &Gpu) {
-        let Some(functions) = gpu.counting.as_ref().filter(|_| !self.shaders.is_empty()) else { return };
+        let Some(functions) = gpu.counting.as_ref().filter(|_| !self.shaders.is_empty()) else {
+            return;
+        };
         let made = self.replacements.values().filter_map(|(made, _)| made.as_ref().ok());
         made.for_each(|one| one.variant.destroy(gpu, functions));
         self.buffers.iter().for_each(|&buffer| gpu.device.destroy_buffer(buffer, None));

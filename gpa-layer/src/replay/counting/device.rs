@@ -1,6 +1,9 @@
 //! What instrumented shaders need of the device.
 
-use std::{ffi::{CStr, c_void}, ptr};
+use std::{
+    ffi::{CStr, c_void},
+    ptr,
+};
 
 use ash::{ext, khr, vk};
 use gpa_spirv::{Options, Stage};
@@ -21,13 +24,21 @@ pub(crate) struct Features {
 
 impl Features {
     /// Those for a device that the program describes in `info`, or why it cannot have them.
-    pub(crate) unsafe fn new(instance: &ash::Instance, gpu: vk::PhysicalDevice, info: &vk::DeviceCreateInfo<'_>) -> Result<Self, &'static str> {
+    pub(crate) unsafe fn new(
+        instance: &ash::Instance,
+        gpu: vk::PhysicalDevice,
+        info: &vk::DeviceCreateInfo<'_>,
+    ) -> Result<Self, &'static str> {
         gpa_vulkan::instrumentation(instance, gpu)?;
         if is_enabled(info, ext::buffer_device_address::NAME) {
-            return Err("the program enables VK_EXT_buffer_device_address, which excludes the addresses that counting needs");
+            return Err(
+                "the program enables VK_EXT_buffer_device_address, which excludes the addresses that counting needs",
+            );
         }
         let all = instance.enumerate_device_extension_properties(gpu).unwrap_or_default();
-        let has_statistics = all.iter().any(|one| one.extension_name_as_c_str() == Ok(khr::pipeline_executable_properties::NAME));
+        let has_statistics = all.iter().any(|one| {
+            one.extension_name_as_c_str() == Ok(khr::pipeline_executable_properties::NAME)
+        });
         // Each extension requires its feature.
         let executables = Executables::default().pipeline_executable_info(has_statistics);
         Ok(Self { addresses: Addresses::default().buffer_device_address(true), executables })
@@ -35,12 +46,19 @@ impl Features {
 
     pub(crate) fn extensions(&self) -> impl Iterator<Item = &'static CStr> {
         let has_statistics = self.executables.pipeline_executable_info != 0;
-        [khr::buffer_device_address::NAME].into_iter().chain(has_statistics.then_some(khr::pipeline_executable_properties::NAME))
+        [khr::buffer_device_address::NAME]
+            .into_iter()
+            .chain(has_statistics.then_some(khr::pipeline_executable_properties::NAME))
     }
 
     /// Turns them on in `core` and in a writable `chain`, which may then point at `self`.
-    pub(crate) unsafe fn enable(&mut self, core: &mut vk::PhysicalDeviceFeatures, chain: &mut *const c_void) {
-        (core.vertex_pipeline_stores_and_atomics, core.fragment_stores_and_atomics) = (vk::TRUE, vk::TRUE);
+    pub(crate) unsafe fn enable(
+        &mut self,
+        core: &mut vk::PhysicalDeviceFeatures,
+        chain: &mut *const c_void,
+    ) {
+        (core.vertex_pipeline_stores_and_atomics, core.fragment_stores_and_atomics) =
+            (vk::TRUE, vk::TRUE);
         if let Some(own) = find_mut::<vk::PhysicalDeviceVulkan12Features<'_>>(*chain) {
             own.buffer_device_address = vk::TRUE;
         } else if let Some(own) = find_mut::<Addresses<'_>>(*chain) {
@@ -89,8 +107,12 @@ impl Functions {
             addresses: khr::buffer_device_address::Device::new(instance, device),
             objects: ext::shader_object::Device::new(instance, device),
             rays: khr::ray_tracing_pipeline::Device::new(instance, device),
-            statistics: has_statistics.then(|| khr::pipeline_executable_properties::Device::new(instance, device)),
-            group_handles: (rays.shader_group_handle_size as usize, rays.shader_group_base_alignment.max(1).into()),
+            statistics: has_statistics
+                .then(|| khr::pipeline_executable_properties::Device::new(instance, device)),
+            group_handles: (
+                rays.shader_group_handle_size as usize,
+                rays.shader_group_base_alignment.max(1).into(),
+            ),
             subgroups: (subgroups.supported_stages, subgroups.supported_operations),
         }
     }
@@ -99,11 +121,19 @@ impl Functions {
     pub(super) fn options(&self, stage: Stage) -> Options {
         use vk::SubgroupFeatureFlags as Operations;
         let (stages, operations) = self.subgroups;
-        let has = |wanted| stages_in(stages).any(|one| one == stage) && operations.contains(Operations::BASIC | wanted);
-        Options { subgroup_vote: has(Operations::VOTE), subgroup_arithmetic: has(Operations::ARITHMETIC | Operations::BALLOT), ..Options::default() }
+        let has = |wanted| {
+            stages_in(stages).any(|one| one == stage)
+                && operations.contains(Operations::BASIC | wanted)
+        };
+        Options {
+            subgroup_vote: has(Operations::VOTE),
+            subgroup_arithmetic: has(Operations::ARITHMETIC | Operations::BALLOT),
+            ..Options::default()
+        }
     }
 
     pub(super) unsafe fn address(&self, buffer: vk::Buffer) -> u64 {
-        self.addresses.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer))
+        self.addresses
+            .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer))
     }
 }

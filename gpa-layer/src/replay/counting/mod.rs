@@ -14,7 +14,10 @@ mod plan;
 mod shaders;
 mod variant;
 
-use std::{collections::{HashMap, HashSet}, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use ash::vk;
 use binding_tables::{BindingTables, tables_of};
@@ -33,7 +36,10 @@ use super::{
     scratch::{Buffer, Scratch},
     steps::{Step, Steps},
 };
-use crate::{call::{Call, Command}, measure::Profiler};
+use crate::{
+    call::{Call, Command},
+    measure::Profiler,
+};
 
 const NO_MEMORY: &str = "there is no memory for its counters";
 
@@ -62,33 +68,63 @@ impl Counting {
         scratch: &mut Scratch<'_>,
     ) -> Result<Self, Reason> {
         let (gpu, objects) = (scratch.gpu, &*profiler.device.objects);
-        let broken = |position| changes.pieces.as_ref()?.broken((gpu, Default::default()), steps, position, objects, &changes.queries);
+        let broken = |position| {
+            changes.pieces.as_ref()?.broken(
+                (gpu, Default::default()),
+                steps,
+                position,
+                objects,
+                &changes.queries,
+            )
+        };
         let draws = |position| Some(changes.split.as_ref()?.draws(position)?.all.len());
-        let plan = Plan::new(steps, |position| broken(position).is_none(), |position| draws(position).unwrap_or(1));
+        let plan = Plan::new(
+            steps,
+            |position| broken(position).is_none(),
+            |position| draws(position).unwrap_or(1),
+        );
         let replacements = cache.replacements((gpu, functions), profiler, &plan.uses)?.into_iter();
-        let uses = plan.uses.into_iter().zip(replacements).map(|(one, replacement)| Ok((Arc::new(one.bound), replacement.map_err(unmeasurable)?)));
+        let uses = plan.uses.into_iter().zip(replacements).map(|(one, replacement)| {
+            Ok((Arc::new(one.bound), replacement.map_err(|why| unmeasurable(&why))?))
+        });
         let (uses, mut size): (Vec<Result<_, Missing>>, _) = (uses.collect(), 0);
         let command = |planned| {
             let ((original, replacement), position, last_set) = match planned {
                 Planned::NoShaders => return Ok(None),
                 Planned::Uncounted(reason) => return Err(unmeasurable(reason)),
-                Planned::Counted { shaders, position, last_set } => (uses[shaders].clone()?, position, last_set),
+                Planned::Counted { shaders, position, last_set } => {
+                    (uses[shaders].clone()?, position, last_set)
+                }
             };
             let mut call = steps.commands(position).next().map(|(_, command)| command.call);
-            let tables = match (call.as_mut().and_then(tables_of), &*original, &replacement.variant.bound) {
-                (Some(tables), &Bound::Pipeline(_, own), &Bound::Pipeline(_, replaced)) => {
-                    Some(Box::new(BindingTables::new((functions, objects), scratch, tables, [own, replaced]).map_err(unmeasurable)?))
-                }
-                _ => None,
-            };
+            let tables =
+                match (call.as_mut().and_then(tables_of), &*original, &replacement.variant.bound) {
+                    (Some(tables), &Bound::Pipeline(_, own), &Bound::Pipeline(_, replaced)) => {
+                        Some(Box::new(
+                            BindingTables::new(
+                                (functions, objects),
+                                scratch,
+                                tables,
+                                [own, replaced],
+                            )
+                            .map_err(|why| unmeasurable(&why))?,
+                        ))
+                    }
+                    _ => None,
+                };
             let offset = size;
             size += replacement.counters.bytes();
             Ok(Some(Counted { original, replacement, last_set, offset, tables }))
         };
         let mut commands: Vec<_> = plan.commands.into_iter().map(command).collect();
-        let results = (size > 0).then(|| scratch.buffer(size, Location::Host, Default::default()).ok()).flatten();
+        let results = (size > 0)
+            .then(|| scratch.buffer(size, Location::Host, Default::default()).ok())
+            .flatten();
         if results.is_none() {
-            commands.iter_mut().filter(|one| matches!(one, Ok(Some(_)))).for_each(|one| *one = Err(unmeasurable(NO_MEMORY)));
+            commands
+                .iter_mut()
+                .filter(|one| matches!(one, Ok(Some(_))))
+                .for_each(|one| *one = Err(unmeasurable(NO_MEMORY)));
         }
         Ok(Self { commands, results })
     }
@@ -108,7 +144,9 @@ impl Counting {
 
     /// Follows that replay.
     pub(super) unsafe fn prepare_tables(&self) {
-        self.all_counted().filter_map(|one| one.tables.as_ref()).for_each(|tables| tables.replace_handles());
+        self.all_counted()
+            .filter_map(|one| one.tables.as_ref())
+            .for_each(|tables| tables.replace_handles());
     }
 
     /// Follows a replay that counted: it gives `counts` each command's work, and returns the shaders' sums.
@@ -119,15 +157,25 @@ impl Counting {
         let mut work = |Counted { replacement, offset, .. }: &Counted| {
             let counters = &replacement.counters;
             let own = &results[*offset as usize / 8..][..counters.shaders.counters()];
-            let before = last.insert(counters.buffer, (counters.shaders.clone(), own)).map(|(_, before)| before);
+            let before = last
+                .insert(counters.buffer, (counters.shaders.clone(), own))
+                .map(|(_, before)| before);
             let before = before.unwrap_or_default().iter().chain(std::iter::repeat(&0));
             difference.clear();
-            difference.extend(own.iter().zip(before).map(|(own, before)| own.wrapping_sub(*before)));
+            difference
+                .extend(own.iter().zip(before).map(|(own, before)| own.wrapping_sub(*before)));
             counters.shaders.work(&difference)
         };
-        let each = self.commands.iter().map(|command| Ok(command.as_ref().map_err(Missing::clone)?.as_ref().map_or(CommandWork::default(), &mut work)));
+        let each = self.commands.iter().map(|command| {
+            Ok(command
+                .as_ref()
+                .map_err(Missing::clone)?
+                .as_ref()
+                .map_or(CommandWork::default(), &mut work))
+        });
         counts.set(each.collect());
-        let mut sums: Vec<_> = last.values().flat_map(|(shaders, totals)| shaders.for_capture(totals)).collect();
+        let mut sums: Vec<_> =
+            last.values().flat_map(|(shaders, totals)| shaders.for_capture(totals)).collect();
         sums.sort_by_key(|shader| (shader.hash, shader.uses[0].pipeline));
         sums
     }
@@ -146,23 +194,35 @@ pub(super) struct CountingRecorder<'a> {
 }
 
 impl<'a> CountingRecorder<'a> {
-    pub(super) fn new(gpu: &'a Gpu, steps: &'a Steps<'a>, counting: &'a Counting, counts: Option<&'a ShaderCounts>) -> Self {
+    pub(super) fn new(
+        gpu: &'a Gpu,
+        steps: &'a Steps<'a>,
+        counting: &'a Counting,
+        counts: Option<&'a ShaderCounts>,
+    ) -> Self {
         Self { gpu, steps, counting, counts, next: 0, pending: HashMap::new() }
     }
 
     /// Precedes the first command.
     pub(super) unsafe fn begin(&self, handle: vk::CommandBuffer) {
-        let buffers: HashSet<_> = self.counting.all_counted().map(|one| one.replacement.counters.buffer).collect();
-        buffers.into_iter().for_each(|buffer| self.gpu.device.cmd_fill_buffer(handle, buffer, 0, vk::WHOLE_SIZE, 0));
+        let buffers: HashSet<_> =
+            self.counting.all_counted().map(|one| one.replacement.counters.buffer).collect();
+        buffers.into_iter().for_each(|buffer| {
+            self.gpu.device.cmd_fill_buffer(handle, buffer, 0, vk::WHOLE_SIZE, 0)
+        });
         self.gpu.barrier(handle, &[], &[]);
     }
 
     /// Copies the counters of all commands so far. No render pass is open.
     pub(super) unsafe fn copy_counters(&mut self, handle: vk::CommandBuffer) {
-        let Some(results) = self.counting.results.filter(|_| !self.pending.is_empty()) else { return };
+        let Some(results) = self.counting.results.filter(|_| !self.pending.is_empty()) else {
+            return;
+        };
         self.gpu.barrier(handle, &[], &[]);
         for (buffer, one) in self.pending.drain() {
-            let region = vk::BufferCopy::default().dst_offset(one.offset).size(one.replacement.counters.bytes());
+            let region = vk::BufferCopy::default()
+                .dst_offset(one.offset)
+                .size(one.replacement.counters.bytes());
             self.gpu.device.cmd_copy_buffer(handle, buffer, results.handle, &[region]);
         }
         self.gpu.barrier(handle, &[], &[]);
@@ -170,7 +230,10 @@ impl<'a> CountingRecorder<'a> {
 
     /// Precedes each sample's command, and any instance of its own. It returns what records that
     /// command, given what records a call.
-    pub(super) unsafe fn next_command(&mut self, handle: vk::CommandBuffer) -> impl Fn(Call, &dyn Fn(Call)) + use<'a> {
+    pub(super) unsafe fn next_command(
+        &mut self,
+        handle: vk::CommandBuffer,
+    ) -> impl Fn(Call, &dyn Fn(Call)) + use<'a> {
         let (gpu, steps, counted) = (self.gpu, self.steps, self.counting.counted(self.next));
         self.next += 1;
         self.counts.map(ShaderCounts::add_command);
@@ -194,20 +257,31 @@ impl<'a> CountingRecorder<'a> {
 impl Counted {
     /// It leaves the program's shaders and state as they were. State is set before shaders are
     /// bound, which is allowed whether or not it is dynamic for them.
-    unsafe fn record(&self, (gpu, handle): (&Gpu, vk::CommandBuffer), steps: &Steps<'_>, call: Call, record: &dyn Fn(Call)) {
-        let (only_counts, LastSet { depth_write, stencil_masks, stack_size }) = (self.replacement.counters.shaders.only_count, self.last_set);
+    unsafe fn record(
+        &self,
+        (gpu, handle): (&Gpu, vk::CommandBuffer),
+        steps: &Steps<'_>,
+        call: Call,
+        record: &dyn Fn(Call),
+    ) {
+        let (only_counts, LastSet { depth_write, stencil_masks, stack_size }) =
+            (self.replacement.counters.shaders.only_count, self.last_set);
         let mut disturbed = match only_counts {
             true => [depth_write, stencil_masks[0], stencil_masks[1]],
             false => [stack_size.filter(|_| self.tables.is_some()), None, None],
         };
         disturbed.sort_unstable();
-        let disturbed = disturbed.into_iter().flatten().filter_map(|position| match steps.all[position as usize] {
-            Step::Command(command) => Some(command),
-            _ => None,
+        let disturbed = disturbed.into_iter().flatten().filter_map(|position| {
+            match steps.all[position as usize] {
+                Step::Command(command) => Some(command),
+                _ => None,
+            }
         });
         for command in disturbed.clone().filter(|_| only_counts) {
             let call = match command.call {
-                Call::SetStencilWriteMask { faceMask, .. } => Call::SetStencilWriteMask { faceMask, writeMask: 0 },
+                Call::SetStencilWriteMask { faceMask, .. } => {
+                    Call::SetStencilWriteMask { faceMask, writeMask: 0 }
+                }
                 _ => Call::SetDepthWriteEnable { depthWriteEnable: vk::FALSE },
             };
             gpu.commands.record(handle, &Command { call, ..*command });

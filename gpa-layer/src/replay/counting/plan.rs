@@ -38,7 +38,11 @@ pub(super) enum Planned {
     NoShaders,
     Uncounted(&'static str),
     /// `shaders` is a position among the uses, and `position` one among the steps.
-    Counted { shaders: usize, position: usize, last_set: LastSet },
+    Counted {
+        shaders: usize,
+        position: usize,
+        last_set: LastSet,
+    },
 }
 
 #[derive(Default)]
@@ -63,17 +67,25 @@ impl State {
     unsafe fn follow(&mut self, position: u32, call: &Call) {
         use Call::*;
         match *call {
-            BindPipeline { pipelineBindPoint: at, pipeline } if let Some(point) = BindPoint::of_pipeline(at) => {
+            BindPipeline { pipelineBindPoint: at, pipeline }
+                if let Some(point) = BindPoint::of_pipeline(at) =>
+            {
                 self.objects.retain(|&stage, _| BindPoint::of_shader_object(stage) != point);
                 self.bound[point as usize] = Some(Bound::Pipeline(at, pipeline));
             }
             BindPipelineShaderGroupNV { .. } => self.bound[BindPoint::Graphics as usize] = None,
             BindShadersEXT { stageCount, pStages, pShaders } => {
-                let shaders = pShaders.array::<vk::ShaderEXT>(stageCount).iter().copied().chain(std::iter::repeat(Default::default()));
+                let shaders = pShaders
+                    .array::<vk::ShaderEXT>(stageCount)
+                    .iter()
+                    .copied()
+                    .chain(std::iter::repeat(Default::default()));
                 for (&stage, shader) in pStages.array(stageCount).iter().zip(shaders) {
                     self.objects.insert(stage, shader);
                     let point = BindPoint::of_shader_object(stage);
-                    let own = self.objects.iter().filter(|&(&stage, shader)| !shader.is_null() && BindPoint::of_shader_object(stage) == point);
+                    let own = self.objects.iter().filter(|&(&stage, shader)| {
+                        !shader.is_null() && BindPoint::of_shader_object(stage) == point
+                    });
                     let (stages, all) = own.unzip();
                     self.bound[point as usize] = Some(Bound::Objects(stages, all));
                 }
@@ -81,12 +93,20 @@ impl State {
             SetDepthWriteEnable { .. } => self.last_set.depth_write = Some(position),
             SetStencilWriteMask { faceMask, .. } => {
                 let faces = self.last_set.stencil_masks.iter_mut().zip([Face::FRONT, Face::BACK]);
-                faces.filter(|(_, face)| faceMask & face.as_raw() != 0).for_each(|(last, _)| *last = Some(position));
+                faces
+                    .filter(|(_, face)| faceMask & face.as_raw() != 0)
+                    .for_each(|(last, _)| *last = Some(position));
             }
             SetRayTracingPipelineStackSizeKHR { .. } => self.last_set.stack_size = Some(position),
-            SetAlphaToCoverageEnableEXT { alphaToCoverageEnable } => self.alpha_to_coverage = alphaToCoverageEnable != 0,
-            BeginTransformFeedbackEXT { .. } | BeginTransformFeedback2EXT { .. } => self.has_transform_feedback = true,
-            EndTransformFeedbackEXT { .. } | EndTransformFeedback2EXT { .. } => self.has_transform_feedback = false,
+            SetAlphaToCoverageEnableEXT { alphaToCoverageEnable } => {
+                self.alpha_to_coverage = alphaToCoverageEnable != 0
+            }
+            BeginTransformFeedbackEXT { .. } | BeginTransformFeedback2EXT { .. } => {
+                self.has_transform_feedback = true
+            }
+            EndTransformFeedbackEXT { .. } | EndTransformFeedback2EXT { .. } => {
+                self.has_transform_feedback = false
+            }
             _ => {}
         }
     }
@@ -95,9 +115,16 @@ impl State {
     fn next_use(&mut self, call: &Call, action: &Action) -> Result<Option<Use>, &'static str> {
         const UNSEEN: &str = "the device chooses its shaders";
         let point = match (call, action.bind_point()) {
-            (Call::ExecuteGeneratedCommandsEXT { .. } | Call::ExecuteGeneratedCommandsNV { .. } | Call::TraceRaysIndirect2KHR { .. }, _) => return Err(UNSEEN),
+            (
+                Call::ExecuteGeneratedCommandsEXT { .. }
+                | Call::ExecuteGeneratedCommandsNV { .. }
+                | Call::TraceRaysIndirect2KHR { .. },
+                _,
+            ) => return Err(UNSEEN),
             (_, None) => return Ok(None),
-            _ if self.has_transform_feedback => return Err("no other shaders can be bound during transform feedback"),
+            _ if self.has_transform_feedback => {
+                return Err("no other shaders can be bound during transform feedback");
+            }
             (_, Some(point)) => point,
         };
         self.slots = self.slots.map(|taken| taken + 1);
@@ -113,7 +140,11 @@ impl State {
 impl Plan {
     /// For the position of a step, `stays_whole` tells that of the render pass which it begins, and
     /// `samples` gives the number of draws that it is split into.
-    pub(super) unsafe fn new(steps: &Steps<'_>, stays_whole: impl Fn(usize) -> bool, samples: impl Fn(usize) -> usize) -> Self {
+    pub(super) unsafe fn new(
+        steps: &Steps<'_>,
+        stays_whole: impl Fn(usize) -> bool,
+        samples: impl Fn(usize) -> usize,
+    ) -> Self {
         let (mut plan, mut state, mut known) = (Self::default(), State::default(), HashMap::new());
         for (position, command) in steps.commands(0) {
             match (Action::of(&command.call), Boundary::of(&command.call)) {

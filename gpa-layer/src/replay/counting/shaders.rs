@@ -38,17 +38,32 @@ fn fragment_mode(own: &Description, has_alpha_to_coverage: bool) -> FragmentMode
 }
 
 impl CountedShaders {
-    pub(super) fn new(functions: &Functions, pipeline: u64, stages: &[&StageCode], has_alpha_to_coverage: bool) -> Result<Self, Reason> {
+    pub(super) fn new(
+        functions: &Functions,
+        pipeline: u64,
+        stages: &[&StageCode],
+        has_alpha_to_coverage: bool,
+    ) -> Result<Self, Reason> {
         let mut own = Self { pipeline, all: Vec::new(), only_count: false };
         for &stage in stages {
             if own.find(stage).is_some() {
                 continue;
             }
-            let (words, entry, word) = (&stage.code.words, &stage.entry, stage_word(stage.entry.stage));
-            let failed = |error| format!("its {word} shader {:016x} cannot be instrumented: {error}", stage.code.hash);
+            let (words, entry, word) =
+                (&stage.code.words, &stage.entry, stage_word(stage.entry.stage));
+            let failed = |error| {
+                format!(
+                    "its {word} shader {:016x} cannot be instrumented: {error}",
+                    stage.code.hash
+                )
+            };
             let description = gpa_spirv::describe(words, entry).map_err(failed)?;
-            let fragment = (entry.stage == Stage::Fragment).then(|| fragment_mode(&description, has_alpha_to_coverage));
-            let options = Options { fragment: fragment.unwrap_or_default(), ..functions.options(entry.stage) };
+            let fragment = (entry.stage == Stage::Fragment)
+                .then(|| fragment_mode(&description, has_alpha_to_coverage));
+            let options = Options {
+                fragment: fragment.unwrap_or_default(),
+                ..functions.options(entry.stage)
+            };
             let instrumented = gpa_spirv::instrument(words, entry, options).map_err(failed)?;
             let counters = own.counters()..own.counters() + instrumented.counters();
             own.only_count |= fragment == Some(FragmentMode::CountOnly);
@@ -77,7 +92,9 @@ impl CountedShaders {
         let (mut sum, mut by_stage, mut lacks_divergence) = (Work::default(), [0; 3], false);
         for one in &self.all {
             let work = one.instrumented.work(&counters[one.counters.clone()]);
-            let main = [Stage::Vertex, Stage::Fragment, Stage::Compute].iter().position(|&main| main == one.stage.entry.stage);
+            let main = [Stage::Vertex, Stage::Fragment, Stage::Compute]
+                .iter()
+                .position(|&main| main == one.stage.entry.stage);
             main.inspect(|&position| by_stage[position] = work.alu_ops);
             lacks_divergence |= work.branches > 0 && !one.instrumented.counts_divergence();
             sum += work;
@@ -105,7 +122,10 @@ impl CountedShaders {
         self.all.iter().map(|one| {
             let blocks = one.instrumented.blocks(&counters[one.counters.clone()]);
             let mut shader = Shader::new(one.stage.code.hash);
-            shader.uses.push(gpa_report::shader_use(self.pipeline, Profile { entry: one.stage.entry.clone(), blocks }));
+            shader.uses.push(gpa_report::shader_use(
+                self.pipeline,
+                Profile { entry: one.stage.entry.clone(), blocks },
+            ));
             shader
         })
     }

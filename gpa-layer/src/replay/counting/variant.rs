@@ -24,10 +24,16 @@ pub(super) enum Bound {
 impl Bound {
     pub(super) unsafe fn bind(&self, gpu: &Gpu, handle: vk::CommandBuffer) {
         match self {
-            &Self::Pipeline(point, pipeline) => gpu.device.cmd_bind_pipeline(handle, point, pipeline),
+            &Self::Pipeline(point, pipeline) => {
+                gpu.device.cmd_bind_pipeline(handle, point, pipeline)
+            }
             Self::Objects(stages, all) => gpu.record(
                 handle,
-                Call::BindShadersEXT { stageCount: all.len() as u32, pStages: Pointer::to(&stages[..]), pShaders: Pointer::to(&all[..]) },
+                Call::BindShadersEXT {
+                    stageCount: all.len() as u32,
+                    pStages: Pointer::to(&stages[..]),
+                    pShaders: Pointer::to(&all[..]),
+                },
             ),
         }
     }
@@ -63,7 +69,8 @@ impl Variant {
         (original, recipes): (&Bound, &[Arc<Recipe>]),
         differences: &Differences<'_>,
     ) -> Result<Self, Reason> {
-        let mut maker = Maker { gpu, functions, differences, modules: Vec::new(), libraries: Vec::new() };
+        let mut maker =
+            Maker { gpu, functions, differences, modules: Vec::new(), libraries: Vec::new() };
         let mut bound = original.clone();
         let made = match &mut bound {
             Bound::Pipeline(_, pipeline) => {
@@ -72,7 +79,9 @@ impl Variant {
             }
             Bound::Objects(_, all) => {
                 all.clear();
-                recipes.iter().try_for_each(|recipe| maker.object(recipe).map(|made| all.push(made)))
+                recipes
+                    .iter()
+                    .try_for_each(|recipe| maker.object(recipe).map(|made| all.push(made)))
             }
         };
         maker.modules.iter().for_each(|&module| gpu.device.destroy_shader_module(module, None));
@@ -84,7 +93,9 @@ impl Variant {
     pub(super) unsafe fn destroy(&self, gpu: &Gpu, functions: &Functions) {
         match &self.bound {
             Bound::Pipeline(_, pipeline) => gpu.device.destroy_pipeline(*pipeline, None),
-            Bound::Objects(_, all) => all.iter().for_each(|&one| functions.objects.destroy_shader(one, None)),
+            Bound::Objects(_, all) => {
+                all.iter().for_each(|&one| functions.objects.destroy_shader(one, None))
+            }
         }
         self.libraries.iter().rev().for_each(|&one| gpu.device.destroy_pipeline(one, None));
     }
@@ -92,13 +103,21 @@ impl Variant {
 
 impl Maker<'_> {
     fn code(&self, stage: &StageCode) -> Result<Vec<u32>, Reason> {
-        (self.differences.code)(stage).ok_or_else(|| "two pipelines with different shaders have one hash".to_owned())
+        (self.differences.code)(stage)
+            .ok_or_else(|| "two pipelines with different shaders have one hash".to_owned())
     }
 
     unsafe fn object(&self, recipe: &Recipe) -> Result<vk::ShaderEXT, Reason> {
-        let (mut info, code) = (*recipe.create_info.first.get::<vk::ShaderCreateInfoEXT<'_>>(), self.code(&recipe.stages[0])?);
+        let (mut info, code) = (
+            *recipe.create_info.first.get::<vk::ShaderCreateInfoEXT<'_>>(),
+            self.code(&recipe.stages[0])?,
+        );
         (info.p_code, info.code_size) = (code.as_ptr().cast(), size_of_val(&code[..]));
-        Ok(self.functions.objects.create_shaders(&[info], None).map_err(|(_, result)| failed("vkCreateShadersEXT")(result))?[0])
+        Ok(self
+            .functions
+            .objects
+            .create_shaders(&[info], None)
+            .map_err(|(_, result)| failed("vkCreateShadersEXT")(result))?[0])
     }
 
     /// Gives a copy of a recipe's create info its modules and its libraries.
@@ -110,7 +129,10 @@ impl Maker<'_> {
     ) -> Result<(), Reason> {
         for (stage, own) in stages.iter_mut().zip(&recipe.stages) {
             let code = self.code(own)?;
-            let module = self.gpu.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None);
+            let module = self
+                .gpu
+                .device
+                .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None);
             stage.module = *self.modules.push_mut(module.map_err(failed("vkCreateShaderModule"))?);
         }
         let libraries = libraries.map(|all| array_mut(all.p_libraries, all.library_count));
@@ -122,11 +144,15 @@ impl Maker<'_> {
     }
 
     unsafe fn pipeline(&mut self, recipe: &Recipe) -> Result<vk::Pipeline, Reason> {
-        let (mut copy, differences, device) = (DeepCopy::default(), self.differences, &self.gpu.device);
+        let (mut copy, differences, device) =
+            (DeepCopy::default(), self.differences, &self.gpu.device);
         let first = copy.adjusted_chain(recipe.create_info.first.0, &|link| {
             change_flags(link, |flags| flags | differences.added_flags);
-            if let Some(tests) = cast::<vk::PipelineDepthStencilStateCreateInfo<'_>>(link).filter(|_| differences.is_read_only) {
-                (tests.depth_write_enable, tests.front.write_mask, tests.back.write_mask) = (vk::FALSE, 0, 0);
+            if let Some(tests) = cast::<vk::PipelineDepthStencilStateCreateInfo<'_>>(link)
+                .filter(|_| differences.is_read_only)
+            {
+                (tests.depth_write_enable, tests.front.write_mask, tests.back.write_mask) =
+                    (vk::FALSE, 0, 0);
             }
         });
         let (cache, libraries) = (vk::PipelineCache::null(), find_mut(first).map(|all| &*all));
@@ -134,7 +160,10 @@ impl Maker<'_> {
             Some((Type::GRAPHICS_PIPELINE_CREATE_INFO, link)) => {
                 let info = *link.cast::<vk::GraphicsPipelineCreateInfo<'_>>();
                 self.fill_in(recipe, array_mut(info.p_stages, info.stage_count), libraries)?;
-                (device.create_graphics_pipelines(cache, &[info], None), "vkCreateGraphicsPipelines")
+                (
+                    device.create_graphics_pipelines(cache, &[info], None),
+                    "vkCreateGraphicsPipelines",
+                )
             }
             Some((Type::COMPUTE_PIPELINE_CREATE_INFO, link)) => {
                 let mut info = *link.cast::<vk::ComputePipelineCreateInfo<'_>>();
@@ -143,8 +172,17 @@ impl Maker<'_> {
             }
             _ => {
                 let info = *first.cast::<vk::RayTracingPipelineCreateInfoKHR<'_>>();
-                self.fill_in(recipe, array_mut(info.p_stages, info.stage_count), info.p_library_info.as_ref())?;
-                let made = self.functions.rays.create_ray_tracing_pipelines(Default::default(), cache, &[info], None);
+                self.fill_in(
+                    recipe,
+                    array_mut(info.p_stages, info.stage_count),
+                    info.p_library_info.as_ref(),
+                )?;
+                let made = self.functions.rays.create_ray_tracing_pipelines(
+                    Default::default(),
+                    cache,
+                    &[info],
+                    None,
+                );
                 (made, "vkCreateRayTracingPipelinesKHR")
             }
         };

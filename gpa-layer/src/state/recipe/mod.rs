@@ -79,8 +79,10 @@ impl StageCode {
         name: *const c_char,
         constants: *const vk::SpecializationInfo<'_>,
     ) -> Option<Self> {
-        let bits = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        let specialization = specialization(constants).map(|(id, bytes)| (id, bits(bytes))).collect();
+        let bits =
+            |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let specialization =
+            specialization(constants).map(|(id, bytes)| (id, bits(bytes))).collect();
         let (name, stage) = (text(name).into_owned(), stages_in(stage).next()?);
         Some(Self { code, entry: EntryPoint { name, stage, specialization } })
     }
@@ -103,9 +105,13 @@ pub(crate) struct Recipe {
 /// Changes the flags of any kind of pipeline's create info, or the wider ones in its chain.
 pub(crate) unsafe fn change_flags(link: *mut Link, change: impl Fn(Flags) -> Flags) {
     if let Some(wider) = cast::<vk::PipelineCreateFlags2CreateInfoKHR<'_>>(link) {
-        let (high, low) = (wider.flags.as_raw() >> 32 << 32, Flags::from_raw(wider.flags.as_raw() as u32));
+        let (high, low) =
+            (wider.flags.as_raw() >> 32 << 32, Flags::from_raw(wider.flags.as_raw() as u32));
         wider.flags = vk::PipelineCreateFlags2KHR::from_raw(high | u64::from(change(low).as_raw()));
-    } else if let Type::GRAPHICS_PIPELINE_CREATE_INFO | Type::COMPUTE_PIPELINE_CREATE_INFO | Type::RAY_TRACING_PIPELINE_CREATE_INFO_KHR = (*link).s_type {
+    } else if let Type::GRAPHICS_PIPELINE_CREATE_INFO
+    | Type::COMPUTE_PIPELINE_CREATE_INFO
+    | Type::RAY_TRACING_PIPELINE_CREATE_INFO_KHR = (*link).s_type
+    {
         // Each has them right after its chain.
         let flags = link.add(1).cast::<Flags>();
         *flags = change(*flags);
@@ -125,7 +131,8 @@ unsafe fn make_independent(link: *mut Link) {
         rays.p_dynamic_state = ptr::null();
     }
     if let Some(object) = cast::<vk::ShaderCreateInfoEXT<'_>>(link) {
-        (object.code_size, object.flags) = (0, object.flags & !vk::ShaderCreateFlagsEXT::LINK_STAGE);
+        (object.code_size, object.flags) =
+            (0, object.flags & !vk::ShaderCreateFlagsEXT::LINK_STAGE);
     }
 }
 
@@ -141,7 +148,8 @@ impl Recipe {
             StageCode::new(own.code.clone()?, info.stage, info.p_name, info.p_specialization_info)
         };
         let stages: Vec<_> = info.stages().iter().zip(stages).map(stage).collect::<Option<_>>()?;
-        let libraries: Vec<_> = libraries.iter().map(|one| one.recipe.clone()).collect::<Option<_>>()?;
+        let libraries: Vec<_> =
+            libraries.iter().map(|one| one.recipe.clone()).collect::<Option<_>>()?;
         let graphics = crate::chain::find(Pointer::to(info).0);
         let state = graphics.map(|info| GraphicsState::new(info, (&stages, &libraries), objects));
         let create_info = CreateInfo::new(Pointer::to(info), &|link| {
@@ -149,10 +157,13 @@ impl Recipe {
             state.as_ref().inspect(|state| state.clear_ignored(link));
         })?;
         let state = Some(state.unwrap_or_default()).filter(|state| !state.has_wide_sample_mask)?;
-        let layout = objects.pipeline_layout(info.layout()).map(|layout| layout as Arc<dyn Send + Sync>);
+        let layout =
+            objects.pipeline_layout(info.layout()).map(|layout| layout as Arc<dyn Send + Sync>);
         Some(Self {
             create_info,
-            alpha_to_coverage: state.alpha_to_coverage.or_else(|| libraries.iter().find_map(|one| one.alpha_to_coverage)),
+            alpha_to_coverage: state
+                .alpha_to_coverage
+                .or_else(|| libraries.iter().find_map(|one| one.alpha_to_coverage)),
             discards: state.discards,
             _needed: layout.into_iter().chain(state.render_pass.map(|one| one as _)).collect(),
             stages,
@@ -160,11 +171,20 @@ impl Recipe {
         })
     }
 
-    pub(super) unsafe fn of_object(info: &vk::ShaderCreateInfoEXT<'_>, code: Arc<Code>, objects: &Objects) -> Option<Self> {
+    pub(super) unsafe fn of_object(
+        info: &vk::ShaderCreateInfoEXT<'_>,
+        code: Arc<Code>,
+        objects: &Objects,
+    ) -> Option<Self> {
         let layouts = array(info.p_set_layouts, info.set_layout_count).iter();
         Some(Self {
             create_info: CreateInfo::new(Pointer::to(info), &|link| make_independent(link))?,
-            stages: vec![StageCode::new(code, info.stage, info.p_name, info.p_specialization_info)?],
+            stages: vec![StageCode::new(
+                code,
+                info.stage,
+                info.p_name,
+                info.p_specialization_info,
+            )?],
             libraries: Vec::new(),
             alpha_to_coverage: None,
             discards: false,
@@ -179,7 +199,9 @@ impl Recipe {
 
     /// How many shader groups it has, with those of its libraries.
     pub(crate) unsafe fn shader_groups(&self) -> u32 {
-        let own = crate::chain::find::<vk::RayTracingPipelineCreateInfoKHR<'_>>(self.create_info.first.0);
-        own.map_or(0, |own| own.group_count) + self.libraries.iter().map(|one| one.shader_groups()).sum::<u32>()
+        let own =
+            crate::chain::find::<vk::RayTracingPipelineCreateInfoKHR<'_>>(self.create_info.first.0);
+        own.map_or(0, |own| own.group_count)
+            + self.libraries.iter().map(|one| one.shader_groups()).sum::<u32>()
     }
 }

@@ -10,6 +10,7 @@ mod queues;
 mod random;
 mod rays;
 mod render_passes;
+mod shader_work;
 mod tools;
 
 use std::{env, ffi::CStr};
@@ -127,6 +128,14 @@ pub(super) fn play(scenario: &str, options: Options) {
         "suspended" => render_passes::suspended_multiview(objects),
         "simultaneous" | "nested" => render_passes::secondaries(objects, scenario == "nested"),
         "unknown structure" => render_passes::unknown_structure(objects),
+        "loops" => shader_work::loops(objects),
+        "hidden" | "hidden with dynamic state" => {
+            shader_work::hidden(objects, scenario != "hidden")
+        }
+        "every stage" => shader_work::every_stage(objects),
+        "tasks and meshes" => shader_work::tasks(objects),
+        "views" => shader_work::views(objects),
+        "many sines" => shader_work::beyond_32_bits(objects),
         _ => random::play(objects, scenario.strip_prefix("seeds ").unwrap()),
     }
     rig.instance.ignore_general_layout();

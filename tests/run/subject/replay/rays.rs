@@ -19,7 +19,7 @@ const GENERATION: &str = "
     @group(0) @binding(1) var scene: acceleration_structure;
     var<ray_payload> digit: u32;
     @ray_generation fn main(@builtin(ray_invocation_id) id: vec3u) {
-        traceRay(scene, RayDesc(0, 0xff, 0, 2, vec3f(f32(id.x) + 0.25, 0.25, -1), vec3f(0, 0, 1)), &digit);
+        traceRay(scene, RayDesc(RAY_FLAG_FORCE_NO_OPAQUE, 0xff, 0, 2, vec3f(f32(id.x) + 0.25, 0.25, -1), vec3f(0, 0, 1)), &digit);
         digits[id.x] = digits[id.x] * 10 + digit;
     }";
 
@@ -38,6 +38,7 @@ fn pipeline(
         (Stage::RAYGEN_KHR, GENERATION.into()),
         (Stage::MISS_KHR, giving("miss", 1)),
         (Stage::CLOSEST_HIT_KHR, giving("closest_hit", 2)),
+        (Stage::ANY_HIT_KHR, giving("any_hit", 3)),
     ]
     .map(|(stage, source)| {
         objects.stage(stage, &spirv(&format!("enable wgpu_ray_tracing_pipeline; {source}"), (1, 4)))
@@ -48,7 +49,10 @@ fn pipeline(
         .closest_hit_shader(unused)
         .any_hit_shader(unused)
         .intersection_shader(unused);
-    let hit = group.ty(vk::RayTracingShaderGroupTypeKHR::TRIANGLES_HIT_GROUP).closest_hit_shader(2);
+    let hit = group
+        .ty(vk::RayTracingShaderGroupTypeKHR::TRIANGLES_HIT_GROUP)
+        .closest_hit_shader(2)
+        .any_hit_shader(3);
     let groups = [group.general_shader(0), group.general_shader(1), hit];
     let info = vk::RayTracingPipelineCreateInfoKHR::default().stages(&stages).groups(&groups);
     let info = [info.layout(layout).max_pipeline_ray_recursion_depth(1)];

@@ -41,6 +41,10 @@ pub(crate) struct Graphics<'a> {
     /// The stage before rasterisation, if it is not the plain [`vertex_shader`].
     pub(crate) geometry: Option<(Stage, &'a [u32])>,
     pub(crate) fragment: Option<&'a [u32]>,
+    /// Stages besides those two.
+    pub(crate) further: &'a [(Stage, &'a [u32])],
+    /// State that is dynamic besides the scissor.
+    pub(crate) dynamic: &'a [vk::DynamicState],
     pub(crate) layout: Option<vk::PipelineLayout>,
     /// Null for dynamic rendering.
     pub(crate) render_pass: vk::RenderPass,
@@ -60,6 +64,8 @@ impl Default for Graphics<'_> {
         Self {
             geometry,
             fragment,
+            further: &[],
+            dynamic: &[],
             layout,
             render_pass,
             subpass,
@@ -73,16 +79,23 @@ impl Default for Graphics<'_> {
 
 impl Objects<'_> {
     pub(crate) fn graphics_pipeline(&self, graphics: Graphics<'_>) -> vk::Pipeline {
-        let stages = [
+        let mut stages = vec![
             match graphics.geometry {
                 Some((stage, code)) => self.stage(stage, code),
                 None => self.stage(Stage::VERTEX, &vertex_shader(false)),
             },
             self.stage(Stage::FRAGMENT, graphics.fragment.unwrap_or(&fragment_shader("", ""))),
         ];
+        stages.extend(graphics.further.iter().map(|&(stage, code)| self.stage(stage, code)));
+        let has_patches = stages.iter().any(|one| one.stage == Stage::TESSELLATION_CONTROL);
+        let patches = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(3);
         let input = vk::PipelineVertexInputStateCreateInfo::default();
-        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
-            .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+        let assembly =
+            vk::PipelineInputAssemblyStateCreateInfo::default().topology(if has_patches {
+                vk::PrimitiveTopology::PATCH_LIST
+            } else {
+                vk::PrimitiveTopology::TRIANGLE_LIST
+            });
         let viewports =
             [vk::Viewport::default().width(SIZE as f32).height(SIZE as f32).max_depth(1.0)];
         let viewport =
@@ -107,8 +120,8 @@ impl Objects<'_> {
             .dst_color_blend_factor(vk::BlendFactor::ONE)
             .color_write_mask(vk::ColorComponentFlags::RGBA)];
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&adding);
-        let dynamic = vk::PipelineDynamicStateCreateInfo::default()
-            .dynamic_states(&[vk::DynamicState::SCISSOR]);
+        let dynamic = [graphics.dynamic, &[vk::DynamicState::SCISSOR]].concat();
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
             .view_mask(graphics.view_mask)
             .color_attachment_formats(&[COLOR])
@@ -118,6 +131,7 @@ impl Objects<'_> {
             .stages(&stages)
             .vertex_input_state(&input)
             .input_assembly_state(&assembly)
+            .tessellation_state(&patches)
             .viewport_state(&viewport)
             .rasterization_state(&raster)
             .multisample_state(&samples)
