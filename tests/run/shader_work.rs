@@ -126,7 +126,7 @@ fn libraries_and_shader_objects_count_as_whole_pipelines_do() {
     assert_eq!(whole.columns(), linked.columns());
     assert_eq!(values(&linked, "VSALUOps").iter().filter(|&&count| count > 0).count(), 1);
     let objects = count(Subject::new("shader objects").with_recent_extensions());
-    assert_eq!(values(&objects, "BufferBytesWritten"), [4 * 32, 4 * 16]);
+    assert_eq!(values(&objects, "BufferBytesWritten"), [8 * 32, 0]);
 }
 
 #[test]

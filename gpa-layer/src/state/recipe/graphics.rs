@@ -27,6 +27,9 @@ pub(super) struct GraphicsState {
     pub(super) has_wide_sample_mask: bool,
 }
 
+// SAFETY: it holds only numbers, and 0 is a valid one for each.
+static NO_BLENDING: [vk::PipelineColorBlendAttachmentState; 32] = unsafe { std::mem::zeroed() };
+
 fn keep_if<T>(pointer: &mut *const T, is_read: bool) {
     if !is_read {
         *pointer = ptr::null();
@@ -138,7 +141,11 @@ impl GraphicsState {
                 Dynamic::COLOR_BLEND_EQUATION_EXT,
                 Dynamic::COLOR_WRITE_MASK_EXT,
             ];
-            keep_if(&mut info.p_attachments, !all.iter().all(|state| self.dynamic.contains(state)));
+            // Layers and drivers that are older than this rule still read them.
+            if all.iter().all(|state| self.dynamic.contains(state)) {
+                info.attachment_count = info.attachment_count.min(NO_BLENDING.len() as u32);
+                info.p_attachments = NO_BLENDING.as_ptr();
+            }
         } else if let Some(info) = cast::<vk::PipelineRenderingCreateInfo<'_>>(link) {
             let is_read =
                 self.render_pass.is_none() && self.parts.contains(Part::FRAGMENT_OUTPUT_INTERFACE);
