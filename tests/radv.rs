@@ -74,6 +74,19 @@ fn a_headless_program_gets_a_result_from_radv_for_each_command_and_counter() {
 }
 
 #[test]
+fn rows_have_what_radvs_compiler_says_of_their_shaders() {
+    let results = profile(&["--counters", "ALUOps"]);
+    for (kind, stage) in [(SampleKind::Draw, "fragment="), (SampleKind::Dispatch, "compute=")] {
+        let row = results.rows().find(|row| row.kind() == kind).unwrap();
+        let [registers, spills, bytes] = ["registers", "spills", "code_size"].map(|key| {
+            let all = row.attribute(key).unwrap();
+            all.split(' ').find_map(|one| one.strip_prefix(stage)).unwrap().parse::<u32>().unwrap()
+        });
+        assert!((1..=256).contains(&registers) && spills == 0 && bytes >= 4, "{row:?}");
+    }
+}
+
+#[test]
 fn devices_counts_radvs_counters_or_names_the_chips_that_have_them() {
     let first_device = |chip| {
         let output = gpa(chip).args(["devices", "--json"]).output().unwrap();

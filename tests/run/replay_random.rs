@@ -24,7 +24,7 @@ fn random_submissions_leave_the_same_memory_and_have_the_counts_of_a_run_without
     let reference = reference.expect(0, "").unwrap();
     assert!(reference.rows().any(|row| row.kind() != SampleKind::Transfer));
     for options in REQUESTS {
-        let ran = subject.profile(options);
+        let ran = subject.profile(&format!("{DEFAULT_COUNTERS} {options}"));
         let found = digests(&ran.printed);
         for (index, steps) in alone.split("\nseed ").skip(1).enumerate() {
             let end = ran.printed.lines().rev().take(5).collect::<Vec<_>>();

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use crate::support::*;
 
 const VARYING: [&str; 3] = ["GPUTime", "IsolatedTime", "DivergentBranches"];
-const DEFAULT_COUNTERS: &str = "--counters GPUTime,IAVertices,IAPrimitives,VSInvocations,PSInvocations,CSInvocations,SamplesPassed,IsolatedTime";
+pub(crate) const DEFAULT_COUNTERS: &str = "--counters GPUTime,IAVertices,IAPrimitives,VSInvocations,PSInvocations,CSInvocations,SamplesPassed,IsolatedTime";
 /// The default request, and the one that replays most.
 pub(crate) const REQUESTS: [&str; 2] = ["", "--repeat 3 --split-draws --counters ShaderWork"];
 

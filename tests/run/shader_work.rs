@@ -135,6 +135,38 @@ fn each_draw_of_a_render_pass_that_cannot_be_split_has_its_own_counts() {
 }
 
 #[test]
+fn a_module_that_cannot_be_instrumented_costs_only_its_own_rows() {
+    let results = count(Subject::new("too many ids"));
+    let all: Vec<_> =
+        commands(&results).map(|row| row.value("TranscendentalOps").unwrap()).collect();
+    assert_eq!(Vec::from_iter(all.iter().map(|value| value.as_u64())), [Some(3), None, Some(7)]);
+    let reason = all[1].missing().unwrap().to_string();
+    assert!(reason.contains("fragment shader") && reason.contains("more ids"), "{reason}");
+}
+
+#[test]
+fn a_pipeline_is_made_again_without_its_render_pass_and_its_ignored_state() {
+    assert_eq!(values(&count(Subject::new("stale create info")), "TranscendentalOps"), [3, 5]);
+}
+
+#[test]
+fn a_diff_names_the_source_lines_that_do_more_work_though_all_have_moved() {
+    let [old, new] = ["loops", "longer loops"].map(|name| count(Subject::new(name)));
+    let diff =
+        gpa_report::diff(&old, &new, &gpa_report::DiffOptions::new().fail_above(2.0)).unwrap();
+    assert_eq!((diff.verdict(), diff.shader_changed()), (gpa_report::Verdict::Fail, 3));
+    let mut report = Vec::new();
+    diff.write_table(&mut report).unwrap();
+    let report = String::from_utf8(report).unwrap();
+    let places: Vec<_> = report.lines().filter(|line| line.starts_with("more work")).collect();
+    let is_named = |line: &str, counts: &str| {
+        places.iter().any(|one| one.contains(line) && one.contains(counts))
+    };
+    assert!(is_named("known.comp:7", "513 executions (was 57)"), "{report}");
+    assert!(places.iter().all(|one| one.contains("comp:7") || one.contains("comp:13")), "{report}");
+}
+
+#[test]
 fn counts_go_beyond_32_bits() {
     assert_eq!(values(&count(Subject::new("many sines")), "TranscendentalOps"), [65_536 * 80_000]);
 }

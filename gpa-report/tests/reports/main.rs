@@ -10,6 +10,7 @@ mod gate;
 mod isolation;
 mod look_alikes;
 mod merging;
+mod shaders;
 mod support;
 mod table;
 

@@ -128,7 +128,9 @@ pub(super) fn play(scenario: &str, options: Options) {
         "suspended" => render_passes::suspended_multiview(objects),
         "simultaneous" | "nested" => render_passes::secondaries(objects, scenario == "nested"),
         "unknown structure" => render_passes::unknown_structure(objects),
-        "loops" => shader_work::loops(objects),
+        "loops" | "longer loops" => shader_work::loops(objects, scenario != "loops"),
+        "too many ids" => shader_work::too_many_ids(objects),
+        "stale create info" => shader_work::stale_create_info(objects),
         "hidden" | "hidden with dynamic state" => {
             shader_work::hidden(objects, scenario != "hidden")
         }

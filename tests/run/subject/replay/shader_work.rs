@@ -48,7 +48,7 @@ void main() {
 
 /// Invocation `i` loops `i` times, and once more in each later dispatch. The layout has all sets
 /// and all push constants that there can be, and is destroyed before the commands run.
-pub(super) fn loops(objects: &Objects<'_>) {
+pub(super) fn loops(objects: &Objects<'_>, is_edited: bool) {
     let (device, instance) = (objects.device, &objects.rig.instance);
     let limits = unsafe { instance.handle.get_physical_device_properties(instance.gpu) }.limits;
     let words = objects.buffer(Memory::Unmapped, &Vec::from_iter([0].into_iter().chain(0..16)));
@@ -68,7 +68,9 @@ pub(super) fn loops(objects: &Objects<'_>) {
         [(); 2].map(|()| unsafe { device.create_pipeline_layout(&info, None) });
     let (layout, temporary) =
         (objects.keep(layout, Device::destroy_pipeline_layout), temporary.unwrap());
-    let stage = objects.stage(Stage::COMPUTE, &glsl("comp", LOOPS));
+    let edited = format!("// It moves every line.\n{}", LOOPS.replace("< length", "< 9 * length"));
+    let stage =
+        objects.stage(Stage::COMPUTE, &glsl("comp", if is_edited { &edited } else { LOOPS }));
     let [small, large] = [[4, 6], [8, 10]].map(|values| {
         let entries = [0, 1].map(|id| vk::SpecializationMapEntry {
             constant_id: id,
@@ -161,6 +163,58 @@ pub(super) fn hidden(objects: &Objects<'_>, is_dynamic: bool) {
         });
     });
     objects.print_digest(&[], &[&color, &depth]);
+}
+
+/// The second of three draws has a shader that leaves no id free.
+pub(super) fn too_many_ids(objects: &Objects<'_>) {
+    let (color, plain) = (objects.color_target(), fragment(""));
+    let full = [&plain[..3], &[0x3F_FFFF], &plain[4..]].concat();
+    let [plain, full] = [&plain, &full].map(|code| {
+        objects.graphics_pipeline(Graphics { fragment: Some(code), ..Default::default() })
+    });
+    objects.run(|commands| {
+        objects.render(commands, &color, None, || {
+            for (pipeline, pixels) in [(plain, 3), (full, 5), (plain, 7)] {
+                objects.draw(commands, pipeline, 1, pixels);
+            }
+        });
+    });
+    objects.print_digest(&[], &[&color]);
+}
+
+/// The pipeline's render pass is gone before it draws in a compatible one, and the pointers that
+/// Vulkan ignores lead nowhere.
+pub(super) fn stale_create_info(objects: &Objects<'_>) {
+    let (device, color, layout) =
+        (objects.device, objects.color_target(), vk::ImageLayout::GENERAL);
+    let attachment =
+        vk::AttachmentDescription::default().format(COLOR).samples(vk::SampleCountFlags::TYPE_1);
+    let attachments = [attachment.initial_layout(layout).final_layout(layout)];
+    let reference = [vk::AttachmentReference { attachment: 0, layout }];
+    let subpasses = [vk::SubpassDescription::default().color_attachments(&reference)];
+    let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
+    let [temporary, kept] = [(); 2].map(|()| unsafe { device.create_render_pass(&info, None) });
+    let (render_pass, kept) = (temporary.unwrap(), objects.keep(kept, Device::destroy_render_pass));
+    let pipeline = objects.graphics_pipeline(Graphics {
+        fragment: Some(&fragment("")),
+        render_pass,
+        has_wild_pointers: true,
+        ..Default::default()
+    });
+    unsafe { device.destroy_render_pass(render_pass, None) };
+    let views = [objects.view(&color, FIRST, 1)];
+    let info = vk::FramebufferCreateInfo::default().render_pass(kept).attachments(&views);
+    let framebuffer =
+        unsafe { device.create_framebuffer(&info.width(SIZE).height(SIZE).layers(1), None) };
+    let begin =
+        vk::RenderPassBeginInfo::default().render_pass(kept).render_area(FIRST.extent().into());
+    let begin = begin.framebuffer(objects.keep(framebuffer, Device::destroy_framebuffer));
+    objects.run(|commands| unsafe {
+        device.cmd_begin_render_pass(commands, &begin, vk::SubpassContents::INLINE);
+        [3, 5].into_iter().for_each(|pixels| objects.draw(commands, pipeline, 1, pixels));
+        device.cmd_end_render_pass(commands);
+    });
+    objects.print_digest(&[], &[&color]);
 }
 
 fn draw_once(objects: &Objects<'_>, graphics: Graphics<'_>, draw: impl FnOnce(vk::CommandBuffer)) {

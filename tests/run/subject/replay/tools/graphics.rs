@@ -54,6 +54,8 @@ pub(crate) struct Graphics<'a> {
     pub(crate) view_mask: u32,
     /// Whether it is linked from two libraries.
     pub(crate) is_linked: bool,
+    /// Whether the state for tessellation and depth, and the scissors, cannot be read.
+    pub(crate) has_wild_pointers: bool,
 }
 
 impl Default for Graphics<'_> {
@@ -73,6 +75,7 @@ impl Default for Graphics<'_> {
             depth,
             view_mask,
             is_linked: false,
+            has_wild_pointers: false,
         }
     }
 }
@@ -98,8 +101,11 @@ impl Objects<'_> {
             });
         let viewports =
             [vk::Viewport::default().width(SIZE as f32).height(SIZE as f32).max_depth(1.0)];
-        let viewport =
+        let mut viewport =
             vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissor_count(1);
+        if graphics.has_wild_pointers {
+            viewport.p_scissors = std::ptr::dangling();
+        }
         let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
         let samples = vk::PipelineMultisampleStateCreateInfo::default()
             .rasterization_samples(graphics.samples);
@@ -143,6 +149,10 @@ impl Objects<'_> {
             .subpass(graphics.subpass);
         if graphics.render_pass == vk::RenderPass::null() {
             info = info.push_next(&mut rendering);
+        }
+        if graphics.has_wild_pointers {
+            info.p_tessellation_state = std::ptr::dangling();
+            info.p_depth_stencil_state = std::ptr::dangling();
         }
         let create = |info: vk::GraphicsPipelineCreateInfo<'_>| {
             let created =
