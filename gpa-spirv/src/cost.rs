@@ -7,7 +7,7 @@ use spirv::{GlslStd450Op, Op};
 use crate::{
     Work,
     module::{Instruction, string},
-    shader::{Shader, Type},
+    shader::{Shader, Type, callback},
 };
 
 /// Ranges of opcodes that take one operation for each component of their result.
@@ -89,15 +89,17 @@ impl<'a> Costs<'a> {
             ranges.iter().any(|&(first, last)| (first as u32..=last as u32).contains(&(op as u32)))
         };
         match op {
+            // The function that decodes each element does the loading.
+            CooperativeMatrixLoadTensorNV if callback(&instruction).is_some() => none,
             Load
             | CooperativeMatrixLoadKHR
             | CooperativeMatrixLoadNV
             | CooperativeMatrixLoadTensorNV
             | CooperativeVectorLoadNV => read(word(2), result),
-            Store | CooperativeMatrixStoreKHR | CooperativeMatrixStoreNV => {
-                write(word(0), operand(1))
-            }
-            CooperativeMatrixStoreTensorNV => write(word(0), operand(1)),
+            Store
+            | CooperativeMatrixStoreKHR
+            | CooperativeMatrixStoreNV
+            | CooperativeMatrixStoreTensorNV => write(word(0), operand(1)),
             CooperativeVectorStoreNV => write(word(0), operand(2)),
             CopyMemory => {
                 // One of the pointers may be untyped.
@@ -116,7 +118,6 @@ impl<'a> Costs<'a> {
                 let products = result.components.saturating_mul(operand(2).columns);
                 alu(self.share(result, products.saturating_mul(2)))
             }
-            CooperativeMatrixReduceNV => alu(self.share(operand(2), operand(2).components)),
             CooperativeVectorMatrixMulNV => alu(dot(operand(2).components)).times(components),
             CooperativeVectorMatrixMulAddNV => {
                 alu(2).times(operand(2).components).times(components)

@@ -113,7 +113,7 @@ impl Flow {
 fn junctions(function: &Function, parts: &[Part<'_>]) -> (Vec<[usize; 2]>, usize) {
     let (start, end, outside) = (|at| 2 * at, |at| 2 * at + 1, 2 * parts.len());
     let mut sets = Sets::new(outside + 1);
-    // Any other function runs as often as its calls, which are known by then.
+    // A function with callers runs as often as its calls, which are known by then.
     if function.callers.is_empty() {
         sets.join(outside, start(0));
     }

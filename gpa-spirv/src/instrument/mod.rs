@@ -78,8 +78,9 @@ pub fn instrument(
     let flow = Flow::new(functions, parts);
     let mut voting: Vec<_> =
         (0..parts.len()).filter(|&at| divergence::can_diverge(&parts[at], values)).collect();
-    let counts_divergence = options.subgroup_vote || voting.is_empty();
-    voting.retain(|_| options.subgroup_vote);
+    let can_vote = |&at: &usize| options.subgroup_vote && !parts[at].in_callback;
+    let counts_divergence = voting.iter().all(can_vote);
+    voting.retain(can_vote);
     let options = Options { subgroup_vote: !voting.is_empty(), ..options };
 
     let scope = rewrite::atomic_scope(&shader)?;
@@ -137,7 +138,8 @@ impl Instrumented {
         Work::from_amounts(sums.map(at_least_zero))
     }
 
-    /// False if a branch could diverge and there was no subgroup vote to count that with.
+    /// False if a branch could diverge and there was no subgroup vote to count that with. The
+    /// functions that a cooperative-matrix instruction calls may not vote.
     pub fn counts_divergence(&self) -> bool {
         self.counts_divergence
     }

@@ -8,7 +8,7 @@ mod values;
 use std::collections::HashSet;
 
 pub(crate) use blocks::cases;
-pub(crate) use parts::{Function, Part, may_stop};
+pub(crate) use parts::{Function, Part, callback, may_stop};
 use spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 pub(crate) use values::{Type, Values};
 

@@ -1,8 +1,11 @@
 //! The functions that an entry point calls, cut into runs of instructions that share one count.
 
-use std::{collections::HashMap, ops::Range};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
-use spirv::Op;
+use spirv::{MemoryAccess, Op, TensorAddressingOperands};
 
 use super::{
     Parsed,
@@ -19,7 +22,7 @@ pub(crate) struct Function {
     pub(crate) id: u32,
     /// Its parts, of which the first is where it starts.
     pub(crate) parts: Range<usize>,
-    /// The part that each call to it is in.
+    /// The part that each call to it is in. Empty if the driver calls it too.
     pub(crate) callers: Vec<usize>,
 }
 
@@ -38,6 +41,8 @@ pub(crate) struct Part<'a> {
     /// The most times that one invocation can run it. `None` if it, or a call on the way to it,
     /// lies in a loop.
     pub(crate) most_executions: Option<u32>,
+    /// Whether it can run on behalf of a [`callback`], where subgroup operations are forbidden.
+    pub(crate) in_callback: bool,
 }
 
 impl<'a> Part<'a> {
@@ -76,6 +81,26 @@ fn callee(instruction: &Instruction<'_>) -> Option<u32> {
     instruction.operands.get(2).copied().filter(|_| instruction.op == Some(Op::FunctionCall))
 }
 
+/// The function that an instruction has the driver call for the elements of a cooperative matrix.
+pub(crate) fn callback(instruction: &Instruction<'_>) -> Option<u32> {
+    let word = |at: usize| instruction.operands.get(at).copied();
+    match instruction.op? {
+        Op::CooperativeMatrixPerElementOpNV => word(3),
+        Op::CooperativeMatrixReduceNV => word(4),
+        Op::CooperativeMatrixLoadTensorNV => {
+            let bare = MemoryAccess::VOLATILE
+                | MemoryAccess::NONTEMPORAL
+                | MemoryAccess::NON_PRIVATE_POINTER;
+            let at = 6 + (word(5)? & !bare.bits()).count_ones() as usize;
+            let addressing = TensorAddressingOperands::from_bits_retain(word(at)?);
+            let has_view = addressing.contains(TensorAddressingOperands::TENSOR_VIEW);
+            word(at + 1 + usize::from(has_view))
+                .filter(|_| addressing.contains(TensorAddressingOperands::DECODE_FUNC))
+        }
+        _ => None,
+    }
+}
+
 fn reachable<'a, 'b>(blocks: &'b [Block<'a>]) -> impl Iterator<Item = &'a Instruction<'a>> + 'b {
     blocks.iter().filter(|block| block.loop_depth.is_some()).flat_map(|block| block.instructions)
 }
@@ -108,7 +133,9 @@ fn call_order<'a>(
                 if blocks.is_empty() {
                     return Err(Error::Function(id));
                 }
-                let callees: Vec<_> = reachable(&blocks).filter_map(callee).collect();
+                let callees: Vec<_> = reachable(&blocks)
+                    .filter_map(|it| callee(it).or_else(|| callback(it)))
+                    .collect();
                 is_finished.insert(id, false);
                 pending.push((id, Some(blocks)));
                 pending.extend(callees.into_iter().map(|callee| (callee, None)));
@@ -135,17 +162,21 @@ pub(super) fn read<'a>(
     }
 
     let (mut functions, mut parts) = (Vec::new(), Vec::<Part<'a>>::new());
-    let mut calls = HashMap::<u32, Vec<usize>>::new();
+    let (mut calls, mut callbacks) = (HashMap::<u32, Vec<usize>>::new(), HashSet::new());
     for (id, blocks) in order.into_iter().rev() {
-        let (start, callers) = (parts.len(), calls.remove(&id).unwrap_or_default());
+        let (start, is_callback) = (parts.len(), callbacks.contains(&id));
+        let callers = calls.remove(&id).filter(|_| !is_callback).unwrap_or_default();
         let most_calls = callers.iter().try_fold(u32::from(id == entry), |sum, &caller| {
             Some(sum.saturating_add(parts[caller].most_executions?))
         });
-        add_parts(&mut parts, &blocks, most_calls, |instruction| stops(instruction, &stopping));
+        let most_calls = most_calls.filter(|_| !is_callback);
+        let in_callback = is_callback || callers.iter().any(|&caller| parts[caller].in_callback);
+        add_parts(&mut parts, &blocks, most_calls, in_callback, |it| stops(it, &stopping));
         for (at, part) in parts.iter().enumerate().skip(start) {
             for callee in part.instructions.iter().filter_map(callee) {
                 calls.entry(callee).or_default().push(at);
             }
+            callbacks.extend(part.instructions.iter().filter_map(callback));
         }
         functions.push(Function { id, parts: start..parts.len(), callers });
     }
@@ -156,6 +187,7 @@ fn add_parts<'a>(
     parts: &mut Vec<Part<'a>>,
     blocks: &[Block<'a>],
     most_calls: Option<u32>,
+    in_callback: bool,
     stops: impl Fn(&Instruction<'_>) -> bool,
 ) {
     let mut ranges = Vec::with_capacity(blocks.len());
@@ -174,6 +206,7 @@ fn add_parts<'a>(
                         || matches!(last.op, Some(Op::Return | Op::ReturnValue)),
                     loop_depth,
                     most_executions: most_calls.filter(|_| loop_depth == 0),
+                    in_callback,
                 });
                 offset += instructions.len() as u32;
             }

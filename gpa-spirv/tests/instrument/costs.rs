@@ -2,7 +2,10 @@
 
 use gpa_spirv::{EntryPoint, Options, Work, instrument};
 
-use crate::{only_entry, tools::glsl};
+use crate::{
+    only_entry,
+    tools::{assemble, glsl},
+};
 
 /// The work of one invocation of a shader with no branch, whose one counter counts invocations.
 fn work_with(statement: &str, specialization: &[(u32, u64)]) -> Work {
@@ -89,5 +92,31 @@ fn a_cooperative_matrix_has_its_specialized_size_and_is_shared_by_32_invocations
         let work = work_with(statement, specialization);
         assert_eq!(work.alu_ops, 2 * side * side * side / 32);
         assert_eq!(work.buffer_bytes_read, 4 * side * side / 32);
+    }
+}
+
+#[test]
+fn the_functions_that_a_cooperative_matrix_calls_are_counted_without_a_vote() {
+    // Debian 12's assembler lacks these instructions: a load with a decoding function, a reduction,
+    // and a function for each element. The module is only read, so its types need not fit.
+    for call in [
+        "!0x000a14f7 !3 !9 !6 !6 !6 !2 !16 !2 !10",
+        "!0x000614f6 !3 !9 !6 !1 !10",
+        "!0x000514f9 !3 !9 !6 !10",
+    ] {
+        let code = assemble(&format!(
+            r#"OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %1 "main"
+            %3 = OpTypeVoid %4 = OpTypeFunction %3 %5 = OpTypeBool %6 = OpUndef %5
+            %1 = OpFunction %3 None %4 %2 = OpLabel {call} OpReturn OpFunctionEnd
+            %10 = OpFunction %3 None %4 %11 = OpLabel
+            OpSelectionMerge %13 None OpBranchConditional %6 %12 %13
+            %12 = OpLabel OpBranch %13 %13 = OpLabel OpReturn OpFunctionEnd"#
+        ));
+        let options = Options { subgroup_vote: true, ..Options::default() };
+        let shader = instrument(&code, &only_entry(&code), options).unwrap();
+        let counts: Vec<_> =
+            shader.blocks(&[1, 7, 3]).iter().map(|it| (it.label, it.executions)).collect();
+        assert_eq!(counts, [(2, 1), (11, 7), (12, 3), (13, 7)], "{call}");
+        assert_eq!((shader.counters(), shader.counts_divergence()), (3, false));
     }
 }

@@ -8,6 +8,7 @@ mod device;
 mod errors;
 mod fragment;
 mod listing;
+mod random;
 mod tools;
 mod validity;
 
