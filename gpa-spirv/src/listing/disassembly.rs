@@ -55,7 +55,10 @@ impl<'a> Disassembler<'a> {
                     let (ids, literals) = (list(" %", ids), list(" ", literals));
                     format!("%{id} = OpSpecConstantOp %{type_id} {op:?}{ids}{literals}")
                 }),
-            _ => self.parse(instruction).map(|it| it.disassemble().replacen("  %", " %", 1)),
+            // It doubles the spaces on both sides of a result type.
+            _ => self
+                .parse(instruction)
+                .map(|it| it.disassemble().replacen("  ", " ", it.result_type.map_or(0, |_| 2))),
         };
         text.unwrap_or_else(|| {
             let opcode = self.code[instruction.position] & 0xffff;
