@@ -6,7 +6,7 @@ TEST_PACKAGES := $(DEMO_PACKAGES) g++ pkg-config cmake libvulkan-dev vulkan-vali
 	assimp-testmodels chromium \
 	vulkan-tools gfxreconstruct glmark2-x11 libgl1-mesa-dri libgl1 libglx-mesa0 xvfb xauth \
 	libze1 libze-dev intel-opencl-icd pocl-opencl-icd ocl-icd-libopencl1 python3-pip \
-	mpv ffmpeg vkd3d-demos libxcb1-dev \
+	mpv ffmpeg vkd3d-demos libxcb1-dev glslang-tools spirv-tools \
 	$(if $(shell command -v npx),,npm)
 
 VULKAN_VERSION := 1.4.366

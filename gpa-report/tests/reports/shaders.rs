@@ -61,7 +61,7 @@ fn a_damaged_shader_is_named() {
 fn code_that_is_no_module_gives_an_error_and_a_listing_has_no_control_character() {
     let mut results = with_shader().results;
     let refused = ShaderChoice::find(&results, "ffff").unwrap().write_listing(Vec::new());
-    assert!(refused.unwrap_err().to_string().contains("SPIR-V header"));
+    assert!(refused.unwrap_err().to_string().contains("fffffffffffffffe cannot be read"));
     results.shaders[0].code = None;
     let choice = ShaderChoice::find(&results, "ffff").unwrap();
     let listing = text(|out| choice.write_listing(out));

@@ -9,12 +9,14 @@ use ash::{ext, khr, vk};
 use gpa_spirv::{Options, Stage};
 
 use crate::{
-    chain::{find_mut, is_enabled},
+    chain::{find, find_mut, is_enabled},
     state::recipe::stages_in,
 };
 
 type Addresses<'a> = vk::PhysicalDeviceBufferDeviceAddressFeatures<'a>;
 type Executables<'a> = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'a>;
+type MemoryModel<'a> = vk::PhysicalDeviceVulkanMemoryModelFeatures<'a>;
+type Version12<'a> = vk::PhysicalDeviceVulkan12Features<'a>;
 
 /// The features that a new device gets besides the program's.
 pub(crate) struct Features {
@@ -34,6 +36,22 @@ impl Features {
             return Err(
                 "the program enables VK_EXT_buffer_device_address, which excludes the addresses that counting needs",
             );
+        }
+        // With it, the counters' atomics need a further feature.
+        let has_memory_model = find::<Version12<'_>>(info.p_next)
+            .is_some_and(|own| own.vulkan_memory_model != 0)
+            || find::<MemoryModel<'_>>(info.p_next).is_some_and(|own| own.vulkan_memory_model != 0);
+        if has_memory_model {
+            let mut offered = MemoryModel::default();
+            instance.get_physical_device_features2(
+                gpu,
+                &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut offered),
+            );
+            if offered.vulkan_memory_model_device_scope == 0 {
+                return Err(
+                    "the program enables vulkanMemoryModel, and the device lacks vulkanMemoryModelDeviceScope",
+                );
+            }
         }
         let all = instance.enumerate_device_extension_properties(gpu).unwrap_or_default();
         let has_statistics = all.iter().any(|one| {
@@ -59,8 +77,12 @@ impl Features {
     ) {
         (core.vertex_pipeline_stores_and_atomics, core.fragment_stores_and_atomics) =
             (vk::TRUE, vk::TRUE);
-        if let Some(own) = find_mut::<vk::PhysicalDeviceVulkan12Features<'_>>(*chain) {
+        if let Some(own) = find_mut::<MemoryModel<'_>>(*chain) {
+            own.vulkan_memory_model_device_scope |= own.vulkan_memory_model;
+        }
+        if let Some(own) = find_mut::<Version12<'_>>(*chain) {
             own.buffer_device_address = vk::TRUE;
+            own.vulkan_memory_model_device_scope |= own.vulkan_memory_model;
         } else if let Some(own) = find_mut::<Addresses<'_>>(*chain) {
             own.buffer_device_address = vk::TRUE;
         } else {
@@ -127,7 +149,7 @@ impl Functions {
         };
         Options {
             subgroup_vote: has(Operations::VOTE),
-            subgroup_arithmetic: has(Operations::ARITHMETIC | Operations::BALLOT),
+            subgroup_arithmetic: has(Operations::ARITHMETIC),
             ..Options::default()
         }
     }
