@@ -1,8 +1,8 @@
 //! What the library and `gpa run` cost, each figure beside its baseline in one run.
 //!
-//! Arguments choose among `library`, `vulkan`, `replay`, `sampler` and `counting`.
-//! `GPA_TEST_DEVICE` picks another device
-//! than Mesa's software one. Each `unsafe` call is one that the Vulkan tests make under the validation layer, which is off here.
+//! Arguments choose among `library`, `vulkan`, `replay`, `sampler` and `counting`. `GPA_TEST_DEVICE`
+//! picks another device than Mesa's software one. Each `unsafe` call is one that the Vulkan tests make
+//! under the validation layer, which is off here.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::undocumented_unsafe_blocks)]
 
 mod counting;
@@ -69,8 +69,8 @@ fn main() {
     if subject::play() {
         return;
     }
-    let parts: [(_, fn() -> Vec<Figure>); 5] = [
-        ("library", library::measure),
+    let parts = [
+        ("library", library::measure as fn() -> _),
         ("vulkan", vulkan::measure),
         ("replay", replay::measure),
         ("sampler", sampler::measure),

@@ -141,7 +141,7 @@ impl<'a> Costs<'a> {
     }
 
     fn share(&self, data: Type, amount: u64) -> u64 {
-        data.share(amount, self.shader.workgroup_size)
+        data.share(amount, self.shader.workgroup_size, self.shader.subgroup_size)
     }
 
     fn bytes(&self, pointer: u32, data: Type) -> u64 {

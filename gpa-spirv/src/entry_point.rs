@@ -59,12 +59,19 @@ pub struct EntryPoint {
     pub stage: Stage,
     /// The `SpecId` and the bits of each specialization constant that the pipeline sets.
     pub specialization: Vec<(u32, u64)>,
+    /// How many invocations share a cooperative matrix of subgroup scope. Without it, 32 do.
+    pub subgroup_size: Option<u32>,
 }
 
 /// Lists a module's entry points for Vulkan's stages, with no specialization.
 pub fn entry_points(code: &[u32]) -> Result<Vec<EntryPoint>, Error> {
     let instructions = Module::new(code)?.instructions()?;
-    let entry = |Declared { name, stage, .. }| EntryPoint { name, stage, specialization: vec![] };
+    let entry = |Declared { name, stage, .. }| EntryPoint {
+        name,
+        stage,
+        specialization: vec![],
+        subgroup_size: None,
+    };
     Ok(instructions.into_iter().filter_map(Declared::read).map(entry).collect())
 }
 

@@ -28,6 +28,8 @@ pub struct ShaderUse {
     pub entry_point: String,
     /// The id and the bits of each specialization constant that the pipeline sets.
     pub specialization: Vec<(u32, u64)>,
+    /// The size that its subgroups were taken to have.
+    pub subgroup_size: Option<u32>,
     /// Those that ran.
     pub blocks: Vec<BlockCount>,
 }
@@ -57,6 +59,7 @@ impl ShaderUse {
     fn is_same(&self, other: &Self) -> bool {
         (self.pipeline, &self.stage, &self.entry_point, &self.specialization)
             == (other.pipeline, &other.stage, &other.entry_point, &other.specialization)
+            && self.subgroup_size == other.subgroup_size
     }
 
     fn add(&mut self, blocks: &[BlockCount]) {

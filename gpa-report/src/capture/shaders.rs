@@ -19,6 +19,7 @@ struct UseRecord {
     pipeline: String,
     stage: String,
     entry_point: String,
+    subgroup_size: Option<u32>,
     specialization: Vec<(u32, String)>,
     blocks: Vec<(u32, u32, u64, u64)>,
 }
@@ -40,6 +41,7 @@ impl From<&Shader> for ShaderRecord {
             pipeline: hexadecimal(one.pipeline),
             stage: one.stage.clone(),
             entry_point: one.entry_point.clone(),
+            subgroup_size: one.subgroup_size,
             specialization: one
                 .specialization
                 .iter()
@@ -76,9 +78,12 @@ impl TryFrom<ShaderRecord> for Shader {
             shader.code =
                 Some(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect());
         }
-        for UseRecord { pipeline, stage, entry_point, specialization, blocks } in record.uses {
+        for UseRecord { pipeline, stage, entry_point, subgroup_size, specialization, blocks } in
+            record.uses
+        {
             let own = shader.uses.push_mut(ShaderUse::default());
             (own.pipeline, own.stage, own.entry_point) = (number(&pipeline)?, stage, entry_point);
+            own.subgroup_size = subgroup_size;
             for (id, bits) in specialization {
                 own.specialization.push((id, number(&bits)?));
             }

@@ -34,6 +34,7 @@ pub fn shader_use(pipeline: u64, Profile { entry, blocks }: Profile) -> ShaderUs
     let mut kept = ShaderUse::default();
     (kept.pipeline, kept.stage) = (pipeline, stage_word(entry.stage).into());
     (kept.entry_point, kept.specialization) = (entry.name, entry.specialization);
+    kept.subgroup_size = entry.subgroup_size;
     for gpa_spirv::BlockCount { label, offset, executions, divergent } in blocks {
         let block = gpa_core::BlockCount { label, offset, executions, divergent };
         kept.blocks.extend((executions > 0).then_some(block));
@@ -49,7 +50,7 @@ fn profile(kept: &ShaderUse) -> Option<Profile> {
         gpa_spirv::BlockCount { label, offset, executions, divergent }
     };
     Some(Profile {
-        entry: EntryPoint { name, stage, specialization },
+        entry: EntryPoint { name, stage, specialization, subgroup_size: kept.subgroup_size },
         blocks: kept.blocks.iter().map(block).collect(),
     })
 }

@@ -29,7 +29,7 @@ fn with_shader() -> Capture {
     shader.code = Some([0x0723_0203, u32::MAX, 0].into());
     let own = shader.uses.push_mut(ShaderUse::default());
     (own.pipeline, own.stage, own.entry_point) = (1 << 63, "fragment".into(), ODD_LABELS[5].into());
-    own.specialization = vec![(3, u64::MAX)];
+    (own.specialization, own.subgroup_size) = (vec![(3, u64::MAX)], Some(8));
     own.blocks = vec![BlockCount { label: 5, offset: 2, executions: u64::MAX, divergent: 7 }];
     results.add_shaders([&shader]);
     Capture::new(results)

@@ -64,6 +64,7 @@ pub(crate) struct Shader<'a> {
     pub(crate) entry: Declared<'a>,
     pub(crate) values: Values<'a>,
     pub(crate) workgroup_size: Option<[u32; 3]>,
+    pub(crate) subgroup_size: u32,
     /// Each comes before those that it calls, so the entry point is the first.
     pub(crate) functions: Vec<Function>,
     pub(crate) parts: Vec<Part<'a>>,
@@ -72,9 +73,11 @@ pub(crate) struct Shader<'a> {
 impl<'a> Shader<'a> {
     pub(crate) fn new(parsed: &'a Parsed<'a>, entry: &EntryPoint) -> Result<Self, Error> {
         let values = Values::new(parsed, &entry.specialization)?;
+        let subgroup_size = entry.subgroup_size.unwrap_or(32);
         let entry = Declared::find(parsed.globals(), entry)?;
         let (functions, parts) = parts::read(parsed, &values, entry.function)?;
-        let mut shader = Self { parsed, entry, values, workgroup_size: None, functions, parts };
+        let mut shader =
+            Self { parsed, entry, values, workgroup_size: None, subgroup_size, functions, parts };
         if matches!(shader.entry.stage, Stage::Compute | Stage::Task | Stage::Mesh) {
             shader.workgroup_size = shader.find_workgroup_size();
         }

@@ -9,10 +9,6 @@ use crate::{
     module::{Instruction, Table},
 };
 
-/// The invocations among which a cooperative matrix of subgroup scope is shared out. Only the
-/// driver knows the real number.
-const SUBGROUP_SIZE: u64 = 32;
-
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Type {
     /// How many numbers a scalar, vector or matrix holds.
@@ -40,13 +36,18 @@ impl Type {
     }
 
     /// One invocation's share of an amount of work on a value of this type.
-    pub(crate) fn share(self, amount: u64, workgroup_size: Option<[u32; 3]>) -> u64 {
+    pub(crate) fn share(
+        self,
+        amount: u64,
+        workgroup_size: Option<[u32; 3]>,
+        subgroup_size: u32,
+    ) -> u64 {
         let invocations = match (self.scope, workgroup_size) {
             (None, _) => 1,
             (Some(Scope::Workgroup), Some(size)) => {
                 size.into_iter().map(u64::from).fold(1, u64::saturating_mul)
             }
-            _ => SUBGROUP_SIZE,
+            _ => subgroup_size.into(),
         };
         amount.div_ceil(invocations.max(1))
     }

@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// The work of one invocation of a shader with no branch, whose one counter counts invocations.
-fn work_with(statement: &str, specialization: &[(u32, u64)]) -> Work {
+fn work_with(statement: &str, specialization: &[(u32, u64)], subgroup_size: Option<u32>) -> Work {
     let source = format!(
         "#extension GL_EXT_buffer_reference: require
         #extension GL_KHR_memory_scope_semantics: require
@@ -25,14 +25,15 @@ fn work_with(statement: &str, specialization: &[(u32, u64)]) -> Work {
         void main() {{ {statement}; }}"
     );
     let code = glsl("test.comp", &source);
-    let entry = EntryPoint { specialization: specialization.to_vec(), ..only_entry(&code) };
+    let entry =
+        EntryPoint { specialization: specialization.to_vec(), subgroup_size, ..only_entry(&code) };
     let shader = instrument(&code, &entry, Options::default()).unwrap();
     assert_eq!(shader.counters(), 1);
     shader.work(&[1])
 }
 
 fn work(statement: &str) -> Work {
-    work_with(statement, &[])
+    work_with(statement, &[], None)
 }
 
 #[test]
@@ -85,13 +86,15 @@ fn memory() {
 }
 
 #[test]
-fn a_cooperative_matrix_has_its_specialized_size_and_is_shared_by_32_invocations() {
+fn a_cooperative_matrix_has_its_specialized_size_and_is_shared_by_its_subgroup() {
     let statement = "const int SIDE = 2 * N; fcoopmatNV<32, gl_ScopeSubgroup, SIDE, SIDE> a;
         coopMatLoadNV(a, all, 0, 16, false); a = coopMatMulAddNV(a, a, a)";
-    for (specialization, side) in [(&[][..], 16), (&[(3, 16)], 32)] {
-        let work = work_with(statement, specialization);
-        assert_eq!(work.alu_ops, 2 * side * side * side / 32);
-        assert_eq!(work.buffer_bytes_read, 4 * side * side / 32);
+    for (specialization, side, size, invocations) in
+        [(&[][..], 16, None, 32), (&[(3, 16)], 32, Some(8), 8)]
+    {
+        let work = work_with(statement, specialization, size);
+        assert_eq!(work.alu_ops, 2 * side * side * side / invocations);
+        assert_eq!(work.buffer_bytes_read, 4 * side * side / invocations);
     }
 }
 

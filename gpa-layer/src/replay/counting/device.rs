@@ -107,6 +107,8 @@ pub(crate) struct Functions {
     pub(super) statistics: Option<khr::pipeline_executable_properties::Device>,
     /// The size of a shader group's handle, and the alignment of a table of them.
     pub(super) group_handles: (usize, u64),
+    /// The size of a subgroup, unless a pipeline requires another.
+    pub(super) subgroup_size: u32,
     subgroups: (vk::ShaderStageFlags, vk::SubgroupFeatureFlags),
 }
 
@@ -135,6 +137,7 @@ impl Functions {
                 rays.shader_group_handle_size as usize,
                 rays.shader_group_base_alignment.max(1).into(),
             ),
+            subgroup_size: subgroups.subgroup_size,
             subgroups: (subgroups.supported_stages, subgroups.supported_operations),
         }
     }

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use gpa_core::Shader;
 use gpa_report::stage_word;
-use gpa_spirv::{Description, FragmentMode, Instrumented, Options, Profile, Stage, Work};
+use gpa_spirv::{
+    Description, EntryPoint, FragmentMode, Instrumented, Options, Profile, Stage, Work,
+};
 use gpa_vulkan::CommandWork;
 
 use super::Functions;
@@ -12,6 +14,8 @@ use crate::{replay::Reason, state::recipe::StageCode};
 
 struct Counted {
     stage: StageCode,
+    /// That of `stage`, with the device's size of subgroups if it requires none.
+    entry: EntryPoint,
     description: Description,
     instrumented: Instrumented,
     counters: Range<usize>,
@@ -49,25 +53,32 @@ impl CountedShaders {
             if own.find(stage).is_some() {
                 continue;
             }
-            let (words, entry, word) =
-                (&stage.code.words, &stage.entry, stage_word(stage.entry.stage));
+            let (words, mut entry, word) =
+                (&stage.code.words, stage.entry.clone(), stage_word(stage.entry.stage));
+            entry.subgroup_size.get_or_insert(functions.subgroup_size);
             let failed = |error| {
                 format!(
                     "its {word} shader {:016x} cannot be instrumented: {error}",
                     stage.code.hash
                 )
             };
-            let description = gpa_spirv::describe(words, entry).map_err(failed)?;
+            let description = gpa_spirv::describe(words, &entry).map_err(failed)?;
             let fragment = (entry.stage == Stage::Fragment)
                 .then(|| fragment_mode(&description, has_alpha_to_coverage));
             let options = Options {
                 fragment: fragment.unwrap_or_default(),
                 ..functions.options(entry.stage)
             };
-            let instrumented = gpa_spirv::instrument(words, entry, options).map_err(failed)?;
+            let instrumented = gpa_spirv::instrument(words, &entry, options).map_err(failed)?;
             let counters = own.counters()..own.counters() + instrumented.counters();
             own.only_count |= fragment == Some(FragmentMode::CountOnly);
-            own.all.push(Counted { stage: stage.clone(), description, instrumented, counters });
+            own.all.push(Counted {
+                stage: stage.clone(),
+                entry,
+                description,
+                instrumented,
+                counters,
+            });
         }
         if own.only_count && own.all.iter().any(|one| one.description.writes_memory) {
             return Err("counting fragments that may be discarded takes a second draw, and its earlier stages write to memory".into());
@@ -124,7 +135,7 @@ impl CountedShaders {
             let mut shader = Shader::new(one.stage.code.hash);
             shader.uses.push(gpa_report::shader_use(
                 self.pipeline,
-                Profile { entry: one.stage.entry.clone(), blocks },
+                Profile { entry: one.entry.clone(), blocks },
             ));
             shader
         })

@@ -2,7 +2,11 @@
 
 mod graphics;
 
-use std::{ffi::c_char, ptr, sync::Arc};
+use std::{
+    ffi::{c_char, c_void},
+    ptr,
+    sync::Arc,
+};
 
 use ash::vk::{self, PipelineCreateFlags as Flags, ShaderStageFlags, StructureType as Type};
 use gpa_spirv::{EntryPoint, Stage};
@@ -14,7 +18,7 @@ use super::{
 };
 use crate::{
     call::{Pointer, text},
-    chain::{Link, array, cast, links},
+    chain::{Link, array, cast, find, links},
     copy::CreateInfo,
 };
 
@@ -76,7 +80,7 @@ impl StageCode {
     unsafe fn new(
         code: Arc<Code>,
         stage: ShaderStageFlags,
-        name: *const c_char,
+        (name, chain): (*const c_char, *const c_void),
         constants: *const vk::SpecializationInfo<'_>,
     ) -> Option<Self> {
         let bits =
@@ -84,7 +88,9 @@ impl StageCode {
         let specialization =
             specialization(constants).map(|(id, bytes)| (id, bits(bytes))).collect();
         let (name, stage) = (text(name).into_owned(), stages_in(stage).next()?);
-        Some(Self { code, entry: EntryPoint { name, stage, specialization } })
+        let required = find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'_>>(chain);
+        let subgroup_size = required.map(|own| own.required_subgroup_size);
+        Some(Self { code, entry: EntryPoint { name, stage, specialization, subgroup_size } })
     }
 }
 
@@ -145,12 +151,17 @@ impl Recipe {
         objects: &Objects,
     ) -> Option<Self> {
         let stage = |(info, own): (&vk::PipelineShaderStageCreateInfo<'_>, &Shaders)| {
-            StageCode::new(own.code.clone()?, info.stage, info.p_name, info.p_specialization_info)
+            StageCode::new(
+                own.code.clone()?,
+                info.stage,
+                (info.p_name, info.p_next),
+                info.p_specialization_info,
+            )
         };
         let stages: Vec<_> = info.stages().iter().zip(stages).map(stage).collect::<Option<_>>()?;
         let libraries: Vec<_> =
             libraries.iter().map(|one| one.recipe.clone()).collect::<Option<_>>()?;
-        let graphics = crate::chain::find(Pointer::to(info).0);
+        let graphics = find(Pointer::to(info).0);
         let state = graphics.map(|info| GraphicsState::new(info, (&stages, &libraries), objects));
         let create_info = CreateInfo::new(Pointer::to(info), &|link| {
             make_independent(link);
@@ -182,7 +193,7 @@ impl Recipe {
             stages: vec![StageCode::new(
                 code,
                 info.stage,
-                info.p_name,
+                (info.p_name, info.p_next),
                 info.p_specialization_info,
             )?],
             libraries: Vec::new(),
@@ -199,8 +210,7 @@ impl Recipe {
 
     /// How many shader groups it has, with those of its libraries.
     pub(crate) unsafe fn shader_groups(&self) -> u32 {
-        let own =
-            crate::chain::find::<vk::RayTracingPipelineCreateInfoKHR<'_>>(self.create_info.first.0);
+        let own = find::<vk::RayTracingPipelineCreateInfoKHR<'_>>(self.create_info.first.0);
         own.map_or(0, |own| own.group_count)
             + self.libraries.iter().map(|one| one.shader_groups()).sum::<u32>()
     }
