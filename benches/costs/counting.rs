@@ -16,8 +16,7 @@ fn one_more_run(subject: &str, counter: &str) -> f64 {
         trigger(subject, &format!("--counters {counter} --repeat {repeats}"), drop).0.as_secs_f64()
             * 1e3
     };
-    // The first run also fills the driver's cache of shaders.
-    let [_, few, many] = [2, 2, 2 + REPEATS].map(time);
+    let [few, many] = [2, 2 + REPEATS].map(time);
     (many - few) / f64::from(REPEATS)
 }
 
@@ -27,7 +26,8 @@ pub(crate) fn measure() -> Vec<Figure> {
         return Vec::new();
     }
     let figure = |(key, subject, what): (_, _, &str)| {
-        let frame = frame_time(&trigger(subject, "--counters GPUTime --repeat 9", drop).1);
+        // This also fills the driver's cache of shaders.
+        let frame = frame_time(&trigger(subject, "--counters GPUTime,ALUOps --repeat 9", drop).1);
         let [counting, timing] =
             ["ALUOps", "GPUTime"].map(|counter| one_more_run(subject, counter));
         let beside = format!(

@@ -1,7 +1,7 @@
 //! What the library and `gpa run` cost, each figure beside its baseline in one run.
 //!
-//! Arguments choose among `library`, `vulkan`, `replay`, `sampler` and `counting`. `GPA_TEST_DEVICE`
-//! picks another device than Mesa's software one. Each `unsafe` call is one that the Vulkan tests make
+//! Arguments choose among `library`, `vulkan`, `waiting`, `trigger`, `million`, `sampler` and `counting`.
+//! `GPA_TEST_DEVICE` picks another device than Mesa's software one. Each `unsafe` call is one that the Vulkan tests make
 //! under the validation layer, which is off here.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::undocumented_unsafe_blocks)]
 
@@ -72,7 +72,9 @@ fn main() {
     let parts = [
         ("library", library::measure as fn() -> _),
         ("vulkan", vulkan::measure),
-        ("replay", replay::measure),
+        ("waiting", replay::waiting),
+        ("trigger", replay::trigger_to_table),
+        ("million", replay::million_draws),
         ("sampler", sampler::measure),
         ("counting", counting::measure),
     ];

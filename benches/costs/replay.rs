@@ -25,21 +25,15 @@ const WAITING: &str = "--on-demand --frame-boundary submit";
 /// The counters that it measures by default.
 const RELEASED_DEFAULT: &str = "--counters GPUTime,IAVertices,IAPrimitives,VSInvocations,PSInvocations,CSInvocations,SamplesPassed";
 
-pub(crate) fn measure() -> Vec<Figure> {
-    let mut figures = vec![
-        waiting("waiting_ns", "a one-time buffer's command while waiting", "one-time commands"),
-        waiting("storing_ns", "a stored command while waiting", "reusable commands"),
+pub(crate) fn waiting() -> Vec<Figure> {
+    vec![
+        command("waiting_ns", "a one-time buffer's command while waiting", "one-time commands"),
+        command("storing_ns", "a stored command while waiting", "reusable commands"),
         growth(),
-        trigger_to_table(),
-    ];
-    match env::var_os(RELEASED) {
-        Some(released) => figures.extend(million_draws(Path::new(&released))),
-        None => println!("{RELEASED} is not set, so a million draws are not measured."),
-    }
-    figures
+    ]
 }
 
-fn waiting(key: &'static str, what: &str, name: &str) -> Figure {
+fn command(key: &'static str, what: &str, name: &str) -> Figure {
     let rounds = (0..10).map(|_| [result(under(gpa(), WAITING, name)), result(alone(name))]);
     let [layered, plain] = rounds.reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1])]).unwrap();
     Figure::new(key, what, layered - plain, format!("{layered:.0} ns, less {plain:.0} without gpa"))
@@ -62,7 +56,7 @@ pub(crate) fn trigger(
     let options = format!("{WAITING} {options} -o {}", file.display());
     let mut run = under(gpa(), &options, subject);
     let mut run = run.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    std::thread::sleep(Duration::from_secs(3));
+    std::thread::sleep(Duration::from_secs(2));
     // The first is the one that a user waits for, and the slowest.
     let time = timed(|| {
         let answer = Command::new(gpa()).args(["trigger", &run.id().to_string()]).output().unwrap();
@@ -83,11 +77,11 @@ pub(crate) fn frame_time(results: &Results) -> f64 {
 }
 
 /// Ten runs of a frame.
-fn trigger_to_table() -> Figure {
+pub(crate) fn trigger_to_table() -> Vec<Figure> {
     let (time, results) =
         trigger(subject::LARGE_TARGETS, "--counters GPUTime,IAVertices --repeat 5", drop);
     let beside = format!("{:.1} ms of GPU time for ten timed frames", 10.0 * frame_time(&results));
-    Figure::new("trigger_ms", "from a trigger to its table", time.as_secs_f64() * 1e3, beside)
+    vec![Figure::new("trigger_ms", "from a trigger to its table", time.as_secs_f64() * 1e3, beside)]
 }
 
 /// The seconds of user time of a command and all that it starts, and the most MiB that one of them held.
@@ -105,16 +99,20 @@ fn usage(mut command: Command) -> [f64; 2] {
     [time.tv_sec as f64 + time.tv_usec as f64 / 1e6, ru_maxrss as f64 / 1024.0]
 }
 
-fn million_draws(released: &Path) -> [Figure; 2] {
+pub(crate) fn million_draws() -> Vec<Figure> {
+    let Some(released) = env::var_os(RELEASED) else {
+        println!("{RELEASED} is not set, so a million draws are not measured.");
+        return Vec::new();
+    };
     let [ours, theirs] =
-        [gpa(), released].map(|gpa| usage(under(gpa, RELEASED_DEFAULT, "million")));
+        [gpa(), Path::new(&released)].map(|gpa| usage(under(gpa, RELEASED_DEFAULT, "million")));
     let plain = usage(alone("million"));
     let figure = |key, what, (at, unit): (usize, &str)| {
         let beside =
             format!("{:.1} {unit} over {:.1}; {:.1} without gpa", ours[at], theirs[at], plain[at]);
         Figure::new(key, what, ours[at] / theirs[at], beside)
     };
-    [
+    vec![
         figure("million_time", "user time for a million draws, over the release's", (0, "s")),
         figure("million_memory", "memory for those, over the release's", (1, "MiB")),
     ]

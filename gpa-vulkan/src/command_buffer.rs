@@ -58,6 +58,9 @@ pub enum Geometry {
     /// Dispatches that the device generates. NVIDIA's driver counts none of their invocations, so
     /// a `CSInvocations` of 0 is missing.
     GeneratedDispatches,
+    /// Dispatches under conditional rendering, on a driver that counts their invocations even if it
+    /// discards them, as NVIDIA's does. `CSInvocations` is missing.
+    ConditionalDispatches,
 }
 
 /// For a layer: what surrounds the work of each sample, and is to be left out of `IsolatedTime`.

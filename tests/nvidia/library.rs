@@ -81,14 +81,14 @@ fn beside_another_process_each_count_is_right_or_missing() {
 /// This shows which counters have an idle background, and what each ratio divides by.
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn nearly_every_count_and_ratio_that_fits_a_pass_has_a_value() {
+fn nearly_every_ratio_and_count_of_a_sample_has_a_value_if_it_fits_a_pass() {
     let scene = Scene::new();
-    let results = measure(
-        &scene,
-        &open(&scene),
-        &[Work::HeavyPixels, Work::Dispatch(1000)],
-        &["*.sum", "*.ratio"],
-    );
+    let context = open(&scene);
+    let all = |pattern| context.catalog().select([pattern]).unwrap().into_iter();
+    // All counts would take minutes.
+    let chosen = all("*.sum").step_by(12).chain(all("*.ratio"));
+    let names = Vec::from_iter(chosen.map(|id| &*context.catalog().counter(id).info().name));
+    let results = measure(&scene, &context, &[Work::HeavyPixels, Work::Dispatch(1000)], &names);
     let mut outcomes = BTreeMap::<_, Vec<_>>::new();
     for (counter, column) in results.counters().iter().zip(results.columns()) {
         let is_zero_by_zero = |reason: &str| reason.contains("zero");

@@ -91,7 +91,21 @@ fn transform_feedback_appends_once() {
 
 #[test]
 fn every_pass_sees_the_condition_that_the_program_saw() {
-    Subject::new("conditional").assert_replays(&[10, 20, 30, 16, 0, 0, 30, 0]);
+    for results in Subject::new("conditional").replay() {
+        let dispatch = |count| (!results.device.name.contains("NVIDIA")).then_some(count);
+        let expected =
+            [Some(10), Some(20), Some(30), dispatch(16), Some(0), Some(0), Some(30), dispatch(0)];
+        assert_eq!(Vec::from_iter(commands(&results).map(|row| count(row).as_u64())), expected);
+    }
+}
+
+#[test]
+fn nvidias_count_of_a_conditional_dispatch_is_missing() {
+    let subject = Subject::new("conditional").over_test_layer().with("GPA_TEST_NVIDIA");
+    let results = of_one_launch(subject.profile(""));
+    let missing = commands(&results)
+        .map(|row| count(row).missing().is_some_and(|why| why.reason().contains("condition")));
+    assert_eq!(Vec::from_iter(missing), [false, false, false, true].repeat(2));
 }
 
 #[test]

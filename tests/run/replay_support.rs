@@ -27,7 +27,7 @@ impl Subject {
         }
     }
 
-    fn with(mut self, variable: &'static str) -> Self {
+    pub(crate) fn with(mut self, variable: &'static str) -> Self {
         self.variables.push((variable, "1".into()));
         self
     }

@@ -383,6 +383,7 @@ unsafe fn start_profiling(
     let read =
         load(c"vkGetSemaphoreCounterValueKHR").or_else(|| load(c"vkGetSemaphoreCounterValue"));
     let read = read.map(|read| transmute::<Function, vk::PFN_vkGetSemaphoreCounterValue>(read));
+    const NVIDIA: u32 = 0x10DE;
     let facts = DeviceFacts {
         objects: device.objects.clone(),
         keeps_calls_whole: [
@@ -391,6 +392,7 @@ unsafe fn start_profiling(
         ]
         .into_iter()
         .any(|name| chain::is_enabled(info, name)),
+        counts_discarded_dispatches: own.get_physical_device_properties(gpu).vendor_id == NVIDIA,
         semaphore_value: Box::new(move |semaphore| {
             let mut value = 0;
             (read?(handle, semaphore, &mut value) == vk::Result::SUCCESS).then_some(value)

@@ -110,6 +110,10 @@ impl Sampler {
             (BeginQuery { queryPool, .. } | BeginQueryIndexedEXT { queryPool, .. }, ..) => {
                 self.own_query_of(objects, queryPool, true)?;
             }
+            (BeginConditionalRenderingEXT { .. } | BeginConditionalRendering2EXT { .. }, ..) => {
+                self.is_conditional = true
+            }
+            (EndConditionalRenderingEXT {}, ..) => self.is_conditional = false,
             (call, Some(Boundary::Begin), _) => {
                 instance(&call, objects).map_or(Ok(()), |one| self.begin_render_pass(one))?;
             }

@@ -52,6 +52,8 @@ pub(crate) struct DeviceFacts {
     pub(crate) objects: Arc<Objects>,
     /// Whether a `vkCmdExecuteCommands` call must not be split, or may lie in a secondary.
     pub(crate) keeps_calls_whole: bool,
+    /// Whether its statistics count a dispatch that conditional rendering discards.
+    pub(crate) counts_discarded_dispatches: bool,
     /// Reads a timeline semaphore.
     pub(crate) semaphore_value: Box<dyn Fn(vk::Semaphore) -> Option<u64> + Send + Sync>,
 }
@@ -195,7 +197,7 @@ impl Profiler {
             }
             None => self.begin_list(target, ListOptions::primary())?,
         };
-        Ok(Sampler::new(list, Summary { pass, ..Summary::default() }, self.job, false, false)
+        Ok(Sampler::new(list, Summary { pass, ..Summary::default() }, self, false, false)
             .at(position))
     }
 

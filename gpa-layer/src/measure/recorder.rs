@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     call::Call,
+    chain::find,
     protocol::{Boundary, Event, Passes},
     state::{Details, stored::Stored, transitions::Transition},
 };
@@ -140,7 +141,13 @@ impl Recorder {
         let unmeasured = if unmeasured { simultaneous.clone() } else { Vec::new() };
         let summary =
             Summary { pass, lacks_values, simultaneous, unmeasured, ..Summary::default() };
-        let mut sampler = Sampler::new(list, summary, job, is_secondary, in_render_pass.is_some());
+        let mut sampler =
+            Sampler::new(list, summary, profiler, is_secondary, in_render_pass.is_some());
+        let conditions = inheritance.and_then(|inherits| {
+            find::<vk::CommandBufferInheritanceConditionalRenderingInfoEXT<'_>>(inherits.p_next)
+        });
+        sampler.is_conditional =
+            conditions.is_some_and(|own| own.conditional_rendering_enable != 0);
         // The primary may have these queries open around the whole buffer.
         if inheritance.is_some_and(|inherits| inherits.occlusion_query_enable != 0) {
             sampler.own_query(vk::QueryType::OCCLUSION, true)?;

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use ash::vk;
 use gpa_vulkan::{
-    Baseline, CommandList, Contents, Edge, EndedList, Error, Execution, SampleDesc, SampleKind,
-    Subpass, Vulkan, VulkanList,
+    Baseline, CommandList, Contents, Edge, EndedList, Error, Execution, Geometry, SampleDesc,
+    SampleKind, Subpass, Vulkan, VulkanList,
 };
 
 use super::{
+    Profiler,
     action::{Action, BindPoint, Work},
     commands::{ABSENT, Call, Commands, Item, Pipeline},
     launcher,
@@ -61,6 +62,9 @@ struct OpenPass {
 
 pub(crate) struct Sampler {
     pub(super) summary: Summary,
+    /// Whether conditional rendering may be active.
+    pub(super) is_conditional: bool,
+    counts_discarded_dispatches: bool,
     list: CommandList,
     commands: Commands,
     job: &'static Job,
@@ -88,7 +92,7 @@ impl Sampler {
     pub(super) fn new(
         list: CommandList,
         summary: Summary,
-        job: &'static Job,
+        profiler: &Profiler,
         is_secondary: bool,
         inherits_pass: bool,
     ) -> Self {
@@ -96,7 +100,9 @@ impl Sampler {
             summary,
             list,
             commands: Commands::default(),
-            job,
+            job: profiler.job,
+            is_conditional: false,
+            counts_discarded_dispatches: profiler.device.counts_discarded_dispatches,
             inherits_pass,
             in_action: false,
             outer_labels: Vec::from_iter(is_secondary.then_some(0)),
@@ -140,7 +146,14 @@ impl Sampler {
     ) -> Result<(), Error> {
         let Action { work: Work { kind, shaders, geometry }, names, values: arguments, .. } =
             *action;
-        self.list.set_geometry(geometry)?;
+        let is_miscounted = self.is_conditional
+            && self.counts_discarded_dispatches
+            && shaders == Some(BindPoint::Compute);
+        self.list.set_geometry(if is_miscounted {
+            Geometry::ConditionalDispatches
+        } else {
+            geometry
+        })?;
         let pipeline = shaders.map_or(ABSENT, |point| self.bound[point as usize]);
         let hash = self.commands.pipelines.get(pipeline as usize).and_then(|(hash, _)| *hash);
         let id = self.identify([command.0.into(), hash.unwrap_or(0)].into_iter().chain(arguments));

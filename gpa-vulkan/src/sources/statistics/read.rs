@@ -14,6 +14,10 @@ const MESH_CLIPPING: &NoValue =
     &NoValue(MissingKind::Unmeasurable, "Vulkan counts no clipping around mesh draws");
 const GENERATED_DISPATCHES: &NoValue =
     &NoValue(MissingKind::Unmeasurable, "the driver may not count generated dispatches");
+const CONDITIONAL_DISPATCHES: &NoValue = &NoValue(
+    MissingKind::Unmeasurable,
+    "the driver counts a dispatch even if its condition discards it",
+);
 
 impl StatisticsRecorder {
     /// A column for each counter that is not skipped.
@@ -61,6 +65,9 @@ fn statistic_column(
                 Ok(0) if is_compute && info.is(Geometry::GeneratedDispatches) => {
                     Err(GENERATED_DISPATCHES)
                 }
+                Ok(_) if is_compute && info.is(Geometry::ConditionalDispatches) => {
+                    Err(CONDITIONAL_DISPATCHES)
+                }
                 count => count,
             },
             (_, None) if clipping.contains(bit) => Err(MESH_CLIPPING),
@@ -102,7 +109,7 @@ impl Counts {
             results.len() == segments.len()
                 && info.has(query)
                 && info.views() == 1
-                && !info.is(Geometry::GeneratedDispatches)
+                && (info.is(Geometry::Vertices) || info.is(Geometry::Meshes))
                 && results.all_available()
                 && differences.fold(0, |any, difference| any | difference) == 0
         });

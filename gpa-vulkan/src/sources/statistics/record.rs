@@ -82,8 +82,8 @@ impl StatisticsRecorder {
         views: u32,
     ) -> Result<Reserved, Error> {
         let statistics = match commands.geometry {
-            Geometry::Vertices | Geometry::GeneratedDispatches => Query::Statistics,
             Geometry::Meshes => Query::MeshStatistics,
+            _ => Query::Statistics,
         };
         let slot = self.slots.take(views);
         let mut info = SegmentInfo::new(views, commands.geometry);

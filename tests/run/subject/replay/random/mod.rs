@@ -73,6 +73,8 @@ pub(super) fn play(shared: &Objects<'_>, seeds: &str) {
         shared.rig.instance.ignore_general_layout();
         // Recent layers now and then report this, though the event orders all commands.
         shared.rig.instance.excuse("WRITE_AFTER_READ hazard detected. vkCmdWaitEvents");
+        // Recent layers warn of how ash loads the functions of video extensions.
+        shared.rig.instance.excuse("which is an instance level function");
         assert_eq!(shared.rig.instance.take_messages(), [""; 0], "seed {seed}");
         shared.rig.free_commands();
     }
