@@ -4,10 +4,10 @@ use std::{env, fs};
 
 use crate::{Figure, replay::trigger, subject::LARGE_TARGETS};
 
-/// One pass each.
+/// Five passes on an H100.
 const COUNTERS: &str = "smsp__inst_executed_shader_ps.sum,smsp__inst_executed_shader_vs.sum,\
     smsp__thread_inst_executed_pipe_xu_pred_on.sum,l1tex__t_sectors.sum,smsp__warps_launched.sum,\
-    sm__threads_launched_shader_vs.sum,DRAMBytesRead";
+    sm__threads_launched_shader_vs.sum,smsp__inst_executed_shader_cs.sum,DRAMBytesRead";
 
 pub(crate) fn measure() -> Vec<Figure> {
     if !env::var("GPA_TEST_DEVICE").is_ok_and(|name| name.contains("NVIDIA")) {

@@ -85,8 +85,8 @@ fn nearly_every_ratio_and_count_of_a_sample_has_a_value_if_it_fits_a_pass() {
     let scene = Scene::new();
     let context = open(&scene);
     let all = |pattern| context.catalog().select([pattern]).unwrap().into_iter();
-    // All counts would take minutes.
-    let chosen = all("*.sum").step_by(12).chain(all("*.ratio"));
+    // All of them would take minutes.
+    let chosen = all("*.sum").chain(all("*.ratio")).step_by(12);
     let names = Vec::from_iter(chosen.map(|id| &*context.catalog().counter(id).info().name));
     let results = measure(&scene, &context, &[Work::HeavyPixels, Work::Dispatch(1000)], &names);
     let mut outcomes = BTreeMap::<_, Vec<_>>::new();

@@ -72,7 +72,8 @@ impl Sampler for DeviceSampler {
     fn limits(&self) -> Limits {
         let sees_switches = self.metrics.sees_context_switches();
         Limits {
-            shortest_period: 8_000,
+            // With half of it, thousands of small draws take a third more reports, and so memory.
+            shortest_period: 16_000,
             longest_period: if sees_switches { 256_000 } else { 16_000 },
             most_reports: MOST_REPORTS,
             skew: 1_000,
