@@ -53,6 +53,9 @@ pub(crate) struct Args {
         "format", "counters", "derive", "sort", "ascending", "top", "filter", "group_by", "stream",
     ])]
     shader: Option<String>,
+    /// Print why the costliest commands are costly, and what to try
+    #[arg(long, conflicts_with_all = ["shader", "counters", "sort", "ascending", "filter", "group_by", "stream"])]
+    explain: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -82,6 +85,18 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut capture = capture_file::open(&args.capture, &args.derive)?;
     if let Some(hash) = &args.shader {
         return show_shader(&args, &ShaderChoice::find(&capture.results, hash)?)
+            .map(|()| ExitCode::SUCCESS);
+    }
+    // JSON and the page always have the findings.
+    if args.explain && !matches!(format, Format::Json | Format::Html) {
+        ensure!(format == Format::Table, "--explain applies to table, json and html");
+        let (results, top) = (&capture.results, args.top.unwrap_or(gpa_report::EXPLAINED));
+        for why in &results.incomplete {
+            output::note(format_args!("the capture is incomplete: {why}"));
+        }
+        let write =
+            |out: &mut dyn Write| gpa_report::explain(results).write_text(results, top, out);
+        return output::deliver(args.output.as_deref(), &[&args.capture], write)
             .map(|()| ExitCode::SUCCESS);
     }
     if let Some(nth) = args.stream {

@@ -58,7 +58,8 @@ pub use pass::Pass;
 pub use pass_run::{EndedList, ListState};
 pub use request::SessionBuilder;
 pub use results::{
-    BlockCount, PassSummary, Results, ResultsError, Row, RowDesc, Series, Shader, ShaderUse, Spread,
+    BlockCount, PassSummary, Picture, Results, ResultsError, Row, RowDesc, Series, Shader,
+    ShaderUse, Spread,
 };
 pub use sample::{SampleDesc, SampleKind};
 pub use sampling::SamplerProvider;

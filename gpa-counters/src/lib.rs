@@ -43,6 +43,7 @@ pub mod testing;
 #[doc(hidden)]
 pub mod text;
 mod value;
+pub mod what_if;
 #[doc(hidden)]
 pub mod words;
 

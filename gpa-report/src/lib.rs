@@ -22,6 +22,7 @@
 
 mod capture;
 mod diff;
+mod explain;
 mod file;
 mod formats;
 mod html;
@@ -39,6 +40,7 @@ mod work;
 
 pub use capture::{Capture, CaptureError};
 pub use diff::{Diff, DiffOptions, Verdict, diff};
+pub use explain::{Bound, EXPLAINED, Explanation, Finding, explain, never_presents, set_bounds};
 pub use file::write_file;
 pub use formats::{
     write_csv, write_json, write_stream_csv, write_stream_plot, write_table, write_trace,

@@ -1,5 +1,6 @@
 //! The table that a session yields: a row per sample, a column per counter.
 
+mod pictures;
 mod row;
 pub(crate) mod rows;
 mod series;
@@ -9,6 +10,7 @@ use std::{collections::HashMap, mem::take, time::Instant};
 
 use gpa_counters::text::fold;
 
+pub use pictures::Picture;
 pub use row::{Row, RowDesc};
 use rows::{MOST_TEXT, NO_PARENT, Rows};
 pub use series::Series;
@@ -92,6 +94,8 @@ pub struct Results {
     pub process: String,
     /// The shaders whose work was counted, by rising hash, with their counts over all frames.
     pub shaders: Vec<Shader>,
+    /// What the frames and their rows drew, by rising hash.
+    pub pictures: Vec<Picture>,
     pub(crate) time_origin: Option<Instant>,
     pub(crate) rows: std::sync::Arc<Rows>,
     counters: Vec<CounterInfo>,
@@ -114,6 +118,7 @@ impl Results {
             empty_frames: Vec::new(),
             process: String::new(),
             shaders: Vec::new(),
+            pictures: Vec::new(),
             time_origin: None,
             rows: Default::default(),
             counters: Vec::new(),
@@ -165,6 +170,22 @@ impl Results {
             None => self.add(counter, values, spread),
         }
         Ok(())
+    }
+
+    /// Gives each row the `value` for it as this attribute, or takes the attribute away.
+    pub fn set_attribute<T: AsRef<str>>(
+        &mut self,
+        key: &str,
+        value: impl Fn(Row<'_>) -> Option<T>,
+    ) {
+        let values: Vec<_> = self.rows().map(value).collect();
+        let rows = std::sync::Arc::make_mut(&mut self.rows);
+        let mut earlier = take(&mut rows.attributes).into_iter().peekable();
+        for (row, value) in values.into_iter().enumerate() {
+            let own = std::iter::from_fn(|| earlier.next_if(|one| one.owner as usize == row));
+            rows.attributes.extend(own.filter(|one| one.key.of(&rows.text) != key));
+            value.inspect(|value| rows.attach(row, key, value.as_ref()));
+        }
     }
 
     /// Keeps only the named counters, in that order. A name that the table lacks is ignored.

@@ -3,6 +3,7 @@
 mod counters;
 mod encoding;
 mod error;
+mod pictures;
 mod read;
 mod schema;
 mod shaders;

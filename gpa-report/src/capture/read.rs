@@ -38,6 +38,10 @@ pub(super) fn parse(text: &str) -> Result<Capture, CaptureError> {
     results.shaders =
         document.shaders.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?;
     results.shaders.sort_by_key(|shader| shader.hash);
+    let mut pictures: Vec<gpa_core::Picture> =
+        document.pictures.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?;
+    pictures.sort_by_key(|picture| picture.hash);
+    results.add_pictures(&pictures);
     document.samples.add_to(&mut results)?;
     for record in document.columns {
         let (counter, values, spread) = column(record, results.len())?;

@@ -9,7 +9,7 @@ use gpa_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{shaders::ShaderRecord, word::Word};
+use super::{pictures::PictureRecord, shaders::ShaderRecord, word::Word};
 
 pub(super) const FORMAT: &str = "gpa-capture";
 pub(super) const VERSION: u64 = 1;
@@ -38,6 +38,8 @@ pub(super) struct Document<Samples, Values> {
     pub(super) streams: Vec<StreamRecord<Values>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) shaders: Vec<ShaderRecord>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) pictures: Vec<PictureRecord>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -32,6 +32,7 @@ pub(crate) fn document<'a>(capture: &'a Capture, shaders: &[Shader]) -> impl Ser
             .collect(),
         streams: capture.streams.iter().map(stream).collect(),
         shaders: shaders.iter().map(Into::into).collect(),
+        pictures: results.pictures.iter().map(Into::into).collect(),
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
-use gpa_core::{Column, CounterInfo, Row, Series, Value};
+use gpa_core::{Column, CounterInfo, Results, Row, Series, Value};
 use serde::Serialize;
 
 use crate::{
-    Capture, TableOptions,
+    Capture, Finding, TableOptions,
     capture::{CounterRecord, DeviceRecord},
+    explain,
     file::buffered,
     json::{self, Array, Number, Object, object},
     numbers::total,
@@ -27,7 +28,7 @@ pub fn write_json(capture: &Capture, options: &TableOptions, out: impl Write) ->
         Some((groups, _)) => (Vec::new(), groups),
         None => (view.rows().0, Vec::new()),
     };
-    let counters = results.counters();
+    let (counters, explanation) = (results.counters(), explain(results));
     let report = object! {
         format: REPORT_FORMAT,
         version: 1,
@@ -53,6 +54,8 @@ pub fn write_json(capture: &Capture, options: &TableOptions, out: impl Write) ->
             with_values(fields, sums(view, &group.rows))
         })),
         streams: Array(|| capture.streams.iter().map(stream)),
+        findings: Array(|| explanation.findings.iter().map(|one| finding(results, one))),
+        finding_notes: &explanation.notes,
     };
     buffered(out, |out| json::write(&report, out))
 }
@@ -79,6 +82,13 @@ fn sample<'a>(view: &'a View<'a>, row: Row<'a>) -> impl Serialize {
     let value =
         |&at: &usize| Some((&results.counters()[at], results.columns()[at].get(row.index())?));
     with_values(fields, view.columns.iter().filter_map(value).collect())
+}
+
+fn finding<'a>(results: &'a Results, finding: &'a Finding) -> impl Serialize {
+    let Finding { rule, frame, rows, subject, title, evidence, advice, nanoseconds, share } =
+        finding;
+    let samples = Array(move || rows.iter().filter_map(|&row| Some(results.row(row)?.id())));
+    object! { rule: rule, frame: frame, samples: samples, subject: subject, title: title, evidence: evidence, advice: advice, stake_ns: nanoseconds, stake_share: share }
 }
 
 fn stream(series: &Series) -> impl Serialize {

@@ -153,6 +153,7 @@ impl<'a> Merger<'a> {
         let all = || self.devices.iter().flat_map(|device| &device.measured).map(|part| part.2);
         merged.warnings.extend(distinct(all().flat_map(|results| &results.warnings)));
         merged.incomplete.extend(distinct(all().flat_map(|results| &results.incomplete)));
+        merged.add_pictures(all().flat_map(|results| &results.pictures));
         merged.shaders.clear();
         for DevicePasses { measured, .. } in &self.devices {
             // Each repeat has counted the same work.

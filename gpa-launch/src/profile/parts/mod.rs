@@ -113,7 +113,7 @@ impl Queue {
 }
 
 struct Joiner {
-    /// What the first part says of its device and passes, and the shaders of all.
+    /// What the first part says of its device and passes, and the shaders and pictures of all.
     header: Results,
     counters: Vec<CounterInfo>,
     queues: BTreeMap<(u32, u32), Queue>,
@@ -135,6 +135,7 @@ impl Joiner {
         self.warnings.extend(part.warnings.iter().cloned());
         self.incomplete.extend(part.incomplete.iter().cloned());
         self.header.add_shaders(&part.shaders);
+        self.header.add_pictures(&part.pictures);
         self.parts_with_rows += usize::from(!part.is_empty());
         let columns: Vec<_> =
             self.counters.iter().map(|counter| part.column(&counter.name)).collect();
