@@ -14,7 +14,7 @@ use gpa_core::Results;
 use gpa_launch::{
     Boundary, Captured, Key, MAX_REPEATS, Monitor, Options, Profile, Status, StatusLine,
 };
-use gpa_report::{Capture, TableOptions};
+use gpa_report::{Capture, GroupBy, TableOptions};
 
 use crate::{interrupt, list, output};
 
@@ -53,9 +53,9 @@ pub(crate) struct Args {
     /// Give up on a launch after this long, and keep its last frame: 30s, 2min
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     timeout: Option<Duration>,
-    /// Measure each pass N times, and keep the median, minimum and range
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_REPEATS)))]
-    repeat: u32,
+    /// Measure each pass N times, and keep the median, minimum and range [default: 1; 3 with --explain]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_REPEATS)))]
+    repeat: Option<u32>,
     /// Start the program for each pass, in place of replaying the frame
     #[arg(long)]
     relaunch: bool,
@@ -71,7 +71,10 @@ pub(crate) struct Args {
     /// Keep the shaders' code and source out of the capture, which holds them under ShaderWork
     #[arg(long)]
     no_shaders: bool,
-    /// How many of the costliest samples to print
+    /// Say why the costliest commands are costly and what to try, and put pictures in the capture
+    #[arg(long)]
+    explain: bool,
+    /// How many of the costliest samples to print and to explain
     #[arg(long, value_name = "N", default_value_t = 20)]
     top: usize,
     /// Save the capture; with - it goes to standard output, and the table to standard error
@@ -171,7 +174,9 @@ impl Args {
         options.process = self.process.clone();
         options.window = self.window;
         options.timeout = self.timeout;
-        options.repeat = self.repeat;
+        // Repeats show the noise, inside which there is no verdict.
+        options.repeat = self.repeat.unwrap_or(if self.explain { 3 } else { 1 });
+        (options.explain, options.top) = (self.explain, self.top);
         options.relaunch = self.relaunch;
         options.one_run = self.one_run;
         options.regions_only = self.regions_only;
@@ -189,13 +194,35 @@ impl Args {
         (capture, derived.context("--derive"))
     }
 
+    fn table_options(&self, results: &Results) -> TableOptions {
+        let options = TableOptions::new().top(self.top);
+        if !self.explain {
+            return options;
+        }
+        // The findings have what was measured only for them.
+        let asked =
+            list::items(&self.counters.join(","), |_| false).unwrap_or_default().into_iter();
+        let derived =
+            self.derive.iter().filter_map(|one| Some(one.split_once('=')?.0.trim().to_owned()));
+        let shown = asked.chain(["IsolatedTime", "ALUOps"].map(String::from)).chain(derived);
+        let options = options.counters(
+            shown.filter(|item| TableOptions::new().counters([item]).check(results).is_ok()),
+        );
+        if gpa_report::never_presents(results) {
+            options.group_by(GroupBy::Pipeline)
+        } else {
+            options
+        }
+    }
+
     fn show(&self, capture: &Capture) -> anyhow::Result<()> {
         let table = |out: &mut dyn io::Write| {
-            gpa_report::write_table(
-                &capture.results,
-                &TableOptions::new().top(self.top),
-                &mut *out,
-            )?;
+            let results = &capture.results;
+            gpa_report::write_table(results, &self.table_options(results), &mut *out)?;
+            if self.explain {
+                writeln!(out)?;
+                gpa_report::explain(results).write_text(results, self.top, &mut *out)?;
+            }
             // Another table may follow.
             if self.on_demand { writeln!(out) } else { Ok(()) }
         };

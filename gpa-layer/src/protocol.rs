@@ -84,6 +84,10 @@ pub struct Job {
     pub on_demand: bool,
     /// Whether each draw of a multi-draw or indirect draw gets a row. It needs replay.
     pub split_draws: bool,
+    /// Whether rows get their state and pictures, and on a GPU the experiments. It needs replay.
+    pub explains: bool,
+    /// How many of a frame's costliest commands get experiments and pictures.
+    pub explained: usize,
     /// What ends a frame.
     pub boundary: Boundary,
     /// The window whose presents end frames, if the user chose one.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use gpa_core::{Error, Missing};
 
-use crate::{CommandList, ShaderCounts};
+use crate::{CommandList, CommandValues};
 
 /// The command buffer that a list records its queries into.
 #[derive(Debug)]
@@ -14,7 +14,7 @@ pub struct CommandBuffer {
     pub(crate) family: u32,
     /// Why its samples get no queries, if they get none.
     pub(crate) unmeasured: Option<Missing>,
-    pub(crate) shader_counts: Option<Arc<ShaderCounts>>,
+    pub(crate) command_values: Option<Arc<CommandValues>>,
 }
 
 impl CommandBuffer {
@@ -30,7 +30,7 @@ impl CommandBuffer {
     /// - It runs only through a [`Submission`](crate::Submission) of the list, or as a secondary
     ///   through [`CommandList::execute`]. So it never runs if the list was dropped or discarded.
     pub unsafe fn new(handle: vk::CommandBuffer, queue_family: u32) -> Self {
-        Self { handle, family: queue_family, unmeasured: None, shader_counts: None }
+        Self { handle, family: queue_family, unmeasured: None, command_values: None }
     }
 
     /// For a layer: its samples get rows and no queries.
@@ -41,8 +41,8 @@ impl CommandBuffer {
 
     /// For a layer: its commands run instrumented shaders, whose counts will be here.
     #[doc(hidden)]
-    pub fn shader_counts(self, counts: Arc<ShaderCounts>) -> Self {
-        Self { shader_counts: Some(counts), ..self }
+    pub fn command_values(self, counts: Arc<CommandValues>) -> Self {
+        Self { command_values: Some(counts), ..self }
     }
 }
 

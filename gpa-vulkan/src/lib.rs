@@ -64,7 +64,7 @@ pub use gpa_core::{
 };
 pub use sources::performance::{HardwareCounter, Scope};
 #[doc(hidden)]
-pub use sources::shader_work::{CommandWork, ShaderCounts};
+pub use sources::replayed::{CommandValues, CommandWork};
 pub use submit::Submission;
 
 /// A request for counters on Vulkan.

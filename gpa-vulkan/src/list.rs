@@ -48,7 +48,7 @@ impl List {
         Ok(Self {
             gpu: vulkan.gpu.clone(),
             commands: CommandState {
-                shader_counts: target.shader_counts,
+                command_values: target.command_values,
                 ..CommandState::new(target.handle)
             },
             recorder: plan.new_recorder(target.unmeasured.or(overwritten))?,

@@ -8,6 +8,7 @@ mod monitor;
 mod options;
 mod outcome;
 mod parts;
+mod pictures;
 mod process;
 mod progress;
 mod series;

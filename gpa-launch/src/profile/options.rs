@@ -15,6 +15,18 @@ pub const MAX_FRAMES: u32 = 10_000;
 pub const MAX_REPEATS: u32 = 1_000;
 /// The frames that pass before the one that is captured by default.
 const WARM_UP: u32 = 5;
+/// What the rules read. On a GPU, the layer adds the experiments.
+const FOR_EXPLAINING: [&str; 9] = [
+    "GPUTime",
+    "IAVertices",
+    "IAPrimitives",
+    "VSInvocations",
+    "PSInvocations",
+    "CSInvocations",
+    "SamplesPassed",
+    "IsolatedTime",
+    "ShaderWork",
+];
 
 /// What to profile. Each field is the option of `gpa run` with its name, which messages use.
 #[derive(Clone, Debug)]
@@ -46,6 +58,10 @@ pub struct Options {
     pub split_draws: bool,
     /// Whether the results leave out the code of the shaders that `ShaderWork` counts.
     pub no_shaders: bool,
+    /// Whether to measure what [`gpa_report::explain`] needs, give rows their state and `bound`, and take pictures.
+    pub explain: bool,
+    /// How many of each frame's costliest commands get the experiments of `WhatIf`, and pictures.
+    pub top: usize,
     /// Whether the program runs on, and each press of the key or call of
     /// [`trigger`](crate::trigger) adds a frame. [`Monitor::captured`](super::Monitor::captured) gets each.
     pub on_demand: bool,
@@ -75,6 +91,8 @@ impl Options {
             regions_only: false,
             split_draws: false,
             no_shaders: false,
+            explain: false,
+            top: gpa_report::EXPLAINED,
             on_demand: false,
             key: Some(Key::default()),
             after: None,
@@ -85,7 +103,8 @@ impl Options {
         let (first, last) = self.first_and_last();
         let trigger =
             first_given([(self.on_demand, "--on-demand"), (self.after.is_some(), "--after")]);
-        let needs_replay = trigger.or(self.split_draws.then_some("--split-draws"));
+        let needs_replay = trigger
+            .or(first_given([(self.split_draws, "--split-draws"), (self.explain, "--explain")]));
         let replaces_replay =
             first_given([(self.relaunch, "--relaunch"), (self.one_run, "--one-run")]);
         Err(Error::BadOption(match () {
@@ -104,6 +123,9 @@ impl Options {
             }
             _ if let Some(option) = trigger.filter(|_| self.frames.is_some()) => {
                 format!("{option} and --frames are two ways to choose the frames; choose one")
+            }
+            _ if self.explain && self.regions_only => {
+                "--explain is about draws, which --regions-only leaves out".into()
             }
             _ if self.split_draws && self.regions_only => {
                 "--split-draws gives rows to draws, which --regions-only leaves out".into()
@@ -125,8 +147,11 @@ impl Options {
 
     /// `folder` outlasts all launches.
     pub(super) fn first_job(&self, folder: &Path) -> Job {
+        let further = FOR_EXPLAINING.into_iter().filter(|_| self.explain).map(String::from);
         Job {
-            counters: self.counters.clone(),
+            counters: self.counters.iter().cloned().chain(further).collect(),
+            explains: self.explain,
+            explained: self.top,
             passes: match () {
                 _ if self.relaunch => Passes::Only(0),
                 _ if self.one_run => Passes::Consecutive,

@@ -9,7 +9,7 @@ use gpa_core::Results;
 use gpa_layer::protocol::shader_file;
 use gpa_report::{MergeError, Merged, Merger};
 
-use super::{launch::Launcher, outcome::Device};
+use super::{launch::Launcher, outcome::Device, pictures};
 
 /// Every device that did any work, or else every device, each as the launches saw it.
 pub(super) fn devices<'a>(all: impl IntoIterator<Item = &'a Device>) -> Vec<Vec<&'a Device>> {
@@ -47,6 +47,10 @@ pub(super) fn merge(
         let bytes = fs::read(shader_file(launcher.layer.folder(), shader.hash)).ok();
         shader.code = bytes
             .map(|bytes| bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect());
+    }
+    if options.explain {
+        gpa_report::set_bounds(&mut merged.results);
+        pictures::limit(&mut merged.results);
     }
     Ok(merged)
 }

@@ -24,7 +24,7 @@ hooks! {
     PFN_vkCreateDescriptorSetLayout(
         handle: vk::Device, info: *const vk::DescriptorSetLayoutCreateInfo<'_>, allocator: Allocator<'_>,
         out: *mut vk::DescriptorSetLayout,
-    ) -> vk::Result = |device, next| create(device, next.forward(), out, || Details::SetLayout(Arc::new(SetLayout::new(&*info))));
+    ) -> vk::Result = |device, next| create(device, next.forward(), out, || Details::SetLayout(Arc::new(SetLayout::new(&*info, &device.objects))));
     PFN_vkDestroyDescriptorSetLayout(handle: vk::Device, object: vk::DescriptorSetLayout, allocator: Allocator<'_>) = |device, next| {
         destroy_later(device, (handle, object, allocator), device.functions.destroy_descriptor_set_layout, || next.forward());
     };
@@ -75,7 +75,7 @@ hooks! {
         handle: vk::Device, set: vk::DescriptorSet, template: vk::DescriptorUpdateTemplate, data: *const c_void,
     ) = |device, next| {
         next.forward();
-        if let Some(template) = device.objects.template(template).filter(|template| template.has_storage()) {
+        if let Some(template) = device.objects.template(template).filter(|template| template.has_kept(&device.objects)) {
             template.writes(data).for_each(|(write, _)| device.objects.write_descriptors(set, &write));
         }
     };

@@ -8,7 +8,7 @@ use std::{
 };
 
 use ash::vk::{self, Handle};
-use gpa_counters::shader_work;
+use gpa_counters::{shader_work, what_if};
 use gpa_vulkan::{Context, ContextDesc, Features};
 
 use super::{
@@ -19,6 +19,7 @@ use super::{
     hook::{Function, Group, Hooks, NextFunctions, hooks},
     objects, pipelines, queues, resources,
 };
+use crate::state::Objects;
 use crate::{
     call::CommandFunctions,
     chain::{self, array},
@@ -312,7 +313,7 @@ unsafe fn create_with_features(
         Some(job) if job.passes != Passes::Replayed => {
             Err("counting shaders needs replay; leave out --relaunch and --one-run")
         }
-        Some(job) if shader_work::is_among(&job.counters) => {
+        Some(job) if shader_work::is_among(&job.counters) || what_if::is_among(&job.counters) => {
             counting::Features::new(&instance.functions, gpu, &info)
         }
         _ => Err("it was not asked for"),
@@ -350,7 +351,7 @@ pub(super) unsafe fn add_device(
         set_loader_data,
         functions: ash::DeviceFnV1_0::load(|name| address(load(name))),
         provides_markers,
-        objects: Arc::default(),
+        objects: Arc::new(Objects::new(job().is_some_and(|job| job.explains))),
         profiler: Default::default(),
         replayer: Default::default(),
     });

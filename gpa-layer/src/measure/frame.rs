@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use gpa_core::{Shader, backend::InjectedSubmission};
+use gpa_core::{Picture, Shader, backend::InjectedSubmission};
 use gpa_vulkan::Vulkan;
 
-use super::commands::Commands;
+use super::commands::{Attributes, Commands};
 
 pub(crate) type Queries = InjectedSubmission<Vulkan>;
 
@@ -19,6 +19,18 @@ pub(super) enum LabelStack {
 /// The open labels of a queue, in the order in which they began.
 pub(super) type OpenLabels = Vec<(LabelStack, Arc<str>)>;
 
+/// What `--explain` adds to the rows of one submission.
+#[derive(Default)]
+pub(crate) struct RowDetails {
+    /// One for each command, and for each render pass, in the order in which they ran.
+    pub(crate) commands: Vec<Attributes>,
+    pub(crate) render_passes: Vec<Attributes>,
+    /// Those that these name.
+    pub(crate) pictures: Vec<Picture>,
+    /// What it left ready to be presented.
+    pub(crate) presented: Option<Picture>,
+}
+
 /// The queries of the command buffers that precede it among the entries.
 #[derive(Default)]
 pub(super) struct Submitted {
@@ -30,6 +42,7 @@ pub(super) struct Submitted {
     pub(super) has_stalled: bool,
     pub(super) warning: Option<String>,
     pub(super) shaders: Vec<Shader>,
+    pub(super) details: Option<Arc<RowDetails>>,
     pub(super) labels_after: OpenLabels,
 }
 

@@ -28,7 +28,7 @@ pub(crate) mod watcher;
 pub(crate) use action::{Action, BindPoint, SingleDraw};
 pub(crate) use batch::{Batch, semaphore_values};
 pub(crate) use commands::Attributes;
-pub(crate) use frame::Queries;
+pub(crate) use frame::{Queries, RowDetails};
 pub(crate) use profiler::{DeviceFacts, Profiler};
 pub(crate) use recorder::{Lookup, Recording};
 pub(crate) use runs::{Replayed, Run, Runs};

@@ -111,7 +111,7 @@ impl Profiler {
         static DEVICES: AtomicU32 = AtomicU32::new(0);
         let job = launcher::job()?;
         let Request { context, counters, left_out } =
-            Request::new(open, desc, &job.counters).map_err(refuse).ok()?;
+            Request::new(open, desc, job).map_err(refuse).ok()?;
         let request = context.session(counters).time_limit(CALL_LIMIT);
         let replays = job.passes == Passes::Replayed;
         // It shows whether passes that ran different frames did the same work.
@@ -324,6 +324,7 @@ impl Profiler {
                 submitted.has_stalled = replayed.has_stalled;
                 submitted.warning = replayed.warning.clone();
                 submitted.shaders = replayed.shaders.clone();
+                submitted.details = replayed.details.clone();
             }
             None => submitted.runs.extend(real.clone()),
         }

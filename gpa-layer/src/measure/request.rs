@@ -1,11 +1,14 @@
 //! Opening a device for the counters that were asked for.
 
-use gpa_core::{Catalog, Source};
+use gpa_core::{Catalog, DeviceKind, Source};
+use gpa_counters::{standard::ISOLATED_TIME, what_if};
 use gpa_vulkan::{Context, ContextDesc, Error};
+
+use crate::protocol::Job;
 
 pub(super) struct Request<'a> {
     pub(super) context: Context,
-    pub(super) counters: Vec<&'a String>,
+    pub(super) counters: Vec<&'a str>,
     /// A warning, if it leaves out the metrics of a sampler.
     pub(super) left_out: Option<String>,
 }
@@ -21,22 +24,39 @@ fn may_need_sampler(catalog: &Catalog, items: &[String]) -> bool {
 }
 
 impl<'a> Request<'a> {
-    /// A sampler loads NVIDIA's libraries into the program, so it is opened only if it is needed.
     pub(super) fn new(
+        open: impl Fn(ContextDesc) -> Result<Context, Error>,
+        desc: ContextDesc,
+        job: &'a Job,
+    ) -> Result<Self, Error> {
+        let mut request = Self::of_items(open, desc, &job.counters)?;
+        // The times of a CPU say nothing about a GPU.
+        if job.explains && request.context.device().kind != DeviceKind::Cpu {
+            request.counters.push(what_if::GROUP);
+        }
+        // It chooses the commands to experiment on, and is what their times are compared with.
+        if what_if::is_among(&request.counters) {
+            request.counters.push(ISOLATED_TIME);
+        }
+        Ok(request)
+    }
+
+    /// A sampler loads NVIDIA's libraries into the program, so it is opened only if it is needed.
+    fn of_items(
         open: impl Fn(ContextDesc) -> Result<Context, Error>,
         desc: ContextDesc,
         items: &'a [String],
     ) -> Result<Self, Error> {
+        let names = items.iter().map(String::as_str);
         let plain = open(desc)?;
         if !may_need_sampler(plain.catalog(), items) {
-            return Ok(Self { context: plain, counters: items.iter().collect(), left_out: None });
+            return Ok(Self { context: plain, counters: names.collect(), left_out: None });
         }
         let context = open(desc.sampler(gpa_cuda::SAMPLER))?;
         // Without CUPTI, its names cannot be checked. Two underscores are their mark.
         let why = context.adapter().why_no_sampler();
-        let is_known = |item: &&String| why.is_none() || !item.contains("__");
-        let (counters, unknown): (Vec<_>, Vec<_>) = items.iter().partition(is_known);
-        let unknown: Vec<_> = unknown.into_iter().map(String::as_str).collect();
+        let is_known = |item: &&str| why.is_none() || !item.contains("__");
+        let (counters, unknown): (Vec<_>, Vec<_>) = names.partition(is_known);
         let left_out = why
             .filter(|_| !unknown.is_empty())
             .map(|why| format!("{} cannot be measured: {why}", unknown.join(", ")));

@@ -1,13 +1,13 @@
 //! From a frame that has finished to its tables.
 
-use std::error::Error;
+use std::{error::Error, sync::Arc};
 
-use gpa_core::{Column, Results, backend::unmeasurable};
+use gpa_core::{Column, DeviceKind, Results, SampleKind, backend::unmeasurable};
 use gpa_counters::standard::{EXECUTION_END, EXECUTION_START};
 
 use super::{
-    Profiler,
-    frame::{Frame, Queries},
+    Profiler, Recorded, Run,
+    frame::{Entry, Frame, Queries},
     launcher::log_once,
     rows::{self, QueueRows},
     steps::Step,
@@ -42,6 +42,11 @@ impl Profiler {
             results.warnings.extend(self.left_out.clone());
             results
                 .add_shaders(ran.submitted().filter(|_| repeat == 0).flat_map(|one| &one.shaders));
+            let details =
+                || ran.submitted().filter(|_| repeat == 0).filter_map(|one| one.details.as_deref());
+            let mut presented = details().filter_map(|one| one.presented.as_ref()).last().cloned();
+            presented.iter_mut().for_each(|picture| picture.frames.push(step.frame));
+            results.add_pictures(details().flat_map(|one| &one.pictures).chain(&presented));
             results.incomplete.extend(ran.incomplete.map(str::to_owned));
             results.empty_frames.extend(results.is_empty().then_some(step.frame));
             self.check_timeline(ran, extent, &mut results).map(|()| each(repeat, results))
@@ -58,6 +63,37 @@ impl Profiler {
             deliver(repeat, self.session.replayed_results(passes, &tree)?)?;
         }
         Ok(())
+    }
+
+    /// Each draw's and dispatch's value of the counter that a replay ranks by, and `None` for other commands.
+    pub(crate) fn command_costs(
+        &self,
+        run: Run,
+        recorded: &[Arc<Recorded>],
+        queries: &Queries,
+    ) -> Option<Vec<Option<u64>>> {
+        let entries = recorded.iter().map(|one| Entry::Commands(one.commands.clone()));
+        let ran = Frame { queues: vec![((0, 0), entries.collect())], incomplete: None };
+        let tree =
+            rows::tree(&ran, 0, (self.context.device(), &Default::default()), QueueRows::IfSeveral)
+                .ok()?;
+        let results =
+            self.session.results(run.pass, std::slice::from_ref(queries), &[], &tree).ok()?;
+        let (values, commands) = (
+            results.column(run.ranks?)?,
+            results.rows().filter(|row| row.attribute("command").is_some()),
+        );
+        Some(
+            commands
+                .map(|row| {
+                    values.get(row.index())?.as_u64().filter(|_| row.kind() != SampleKind::Transfer)
+                })
+                .collect(),
+        )
+    }
+
+    pub(crate) fn is_cpu(&self) -> bool {
+        self.context.device().kind == DeviceKind::Cpu
     }
 
     /// Makes the times missing that count from the frame's start, if they would be wrong.

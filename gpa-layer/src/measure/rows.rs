@@ -277,6 +277,28 @@ pub(super) enum QueueRows {
     Always,
 }
 
+/// The further attributes of each command's and each render pass's row, in the order of the rows.
+/// It is empty unless some submission has any.
+fn details(frame: &Frame) -> Vec<Option<&Attributes>> {
+    let mut all = Vec::new();
+    let queues = frame.queues.iter().filter(|_| frame.submitted().any(|one| one.details.is_some()));
+    for entries in
+        queues.flat_map(|(_, entries)| entries.split_inclusive(|entry| entry.submitted().is_some()))
+    {
+        let own = entries.last().and_then(|last| last.submitted()?.details.as_deref());
+        let mut commands = own.into_iter().flat_map(|own| &own.commands);
+        let mut render_passes = own.into_iter().flat_map(|own| &own.render_passes);
+        all.extend(list_events(entries, &mut Vec::new()).into_iter().filter_map(
+            |event| match event {
+                Event::Call(..) => Some(commands.next()),
+                Event::RenderPass { .. } => Some(render_passes.next()),
+                _ => None,
+            },
+        ));
+    }
+    all
+}
+
 pub(super) fn tree(
     frame: &Frame,
     number: u32,
@@ -288,7 +310,7 @@ pub(super) fn tree(
     for (place, entries) in &frame.queues {
         builder.add_queue(has_queue_rows.then_some(*place), entries);
     }
-    let mut rows = Results::new(device.clone());
+    let (mut rows, mut details) = (Results::new(device.clone()), details(frame).into_iter());
     for (id, row) in (0..).zip(&builder.rows) {
         let (kind, label, mut attributes) = match row.content {
             Content::Queue((family, index)) => {
@@ -309,7 +331,12 @@ pub(super) fn tree(
         };
         attributes
             .extend(row.target.map(|size| ("target", format!("{}x{}", size.width, size.height))));
-        let attributes = attributes.iter().filter(|(_, value)| !value.is_empty());
+        let has_details = matches!(row.content, Content::Call(..) | Content::RenderPass(_));
+        let further = has_details.then(|| details.next()).flatten().flatten();
+        let attributes = attributes
+            .iter()
+            .chain(further.into_iter().flatten())
+            .filter(|(_, value)| !value.is_empty());
         let attributes: Vec<_> = attributes.map(|(key, value)| (*key, value.as_str())).collect();
         let mut desc = RowDesc::new(id, kind, label);
         (desc.frame, desc.parent, desc.attributes) = (number, row.parent, &attributes);

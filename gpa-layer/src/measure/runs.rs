@@ -4,10 +4,17 @@ use std::sync::Arc;
 
 use ash::vk;
 use gpa_core::{PassGroup, PassSummary, Shader, backend::unmeasurable};
-use gpa_counters::{shader_work, standard::ISOLATED_TIME};
+use gpa_counters::{
+    shader_work::{self, ALU_OPS},
+    standard::ISOLATED_TIME,
+    what_if::Experiment,
+};
 use gpa_vulkan::Vulkan;
 
-use super::{Recorded, frame::Queries};
+use super::{
+    Recorded,
+    frame::{Queries, RowDetails},
+};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Run {
@@ -19,6 +26,10 @@ pub(crate) struct Run {
     pub(crate) splits_render_passes: bool,
     /// Whether it runs instrumented shaders.
     pub(crate) counts_shaders: bool,
+    /// Its values come from a replay for each costly command.
+    pub(crate) experiment: Option<Experiment>,
+    /// The counter by which it can rank commands.
+    pub(crate) ranks: Option<&'static str>,
     /// Whether a device-wide sampler counts it, which is worth running again after a disturbance.
     pub(crate) is_sampled: bool,
     pub(crate) group: Option<PassGroup>,
@@ -36,13 +47,21 @@ pub(super) fn ordered(
         let is_sampled = summary.enabled.first().is_some_and(|raw| vulkan.samples(raw));
         let counts_shaders =
             summary.enabled.first().is_some_and(|raw| shader_work::position(raw).is_some());
-        let isolates = is_sampled || counts_shaders || summary.enabled == [ISOLATED_TIME];
+        let experiment = summary.enabled.first().and_then(|raw| Experiment::of(raw));
+        let isolates = is_sampled
+            || counts_shaders
+            || experiment.is_some()
+            || summary.enabled == [ISOLATED_TIME];
         Run {
             pass,
             repeat: 0,
             isolates,
             splits_render_passes: counts_shaders || (isolates && !regions_only),
             counts_shaders,
+            experiment,
+            ranks: [ISOLATED_TIME, ALU_OPS]
+                .into_iter()
+                .find(|name| summary.enabled.iter().any(|raw| raw == name)),
             is_sampled,
             group,
         }
@@ -56,7 +75,7 @@ pub(crate) struct Runs {
     /// Repeat by repeat.
     pub(crate) all: Vec<Run>,
     /// The position of the one that the real run can measure, which is not one of a group, a sampler or
-    /// instrumented shaders.
+    /// other shaders.
     pub(crate) real: Option<usize>,
 }
 
@@ -64,10 +83,12 @@ impl Runs {
     pub(super) fn new(passes: &[Run], repeats: u32) -> Self {
         let all =
             (0..repeats).flat_map(|repeat| passes.iter().map(move |&run| Run { repeat, ..run }));
-        let alone = passes
-            .iter()
-            .enumerate()
-            .filter(|(_, run)| run.group.is_none() && !run.is_sampled && !run.counts_shaders);
+        let alone = passes.iter().enumerate().filter(|(_, run)| {
+            run.group.is_none()
+                && !run.is_sampled
+                && !run.counts_shaders
+                && run.experiment.is_none()
+        });
         Self {
             all: all.collect(),
             real: alone.min_by_key(|(_, run)| run.isolates).map(|(at, _)| at),
@@ -107,6 +128,7 @@ pub(crate) struct Replayed {
     pub(crate) substitute: Option<Vec<(vk::CommandBuffer, Arc<Recorded>)>>,
     /// Those whose work was counted.
     pub(crate) shaders: Vec<Shader>,
+    pub(crate) details: Option<Arc<RowDetails>>,
     /// Whether the program was held up.
     pub(crate) has_stalled: bool,
     /// Why runs are missing.
@@ -117,7 +139,7 @@ pub(crate) struct Replayed {
 impl Replayed {
     /// Leaves only the real run, for a reason that ends a sentence about the batch.
     pub(crate) fn fail(&mut self, reason: &str) {
-        (self.runs, self.recorded, self.shaders) = Default::default();
+        (self.runs, self.recorded, self.shaders, self.details) = Default::default();
         self.failure = Some(format!(
             "its submission could not be replayed, because {reason}; --relaunch measures it"
         ));

@@ -1,15 +1,16 @@
 //! The replays of one batch, and the copy that may take its place in the real run.
 
-use std::{sync::Arc, time::Instant};
+use std::{cell::RefCell, mem::take, sync::Arc, time::Instant};
 
 use ash::vk;
 use gpa_core::{Shader, sampling::Attempt};
-use gpa_vulkan::{CommandBuffer, ShaderCounts};
+use gpa_vulkan::{CommandBuffer, CommandValues};
 
 use super::{
     Gpu, Reason, State,
     counting::Counting,
     effects::Effects,
+    explain::{Context, Costs, Explanation, Values},
     gpu::failed,
     isolation::Pieces,
     mapped::Mapped,
@@ -54,7 +55,7 @@ impl<'a> Replay<'a> {
     /// Makes the `wanted` runs, and leaves the device as it was. No other thread uses its queues.
     pub(super) unsafe fn run(
         &mut self,
-        State { blocks, instrumented, progress, fences, .. }: &mut State,
+        State { blocks, instrumented, explained, progress, fences, .. }: &mut State,
         patience: &Patience,
         waits: &[(vk::Semaphore, u64)],
         wanted: &[usize],
@@ -67,7 +68,7 @@ impl<'a> Replay<'a> {
         let mut effects = Effects::of(self.steps, objects, family)?;
         let scratch = &mut Scratch::new(gpu, objects, blocks, self.queue)?;
         let (snapshot, mapped) = Snapshot::new(&effects, objects, family, scratch)?;
-        let mut mapped = Mapped::new(mapped, scratch)?;
+        let mapped = Mapped::new(mapped, scratch)?;
         effects.queries.create_stand_ins(objects, scratch)?;
         self.changes.queries = effects.queries;
         let restore = scratch.record(|handle| snapshot.restore(gpu, handle))?;
@@ -87,19 +88,31 @@ impl<'a> Replay<'a> {
         self.changes.one_time = effects.one_time;
 
         profiler.expect_duration(None);
+        let (mapped, presented) = (RefCell::new(mapped), effects.images.presented());
         // It runs again while that fills in values which other work on the GPU has disturbed.
-        let mut replay = |this: &Self, scratch: &mut Scratch<'_>, purpose: Purpose<'_>| {
+        let replay_with = |this: &Self,
+                           scratch: &mut Scratch<'_>,
+                           purpose: Purpose<'_>,
+                           known: Option<&Values>| {
             let mut earlier = None;
             loop {
                 let start = Instant::now();
-                let measured = this.replay(scratch, (purpose, earlier.as_deref()), restore)?;
+                let measured =
+                    this.replay(scratch, (purpose, known, earlier.as_deref()), restore)?;
                 patience.note_run(start.elapsed());
-                mapped.as_mut().map_or(Ok(()), |mapped| mapped.undo(scratch))?;
+                match &mut *mapped.borrow_mut() {
+                    Some(mapped) if purpose.is_altered() => mapped.undo_altered(scratch)?,
+                    Some(mapped) => mapped.undo(scratch)?,
+                    None => {}
+                }
                 earlier = measured.as_ref().and_then(|measured| measured.attempt.clone());
                 if !earlier.as_ref().is_some_and(|attempt| attempt.is_worth_repeating()) {
                     return Ok::<_, Reason>(measured);
                 }
             }
+        };
+        let replay = |this: &Self, scratch: &mut Scratch<'_>, purpose: Purpose<'_>| {
+            replay_with(this, scratch, purpose, None)
         };
         let mut measure = || {
             if split::is_wanted(profiler.job) {
@@ -127,13 +140,33 @@ impl<'a> Replay<'a> {
                 }
             }
             replayed.runs.resize(runs.all.len(), None);
-            for (done, &position) in wanted.iter().enumerate() {
+            // The other runs find the commands that are worth an experiment.
+            let (plain, altered): (Vec<usize>, Vec<usize>) =
+                wanted.iter().partition(|&&at| runs.all[at].experiment.is_none());
+            let (mut costs, mut explanation) = (Costs::new(profiler), None);
+            for (done, &position) in plain.iter().chain(&altered).enumerate() {
                 progress.report(done, wanted.len());
+                let (run, mut known) = (runs.all[position], None);
+                if let Some(experiment) = run.experiment {
+                    let explanation = explanation
+                        .get_or_insert_with(|| Explanation::new(self.context(), &costs, explained));
+                    let is_safe = !mapped.borrow().as_ref().is_some_and(Mapped::has_seen_thread);
+                    let trial = |scratch: &mut Scratch<'_>, trial: &_| {
+                        replay(self, scratch, Purpose::Trial(trial)).map(drop)
+                    };
+                    known = Some(explanation.experiment(
+                        (experiment, is_safe),
+                        explained,
+                        scratch,
+                        trial,
+                    )?);
+                }
                 let Some(Measured { recorded, queries, shaders, .. }) =
-                    replay(self, scratch, Purpose::Measure(runs.all[position]))?
+                    replay_with(self, scratch, Purpose::Measure(run), known.as_ref())?
                 else {
                     continue;
                 };
+                costs.add(profiler, run, &recorded, &queries);
                 replayed.runs[position] = Some(queries);
                 // Each repeat counts the same.
                 if replayed.shaders.is_empty() {
@@ -144,15 +177,24 @@ impl<'a> Replay<'a> {
                     replayed.recorded = Some(recorded);
                 }
             }
+            if profiler.job.explains {
+                let explanation = explanation
+                    .unwrap_or_else(|| Explanation::new(self.context(), &costs, explained));
+                let run = |scratch: &mut Scratch<'_>, camera: &_| {
+                    replay(self, scratch, Purpose::Pictures(camera)).map(drop)
+                };
+                replayed.details =
+                    Some(Arc::new(explanation.details(presented, explained, scratch, run)?));
+            }
             Ok(())
         };
         let measured = measure();
         // The GPU may still be using them.
-        scratch.is_pending.then(|| std::mem::forget(std::mem::take(instrumented)));
+        scratch.is_pending.then(|| std::mem::forget((take(instrumented), take(explained))));
         // What threads wrote is due to them even after a failure.
-        if let Some(mapped) = mapped.as_mut().filter(|_| !scratch.is_pending)
+        if let Some(mut mapped) = mapped.into_inner().filter(|_| !scratch.is_pending)
             && let Some(warning) = mapped.finish(scratch, |scratch| {
-                self.replay(scratch, (Purpose::Compare, None), restore).map(drop)
+                self.replay(scratch, (Purpose::Compare, None, None), restore).map(drop)
             })?
         {
             replayed.warning = Some(warning.into());
@@ -160,15 +202,27 @@ impl<'a> Replay<'a> {
         measured
     }
 
-    /// One replay, which may follow an `earlier` attempt at the same run, and then `restore`.
+    fn context(&self) -> Context<'_> {
+        Context {
+            gpu: self.gpu,
+            profiler: self.profiler,
+            family: self.queue.1,
+            steps: self.steps,
+            changes: &self.changes,
+        }
+    }
+
+    /// One replay, which may follow an `earlier` attempt at the same run, and then `restore`. The values
+    /// of an experiment are `known` before.
     unsafe fn replay(
         &self,
         scratch: &mut Scratch<'_>,
-        (purpose, earlier): (Purpose<'_>, Option<&Attempt>),
+        (purpose, known, earlier): (Purpose<'_>, Option<&Values>, Option<&Attempt>),
         restore: vk::CommandBuffer,
     ) -> Result<Option<Measured>, Reason> {
-        let counts =
-            matches!(purpose, Purpose::Measure(run) if run.counts_shaders).then(Arc::default);
+        let counts_shaders = matches!(purpose, Purpose::Measure(run) if run.counts_shaders);
+        let counts = (counts_shaders || known.is_some()).then(Arc::<CommandValues>::default);
+        counts.iter().zip(known).for_each(|(counts, known)| counts.set(known.clone()));
         let (handles, recorded) = self.rerecord(scratch.pool, purpose, counts.as_ref())?;
         let mut measured = None;
         if recorded.is_empty() {
@@ -188,7 +242,7 @@ impl<'a> Replay<'a> {
                 .changes
                 .counting
                 .as_ref()
-                .zip(counts)
+                .zip(counts.filter(|_| counts_shaders))
                 .map(|(counting, counts)| counting.read(&counts));
             self.profiler.collect(&queries);
             measured =
@@ -203,7 +257,7 @@ impl<'a> Replay<'a> {
         &self,
         pool: vk::CommandPool,
         purpose: Purpose<'_>,
-        counts: Option<&Arc<ShaderCounts>>,
+        counts: Option<&Arc<CommandValues>>,
     ) -> Result<(Vec<vk::CommandBuffer>, Vec<Arc<Recorded>>), Reason> {
         let (profiler, mut all) = (self.profiler, (Vec::new(), Vec::new()));
         let mut recorder = Recorder::new(
@@ -216,15 +270,14 @@ impl<'a> Replay<'a> {
         for positions in &self.steps.primaries {
             let (handle, recorded) = scratch::record(self.gpu, pool, |handle| {
                 let target = CommandBuffer::new(handle, self.queue.1);
-                let target = counts.cloned().into_iter().fold(target, CommandBuffer::shader_counts);
+                let target =
+                    counts.cloned().into_iter().fold(target, CommandBuffer::command_values);
                 let sampler = match purpose {
                     Purpose::Measure(run) => {
                         Some(profiler.sampler(target, Some(run), positions.start)?)
                     }
                     Purpose::Substitute => Some(profiler.sampler(target, None, positions.start)?),
-                    Purpose::ReadArguments(_) | Purpose::ReadBindingTables | Purpose::Compare => {
-                        None
-                    }
+                    _ => None,
                 };
                 recorder.primary(handle, positions.clone(), sampler)
             })?;

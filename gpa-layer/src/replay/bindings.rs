@@ -6,7 +6,7 @@ use std::{
 };
 
 use ash::vk::{self, ShaderStageFlags as Stage};
-use gpa_spirv::Reflection;
+use gpa_spirv::{Binding, Reflection};
 
 use super::steps::Steps;
 use crate::{
@@ -174,6 +174,38 @@ impl Bindings {
             .is_none_or(|code| code.reads_draw_index)
     }
 
+    /// The set that holds a binding, unless its descriptors were pushed.
+    pub(super) fn set_of(&self, point: BindPoint, binding: Binding) -> Option<vk::DescriptorSet> {
+        match self.points[point as usize].sets.get(&binding.set)? {
+            Bound::Set(handle, _) => Some(*handle),
+            _ => None,
+        }
+    }
+
+    /// Those at a binding, as far as they are known.
+    pub(super) fn textures(
+        &self,
+        point: BindPoint,
+        at: Binding,
+        objects: &Objects,
+    ) -> Vec<vk::ImageView> {
+        let views = |set: &DescriptorSet| {
+            let own = set.layout.bindings.iter().find(|one| one.number == at.binding)?;
+            let view = |(_, target): (_, &Target)| {
+                if let &Target::Texture(view) = target { Some(view) } else { None }
+            };
+            Some(set.targets.range(own.slots.clone()).filter_map(view).collect())
+        };
+        let found = match self.points[point as usize].sets.get(&at.set) {
+            Some(Bound::Set(handle, _)) => {
+                objects.descriptor_set(*handle, |set| views(set)).flatten()
+            }
+            Some(Bound::Pushed(set)) => views(set),
+            _ => None,
+        };
+        found.unwrap_or_default()
+    }
+
     /// Notes what the shaders at a bind point may write.
     pub(super) fn run(&mut self, point: BindPoint, objects: &Objects) {
         let (bound, writes) = (&mut self.points[point as usize], &mut self.writes);
@@ -298,8 +330,9 @@ mod tests {
         let binding = vk::DescriptorSetLayoutBinding::default().descriptor_count(1);
         let bindings = [binding.descriptor_type(vk::DescriptorType::STORAGE_BUFFER)];
         let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        let objects = Objects::default();
         // SAFETY: the info is whole.
-        let (objects, layout) = (Objects::default(), Arc::new(unsafe { SetLayout::new(&info) }));
+        let layout = Arc::new(unsafe { SetLayout::new(&info, &objects) });
         let sets @ [mapped, copy, _] = [1, 2, 3].map(vk::DescriptorSet::from_raw);
         for set in sets {
             objects.insert(set, Details::DescriptorSet(DescriptorSet::new(layout.clone())));

@@ -409,6 +409,7 @@ impl<'a> Effects<'a> {
         {
             let bytes = match target {
                 Target::Buffer { buffer, offset, size } => Some((buffer, offset, size)),
+                Target::Texture(_) => None,
                 Target::TexelBuffer(view) => objects.buffer_part(view),
                 Target::Image(view) => {
                     objects.view(view).inspect(|&(image, range)| {

@@ -59,13 +59,20 @@ impl Gpu {
         }
     }
 
-    pub(super) unsafe fn can_copy(&self, format: vk::Format, tiling: vk::ImageTiling) -> bool {
+    pub(super) unsafe fn features(
+        &self,
+        format: vk::Format,
+        tiling: vk::ImageTiling,
+    ) -> vk::FormatFeatureFlags {
         let all = self.instance.get_physical_device_format_properties(self.handle, format);
-        let features = match tiling {
+        match tiling {
             vk::ImageTiling::LINEAR => all.linear_tiling_features,
             _ => all.optimal_tiling_features,
-        };
-        features
+        }
+    }
+
+    pub(super) unsafe fn can_copy(&self, format: vk::Format, tiling: vk::ImageTiling) -> bool {
+        self.features(format, tiling)
             .contains(vk::FormatFeatureFlags::TRANSFER_SRC | vk::FormatFeatureFlags::TRANSFER_DST)
     }
 

@@ -264,6 +264,15 @@ impl<'a> ImageUses<'a> {
         buffers
     }
 
+    /// An image that the batch leaves ready to be presented.
+    pub(super) fn presented(&self) -> Option<vk::Image> {
+        let is_ready =
+            |one: &Use| one.current == Layout::PRESENT_SRC_KHR && one.first != FirstUse::None;
+        let ready =
+            self.all.iter().filter(|(_, one)| one.subresources.first().is_some_and(is_ready));
+        ready.max_by_key(|(_, one)| one.image.shape.extent.width).map(|(&handle, _)| handle)
+    }
+
     /// For each image that needs any, what must be put back.
     pub(super) fn undoing(&self) -> Result<Vec<(vk::Image, Shape, Vec<Undo>)>, Reason> {
         if self.has_unknown {

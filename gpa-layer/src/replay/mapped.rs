@@ -178,13 +178,24 @@ impl Mapped {
 
     /// Follows each run.
     pub(super) unsafe fn undo(&mut self, scratch: &mut Scratch<'_>) -> Result<(), Reason> {
-        scratch.run(&[self.read])?;
+        self.undo_altered(scratch)?;
         let (saved, current) = (&*self.saved.words(), &*self.current.words());
-        self.write(self.saved, &regions(|| differences(current, saved)), scratch)?;
         for (words, history) in &mut self.histories {
             history.add(&saved[words.clone()], &current[words.clone()]);
         }
         Ok(())
+    }
+
+    /// Follows a run that did other work than the program's, and so tells nothing about threads.
+    pub(super) unsafe fn undo_altered(&self, scratch: &mut Scratch<'_>) -> Result<(), Reason> {
+        scratch.run(&[self.read])?;
+        let (saved, current) = (&*self.saved.words(), &*self.current.words());
+        self.write(self.saved, &regions(|| differences(current, saved)), scratch)
+    }
+
+    /// Whether the runs so far suggest that a thread writes it.
+    pub(super) fn has_seen_thread(&self) -> bool {
+        self.histories.iter().any(|(_, one)| !one.occasional.is_empty())
     }
 
     fn agreement(&self) -> Agreement {

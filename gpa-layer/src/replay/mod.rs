@@ -11,6 +11,7 @@ mod batch;
 mod bindings;
 pub(crate) mod counting;
 mod effects;
+mod explain;
 mod gpu;
 mod images;
 mod isolation;
@@ -20,10 +21,12 @@ mod progress;
 mod queries;
 mod rerecord;
 mod scratch;
+mod shader_plan;
 mod snapshot;
 pub(crate) mod split;
 mod steps;
 pub(crate) mod usage;
+mod variant;
 mod waits;
 
 use std::{ffi::CStr, slice, sync::OnceLock};
@@ -51,6 +54,7 @@ type Reason = String;
 struct State {
     blocks: Blocks,
     instrumented: counting::Cache,
+    explained: explain::Cache,
     /// Those that the GPU may still be running.
     substitutes: Vec<Substitute>,
     /// Those of waits that timed out.
@@ -102,6 +106,7 @@ impl Replayer {
         state.substitutes.drain(..).for_each(|one| one.free(&self.gpu));
         state.blocks.free(&self.gpu);
         state.instrumented.free(&self.gpu);
+        state.explained.free(&self.gpu);
         state.fences.drain(..).for_each(|fence| self.gpu.device.destroy_fence(fence, None));
     }
 
@@ -125,6 +130,7 @@ impl Replayer {
                 Substitute::free_finished(&mut state.substitutes, &self.gpu);
                 state.blocks.free(&self.gpu);
                 state.instrumented.free(&self.gpu);
+                state.explained.free(&self.gpu);
                 state.progress.count_submission();
             }
             return run(call.batches, call.fence);

@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use ash::vk;
-use gpa_vulkan::{Baseline, Error, ShaderCounts};
+use gpa_vulkan::{Baseline, CommandValues, Error};
 
 use super::{
     Gpu,
     barriers::{self, OneTimeBarriers},
     counting::{Counting, CountingRecorder},
+    explain::{Camera, Trial},
     isolation::{Broken, Piece, Pieces, Rendering},
     queries::QueryUses,
     snapshot::is_shared,
@@ -31,6 +32,10 @@ pub(super) enum Purpose<'a> {
     ReadArguments(&'a Split),
     /// A replay that reads the tables of rays whose shaders are counted.
     ReadBindingTables,
+    /// A replay that times one command after a change, and leaves out those after it.
+    Trial(&'a Trial),
+    /// A replay that takes pictures.
+    Pictures(&'a Camera),
     /// A replay whose writes are compared with those of the others.
     Compare,
     /// The real run.
@@ -47,6 +52,38 @@ pub(super) struct Changes {
     pub(super) split: Option<Split>,
     /// If shaders are counted.
     pub(super) counting: Option<Counting>,
+}
+
+impl Purpose<'_> {
+    /// Whether it does other work than the program's.
+    pub(super) fn is_altered(self) -> bool {
+        matches!(self, Self::Trial(_) | Self::Measure(Run { experiment: Some(_), .. }))
+    }
+}
+
+impl Changes {
+    /// How many rows the command at a position has.
+    pub(super) fn rows_of(&self, position: usize) -> usize {
+        self.split
+            .as_ref()
+            .and_then(|split| split.draws(position))
+            .map_or(1, |draws| draws.all.len())
+    }
+
+    /// Whether the render pass that begins at a position cannot be recorded in pieces.
+    pub(super) unsafe fn stays_whole(
+        &self,
+        (gpu, objects): (&Gpu, &Objects),
+        steps: &Steps<'_>,
+        position: usize,
+    ) -> bool {
+        let broken = |pieces: &Pieces| {
+            pieces
+                .broken((gpu, Default::default()), steps, position, objects, &self.queries)
+                .is_some()
+        };
+        !self.pieces.as_ref().is_some_and(broken)
+    }
 }
 
 /// Whether a command only shows the host how far the GPU has come. A marker that the host cannot
@@ -75,25 +112,33 @@ pub(super) struct Recorder<'a> {
     /// That render pass, if each of its commands gets an instance.
     broken: Option<Broken<'a>>,
     counting: Option<CountingRecorder<'a>>,
+    values: Option<&'a CommandValues>,
+    /// How many rows of commands, and of render passes, have begun.
+    commands: usize,
+    render_passes: usize,
     /// The position up to which the arguments of indirect draws have been copied.
     copied: usize,
 }
 
 impl<'a> Recorder<'a> {
-    /// A run that counts shaders has `counts`.
+    /// A run that counts shaders or has an experiment has `values`.
     pub(super) fn new(
         gpu: &'a Gpu,
         objects: &'a Objects,
         steps: &'a Steps<'a>,
         changes: &'a Changes,
-        (purpose, counts): (Purpose<'a>, Option<&'a ShaderCounts>),
+        (purpose, values): (Purpose<'a>, Option<&'a CommandValues>),
     ) -> Self {
-        let counting = changes
-            .counting
-            .as_ref()
-            .filter(|_| counts.is_some() || matches!(purpose, Purpose::ReadBindingTables));
-        let counting = counting.map(|counting| CountingRecorder::new(gpu, steps, counting, counts));
-        let (handle, sampler, render_pass, broken, copied) = Default::default();
+        let counting = changes.counting.as_ref().filter(|_| {
+            matches!(
+                purpose,
+                Purpose::ReadBindingTables | Purpose::Measure(Run { counts_shaders: true, .. })
+            )
+        });
+        let counting =
+            counting.map(|counting| CountingRecorder::new(gpu, steps, counting, values.is_some()));
+        let (handle, sampler, render_pass, broken, commands, render_passes, copied) =
+            Default::default();
         Self {
             gpu,
             objects,
@@ -105,6 +150,9 @@ impl<'a> Recorder<'a> {
             render_pass,
             broken,
             counting,
+            values,
+            commands,
+            render_passes,
             copied,
         }
     }
@@ -121,6 +169,7 @@ impl<'a> Recorder<'a> {
             self.changes.queries.resets().for_each(|reset| self.gpu.record(handle, reset));
             self.counting.as_ref().inspect(|counting| counting.begin(handle));
         }
+        let is_last = positions.end == self.steps.all.len();
         for position in positions {
             match self.steps.all[position] {
                 Step::Command(command) => self.add(position, command)?,
@@ -129,6 +178,9 @@ impl<'a> Recorder<'a> {
             }
         }
         self.copy_counters();
+        if let (Purpose::Pictures(camera), true) = (self.purpose, is_last) {
+            camera.end_batch(self.gpu, handle);
+        }
         Ok(self.sampler.take().map(Sampler::end))
     }
 
@@ -227,13 +279,30 @@ impl<'a> Recorder<'a> {
     ) -> Result<(), Error> {
         let objects = self.objects;
         self.sample(|sampler| sampler.begin_action(objects, command.name, action))?;
+        let (target, steps, index) = ((self.gpu, self.handle), self.steps, self.commands);
+        self.commands += 1;
+        self.values.map(CommandValues::add_command);
         let counted = self.counting.as_mut().map(|counting| counting.next_command(self.handle));
-        let record = || {
-            counted.map_or_else(|| record(command.call), |counted| counted(command.call, record))
-        };
-        match &self.broken {
+        let as_given = || record(command.call);
+        let in_instance = |record: &dyn Fn()| match &self.broken {
             Some(broken) => broken.instance(Piece::Middle, record),
             None => record(),
+        };
+        match (self.purpose, counted) {
+            // It only gives the rows their values.
+            (Purpose::Measure(Run { experiment: Some(_), .. }), _) => {
+                return self.sample(Sampler::end_action);
+            }
+            // They could follow its results out of bounds.
+            (Purpose::Trial(trial), _) if index > trial.command => return Ok(()),
+            (Purpose::Trial(trial), _) if index == trial.command => {
+                trial.record(target, steps, &in_instance, &as_given)
+            }
+            (Purpose::Pictures(camera), _) => {
+                camera.record(target, steps, index, &in_instance, &as_given)
+            }
+            (_, Some(counted)) => in_instance(&|| counted(command.call, record)),
+            (_, None) => in_instance(&as_given),
         }
         // The barrier is no part of a draw's time, but what it flushes belongs to the draw's counts.
         let barrier =
@@ -274,6 +343,9 @@ impl<'a> Recorder<'a> {
                 self.render_pass.is_none().then(|| self.copy_counters());
             }
         }
+        if let (Purpose::Pictures(camera), None) = (self.purpose, self.render_pass) {
+            camera.end_render_pass(gpu, handle, self.render_passes - 1);
+        }
         if let Purpose::ReadArguments(split) = self.purpose
             && self.render_pass.is_none()
             && !is_suspended
@@ -288,8 +360,13 @@ impl<'a> Recorder<'a> {
     }
 
     fn pieces(&self) -> Option<&'a Pieces> {
-        let Purpose::Measure(run) = self.purpose else { return None };
-        self.changes.pieces.as_ref().filter(|_| run.splits_render_passes)
+        let is_split = matches!(
+            self.purpose,
+            Purpose::Measure(Run { splits_render_passes: true, .. })
+                | Purpose::Trial(_)
+                | Purpose::Pictures(_)
+        );
+        self.changes.pieces.as_ref().filter(|_| is_split)
     }
 
     unsafe fn begin_render_pass(
@@ -306,10 +383,18 @@ impl<'a> Recorder<'a> {
         };
         self.render_pass =
             Some(rendering.is_some_and(|info| info.flags.contains(vk::RenderingFlags::SUSPENDING)));
+        let index = self.render_passes;
+        self.render_passes += 1;
         let Some(pieces) = self.pieces() else { return self.add_inline(command) };
-        let Some(broken) =
+        let needs_pieces = match self.purpose {
+            Purpose::Trial(trial) => trial.render_pass == Some(index),
+            Purpose::Pictures(camera) => camera.begin_render_pass(gpu, handle, index),
+            _ => true,
+        };
+        let broken = needs_pieces.then(|| {
             pieces.broken((gpu, handle), self.steps, position, objects, &self.changes.queries)
-        else {
+        });
+        let Some(broken) = broken.flatten() else {
             let whole = rendering.map(|info| Rendering::new(info, Piece::Whole));
             return self.add_inline(&Command {
                 call: whole.as_ref().map_or(command.call, Rendering::call),

@@ -63,6 +63,11 @@ impl<'a> Steps<'a> {
         Ok(())
     }
 
+    /// The command at a position, if one is given.
+    pub(super) fn at(&self, position: Option<u32>) -> Option<&'a Command> {
+        self.commands(position? as usize).next().map(|(_, command)| command)
+    }
+
     /// The commands from a position on, each after its own.
     pub(super) fn commands(&self, first: usize) -> impl Iterator<Item = (usize, &'a Command)> {
         (first..).zip(&self.all[first..]).filter_map(|(position, step)| match step {

@@ -1,4 +1,5 @@
-//! What the storage descriptors of each set point at. Shaders can write through no others.
+//! What the storage descriptors of each set point at, since shaders can write through no others. Under
+//! `--explain`, the same for textures.
 
 use std::{
     collections::BTreeMap,
@@ -12,7 +13,7 @@ use ash::vk::{self, DescriptorType as Type};
 use super::{Details, Objects};
 use crate::chain::array;
 
-/// What a storage descriptor lets a shader write.
+/// What a descriptor lets a shader write, or sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Target {
     /// The size may be `VK_WHOLE_SIZE`.
@@ -23,10 +24,11 @@ pub(crate) enum Target {
     },
     Image(vk::ImageView),
     TexelBuffer(vk::BufferView),
+    Texture(vk::ImageView),
 }
 
 impl Target {
-    /// What each descriptor of a write points at, if it is for storage.
+    /// What each descriptor of a write points at, if it is of a kind that is kept.
     unsafe fn all_of(write: &vk::WriteDescriptorSet<'_>) -> impl Iterator<Item = Option<Self>> {
         (0..write.descriptor_count as usize).map(|index| match write.descriptor_type {
             Type::STORAGE_BUFFER | Type::STORAGE_BUFFER_DYNAMIC => {
@@ -40,24 +42,17 @@ impl Target {
             Type::STORAGE_TEXEL_BUFFER => {
                 Some(Self::TexelBuffer(write.p_texel_buffer_view.add(index).read_unaligned()))
             }
+            Type::SAMPLED_IMAGE | Type::COMBINED_IMAGE_SAMPLER => {
+                Some(Self::Texture(write.p_image_info.add(index).read_unaligned().image_view))
+            }
             _ => None,
         })
     }
 }
 
-fn is_storage(kind: Type) -> bool {
-    matches!(
-        kind,
-        Type::STORAGE_BUFFER
-            | Type::STORAGE_BUFFER_DYNAMIC
-            | Type::STORAGE_IMAGE
-            | Type::STORAGE_TEXEL_BUFFER
-    )
-}
-
-/// A binding that can hold storage descriptors.
+/// A binding that can hold descriptors which are kept.
 #[derive(PartialEq, Eq)]
-pub(crate) struct StorageBinding {
+pub(crate) struct KeptBinding {
     pub(crate) number: u32,
     /// Its descriptors' numbers. A write that is too long for one binding goes on in the next.
     pub(crate) slots: Range<u64>,
@@ -91,27 +86,26 @@ pub(crate) struct PipelineLayout {
 pub(crate) struct SetLayout {
     pub(crate) destruction: Destruction,
     /// Sorted by number.
-    pub(crate) bindings: Vec<StorageBinding>,
+    pub(crate) bindings: Vec<KeptBinding>,
     /// How many dynamic offsets it takes.
     pub(crate) offsets: u32,
 }
 
 impl SetLayout {
-    pub(crate) unsafe fn new(info: &vk::DescriptorSetLayoutCreateInfo<'_>) -> Self {
+    pub(crate) unsafe fn new(
+        info: &vk::DescriptorSetLayoutCreateInfo<'_>,
+        objects: &Objects,
+    ) -> Self {
         let mut all = array(info.p_bindings, info.binding_count).to_vec();
         all.sort_by_key(|binding| binding.binding);
         let (mut layout, mut slot) = (Self::default(), 0);
         for binding in all {
             let (kind, count) = (binding.descriptor_type, binding.descriptor_count);
-            if is_storage(kind) || kind == Type::MUTABLE_EXT {
+            if objects.keeps(kind) || kind == Type::MUTABLE_EXT {
                 let first_offset = (kind == Type::STORAGE_BUFFER_DYNAMIC).then_some(layout.offsets);
                 let slots = slot..slot + u64::from(count);
                 slot = slots.end;
-                layout.bindings.push(StorageBinding {
-                    number: binding.binding,
-                    slots,
-                    first_offset,
-                });
+                layout.bindings.push(KeptBinding { number: binding.binding, slots, first_offset });
             }
             if matches!(kind, Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC) {
                 layout.offsets += count;
@@ -159,8 +153,8 @@ impl Template {
         Self { bind_point: info.pipeline_bind_point, entries: entries.to_vec() }
     }
 
-    pub(crate) fn has_storage(&self) -> bool {
-        self.entries.iter().any(|entry| is_storage(entry.descriptor_type))
+    pub(crate) fn has_kept(&self, objects: &Objects) -> bool {
+        self.entries.iter().any(|entry| objects.keeps(entry.descriptor_type))
     }
 
     /// A write for each descriptor in `data`, and where that lies. They name no set.
@@ -193,6 +187,18 @@ impl Template {
 }
 
 impl Objects {
+    /// Whether descriptors of this type are followed.
+    fn keeps(&self, kind: Type) -> bool {
+        match kind {
+            Type::STORAGE_BUFFER
+            | Type::STORAGE_BUFFER_DYNAMIC
+            | Type::STORAGE_IMAGE
+            | Type::STORAGE_TEXEL_BUFFER => true,
+            Type::SAMPLED_IMAGE | Type::COMBINED_IMAGE_SAMPLER => self.keeps_textures,
+            _ => false,
+        }
+    }
+
     pub(crate) fn template(&self, handle: vk::DescriptorUpdateTemplate) -> Option<Arc<Template>> {
         self.get(handle, |details| match details {
             Details::Template(template) => Some(template.clone()),
@@ -228,7 +234,7 @@ impl Objects {
         })
     }
 
-    /// Sets without storage bindings or dynamic offsets are not kept.
+    /// Sets without such bindings or dynamic offsets are not kept.
     pub(crate) unsafe fn add_descriptor_sets(
         &self,
         info: &vk::DescriptorSetAllocateInfo<'_>,
@@ -273,7 +279,7 @@ impl Objects {
         set: vk::DescriptorSet,
         write: &vk::WriteDescriptorSet<'_>,
     ) {
-        if is_storage(write.descriptor_type) {
+        if self.keeps(write.descriptor_type) {
             self.descriptor_set(set, |set| set.write(write));
         }
     }

@@ -75,6 +75,8 @@ pub(crate) fn key<H: Handle>(handle: H) -> Key {
 #[derive(Default)]
 pub(crate) struct Objects {
     all: DashMap<Key, Object>,
+    /// Whether it follows the descriptors of textures.
+    pub(super) keeps_textures: bool,
     pub(crate) timelines: Timelines,
     pub(super) waiting: Waiting,
     /// The code behind each identifier, which stays valid when its module is gone.
@@ -82,6 +84,10 @@ pub(crate) struct Objects {
 }
 
 impl Objects {
+    pub(crate) fn new(keeps_textures: bool) -> Self {
+        Self { keeps_textures, ..Self::default() }
+    }
+
     pub(crate) fn insert(&self, handle: impl Handle, details: Details) {
         self.all.insert(key(handle), Object { name: Name::default(), details });
     }

@@ -1,10 +1,10 @@
 //! The vote on whether a subgroup goes several ways at a branch.
 
+use crate::builder::Builder;
 use std::collections::HashMap;
 
 use spirv::Op;
 
-use super::builder::Builder;
 use crate::{
     Error,
     module::Instruction,

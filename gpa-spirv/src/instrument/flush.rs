@@ -1,11 +1,9 @@
 //! The code that adds an invocation's tallies to the counters in memory.
 
+use crate::builder::Builder;
 use spirv::{Decoration, GroupOperation, Op, Scope, StorageClass};
 
-use super::{
-    builder::Builder,
-    tallies::{Tallies, Word},
-};
+use super::tallies::{Tallies, Word};
 
 /// The atomics of this many words are all started before the result of any is needed.
 const BATCH: usize = 4;

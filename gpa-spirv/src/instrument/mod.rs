@@ -1,6 +1,5 @@
 //! Makes an entry point count how often its blocks run, and reads those counts.
 
-mod builder;
 mod divergence;
 mod flow;
 mod flush;

@@ -2,11 +2,12 @@
 //!
 //! Nothing that is added to a block branches, so the module's control flow stays as it is.
 
+use crate::builder::Builder;
 use std::mem::take;
 
 use spirv::{BuiltIn, Decoration, Op, Scope, StorageClass};
 
-use super::{FragmentMode, Options, builder::Builder, divergence, flush::Flush, tallies::Tallies};
+use super::{FragmentMode, Options, divergence, flush::Flush, tallies::Tallies};
 use crate::{
     Error, Stage,
     shader::{Shader, may_stop},

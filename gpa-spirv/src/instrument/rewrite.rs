@@ -1,8 +1,9 @@
 //! Writes the instrumented module: the original's words, with the additions in their sections.
 
+use crate::builder::encode;
 use spirv::{AddressingModel, Capability, ExecutionMode, MemoryModel, Op, Scope, StorageClass};
 
-use super::{FragmentMode, Options, builder::encode, probes::Probes};
+use super::{FragmentMode, Options, probes::Probes};
 use crate::{
     Error, Stage,
     module::{HEADER_WORDS, Instruction, LARGEST_BOUND, bytes},

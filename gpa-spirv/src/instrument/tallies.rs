@@ -1,8 +1,7 @@
 //! The private variables in which an invocation counts until it ends.
 
+use crate::builder::Builder;
 use spirv::{Op, StorageClass};
-
-use super::builder::Builder;
 
 /// Vulkan's limit.
 const LARGEST_SUBGROUP: u64 = 128;

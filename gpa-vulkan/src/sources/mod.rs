@@ -15,9 +15,9 @@ mod example;
 mod isolation;
 pub(crate) mod performance;
 mod recorder;
+pub(crate) mod replayed;
 pub(crate) mod sampler;
 mod separator;
-pub(crate) mod shader_work;
 pub(crate) mod statistics;
 mod submission;
 mod timestamps;
@@ -40,7 +40,7 @@ pub(crate) fn all() -> Vec<Box<dyn Source>> {
         Box::new(timestamps::Timestamps),
         Box::new(isolation::Isolation),
         Box::new(statistics::Statistics),
-        Box::new(shader_work::ShaderWork),
+        Box::new(replayed::Replayed),
         Box::<performance::PerformanceQueries>::default(),
         Box::<sampler::Sampled>::default(),
         #[cfg(test)]

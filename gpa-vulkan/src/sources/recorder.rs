@@ -14,7 +14,7 @@ use gpa_core::{
 
 use super::{statistics::StatisticsRecorder, timestamps::TimestampRecorder};
 use crate::{
-    Baseline, Geometry, ShaderCounts,
+    Baseline, CommandValues, Geometry,
     gpu::Gpu,
     queries::{QueryBlocks, QueryRange, QueryReader},
 };
@@ -103,7 +103,7 @@ pub(crate) struct CommandState {
     /// The types of the program's own active queries. Vulkan allows one active query of each type.
     pub(crate) active_queries: Vec<vk::QueryType>,
     /// If a layer instruments its shaders.
-    pub(crate) shader_counts: Option<Arc<ShaderCounts>>,
+    pub(crate) command_values: Option<Arc<CommandValues>>,
 }
 
 impl CommandState {
@@ -112,7 +112,7 @@ impl CommandState {
             handle,
             geometry: Geometry::default(),
             active_queries: Vec::new(),
-            shader_counts: None,
+            command_values: None,
         }
     }
 

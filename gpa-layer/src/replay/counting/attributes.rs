@@ -8,13 +8,13 @@ use ash::{
 };
 use gpa_report::stage_word;
 
-use super::{
-    Functions,
-    variant::{Bound, Differences, Variant},
-};
+use super::Functions;
 use crate::{
     measure::Attributes,
-    replay::Gpu,
+    replay::{
+        Gpu,
+        variant::{Bound, Differences, Variant},
+    },
     state::recipe::{Recipe, stages_in},
 };
 
@@ -50,9 +50,8 @@ pub(super) unsafe fn of(
 
     // The program's own pipeline has no statistics, unless it asked for them.
     let differences = Differences {
-        code: &|stage| Some(stage.code.words.clone()),
         added_flags: vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR,
-        is_read_only: false,
+        ..Differences::of_code(&|stage| Some(stage.code.words.clone()))
     };
     if let (Some(statistics), Bound::Pipeline(..)) = (&functions.statistics, original)
         && let Ok(variant) = Variant::new((gpu, functions), (original, recipes), &differences)

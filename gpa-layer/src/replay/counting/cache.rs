@@ -3,25 +3,21 @@
 use std::{collections::HashMap, hash::Hash, sync::Arc};
 
 use ash::vk;
-use rayon::prelude::*;
 
-use super::{
-    Functions, attributes,
-    plan::Use,
-    shaders::CountedShaders,
-    variant::{Bound, Differences, Variant},
-};
+use super::{Functions, attributes, shaders::CountedShaders};
 use crate::{
     measure::{Profiler, launcher},
     replay::{
         Gpu, Reason,
         memory::{Blocks, Location},
         scratch,
+        shader_plan::Use,
+        variant::{Bound, Differences, Variant, in_parallel},
     },
     state::{Objects, recipe::Recipe, shaders::Shaders},
 };
 
-const NO_RECIPE: &str =
+pub(in crate::replay) const NO_RECIPE: &str =
     "its shaders were given as binaries, or with a structure that gpa cannot copy";
 
 /// Where some shaders count.
@@ -59,11 +55,7 @@ type ReplacementKey = (Vec<usize>, bool, u32);
 
 impl<'a> Known<'a> {
     fn new(wanted: &'a Use, objects: &Objects) -> Option<Self> {
-        let all = match &wanted.bound {
-            Bound::Pipeline(_, pipeline) => vec![objects.shaders(*pipeline)],
-            Bound::Objects(_, all) => all.iter().map(|&one| objects.shaders(one)).collect(),
-        };
-        let recipes: Vec<_> = all.iter().map(|one| one.recipe.clone()).collect::<Option<_>>()?;
+        let (all, recipes) = (wanted.bound.shaders(objects), wanted.bound.recipes(objects)?);
         let alpha_to_coverage =
             recipes.first()?.alpha_to_coverage.unwrap_or(wanted.sets_alpha_to_coverage);
         let shaders = (Shaders::together(all.into_iter()).hash?, alpha_to_coverage);
@@ -100,16 +92,7 @@ fn make_new<'a, K: Eq + Hash + Send, V: Send>(
 ) -> Result<Vec<(K, V)>, Reason> {
     let new: HashMap<_, _> =
         all.iter().flatten().map(|one| (key(one), one)).filter(|(key, _)| !is_known(key)).collect();
-    if new.is_empty() {
-        return Ok(Vec::new());
-    }
-    // Its threads end here, since the layer may be unloaded. Compilers need a large stack.
-    let threads =
-        std::thread::available_parallelism().map_or(1, |cores| cores.get().min(new.len()));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20);
-    let work = || new.into_par_iter().map(|(key, one)| (key, make(one))).collect();
-    pool.build_scoped(|thread| thread.run(), |pool| pool.install(work))
-        .map_err(|error| format!("no thread could be started: {error}"))
+    in_parallel(new.into_iter().collect(), |(key, one)| (key, make(one)))
 }
 
 impl Cache {
@@ -170,10 +153,10 @@ impl Cache {
         let counters = &self.counters;
         let replace = |one: &Known<'_>| {
             let counters = counters[&(one.shaders, one.slot)].clone()?;
+            let code = |stage: &_| counters.shaders.code(stage, counters.address);
             let differences = Differences {
-                code: &|stage| counters.shaders.code(stage, counters.address),
-                added_flags: Default::default(),
                 is_read_only: counters.shaders.only_count,
+                ..Differences::of_code(&code)
             };
             let variant = Variant::new((gpu, functions), (one.bound, &one.recipes), &differences);
             let variant = variant.map_err(|reason| {

@@ -100,15 +100,15 @@ impl Features {
 
 /// The functions and limits of a device that has the [`Features`].
 pub(crate) struct Functions {
-    pub(super) addresses: khr::buffer_device_address::Device,
+    pub(in crate::replay) addresses: khr::buffer_device_address::Device,
     /// These two are called only for objects that the program has made with them.
-    pub(super) objects: ext::shader_object::Device,
-    pub(super) rays: khr::ray_tracing_pipeline::Device,
-    pub(super) statistics: Option<khr::pipeline_executable_properties::Device>,
+    pub(in crate::replay) objects: ext::shader_object::Device,
+    pub(in crate::replay) rays: khr::ray_tracing_pipeline::Device,
+    pub(in crate::replay) statistics: Option<khr::pipeline_executable_properties::Device>,
     /// The size of a shader group's handle, and the alignment of a table of them.
-    pub(super) group_handles: (usize, u64),
+    pub(in crate::replay) group_handles: (usize, u64),
     /// The size of a subgroup, unless a pipeline requires another.
-    pub(super) subgroup_size: u32,
+    pub(in crate::replay) subgroup_size: u32,
     subgroups: (vk::ShaderStageFlags, vk::SubgroupFeatureFlags),
 }
 
@@ -143,7 +143,7 @@ impl Functions {
     }
 
     /// What the added code may use in a stage.
-    pub(super) fn options(&self, stage: Stage) -> Options {
+    pub(in crate::replay) fn options(&self, stage: Stage) -> Options {
         use vk::SubgroupFeatureFlags as Operations;
         let (stages, operations) = self.subgroups;
         let has = |wanted| {
@@ -157,7 +157,7 @@ impl Functions {
         }
     }
 
-    pub(super) unsafe fn address(&self, buffer: vk::Buffer) -> u64 {
+    pub(in crate::replay) unsafe fn address(&self, buffer: vk::Buffer) -> u64 {
         self.addresses
             .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer))
     }

@@ -10,9 +10,7 @@ mod attributes;
 mod binding_tables;
 mod cache;
 mod device;
-mod plan;
 mod shaders;
-mod variant;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -21,25 +19,22 @@ use std::{
 
 use ash::vk;
 use binding_tables::{BindingTables, tables_of};
-pub(super) use cache::Cache;
 use cache::Replacement;
+pub(super) use cache::{Cache, NO_RECIPE};
 pub(crate) use device::{Features, Functions};
 use gpa_core::{Missing, Shader, backend::unmeasurable};
-use gpa_vulkan::{CommandWork, ShaderCounts};
-use plan::{LastSet, Plan, Planned};
-use variant::Bound;
+use gpa_vulkan::{CommandValues, CommandWork};
 
 use super::{
     Gpu, Reason,
     memory::Location,
     rerecord::Changes,
     scratch::{Buffer, Scratch},
-    steps::{Step, Steps},
+    shader_plan::{LastSet, Plan, Planned},
+    steps::Steps,
+    variant::Bound,
 };
-use crate::{
-    call::{Call, Command},
-    measure::Profiler,
-};
+use crate::{call::Call, measure::Profiler};
 
 const NO_MEMORY: &str = "there is no memory for its counters";
 
@@ -68,20 +63,10 @@ impl Counting {
         scratch: &mut Scratch<'_>,
     ) -> Result<Self, Reason> {
         let (gpu, objects) = (scratch.gpu, &*profiler.device.objects);
-        let broken = |position| {
-            changes.pieces.as_ref()?.broken(
-                (gpu, Default::default()),
-                steps,
-                position,
-                objects,
-                &changes.queries,
-            )
-        };
-        let draws = |position| Some(changes.split.as_ref()?.draws(position)?.all.len());
         let plan = Plan::new(
             steps,
-            |position| broken(position).is_none(),
-            |position| draws(position).unwrap_or(1),
+            |position| changes.stays_whole((gpu, objects), steps, position),
+            |position| changes.rows_of(position),
         );
         let replacements = cache.replacements((gpu, functions), profiler, &plan.uses)?.into_iter();
         let uses = plan.uses.into_iter().zip(replacements).map(|(one, replacement)| {
@@ -150,7 +135,7 @@ impl Counting {
     }
 
     /// Follows a replay that counted: it gives `counts` each command's work, and returns the shaders' sums.
-    pub(super) unsafe fn read(&self, counts: &ShaderCounts) -> Vec<Shader> {
+    pub(super) unsafe fn read(&self, counts: &CommandValues) -> Vec<Shader> {
         // Its offset is aligned, as is every allocation's.
         let results: &[u64] = self.results.map_or(&[], |buffer| buffer.words().align_to().1);
         let (mut last, mut difference) = (HashMap::new(), Vec::new());
@@ -186,8 +171,8 @@ pub(super) struct CountingRecorder<'a> {
     gpu: &'a Gpu,
     steps: &'a Steps<'a>,
     counting: &'a Counting,
-    /// `None` in the replay that reads tables.
-    counts: Option<&'a ShaderCounts>,
+    /// Otherwise it is the replay that reads tables.
+    counts: bool,
     next: usize,
     /// The commands whose counters have yet to be copied, by the buffer of those.
     pending: HashMap<vk::Buffer, &'a Counted>,
@@ -198,7 +183,7 @@ impl<'a> CountingRecorder<'a> {
         gpu: &'a Gpu,
         steps: &'a Steps<'a>,
         counting: &'a Counting,
-        counts: Option<&'a ShaderCounts>,
+        counts: bool,
     ) -> Self {
         Self { gpu, steps, counting, counts, next: 0, pending: HashMap::new() }
     }
@@ -236,17 +221,16 @@ impl<'a> CountingRecorder<'a> {
     ) -> impl Fn(Call, &dyn Fn(Call)) + use<'a> {
         let (gpu, steps, counted) = (self.gpu, self.steps, self.counting.counted(self.next));
         self.next += 1;
-        self.counts.map(ShaderCounts::add_command);
         match (counted, self.counts) {
-            (Some(one), Some(_)) => {
+            (Some(one), true) => {
                 let buffer = one.replacement.counters.buffer;
                 self.pending.contains_key(&buffer).then(|| self.copy_counters(handle));
                 self.pending.insert(buffer, one);
             }
-            (Some(Counted { tables: Some(tables), .. }), None) => tables.copy(gpu, handle),
+            (Some(Counted { tables: Some(tables), .. }), false) => tables.copy(gpu, handle),
             _ => {}
         }
-        let counted = counted.filter(|_| self.counts.is_some());
+        let counted = counted.filter(|_| self.counts);
         move |call, record| match counted {
             Some(one) => one.record((gpu, handle), steps, call, record),
             None => record(call),
@@ -255,41 +239,22 @@ impl<'a> CountingRecorder<'a> {
 }
 
 impl Counted {
-    /// It leaves the program's shaders and state as they were. State is set before shaders are
-    /// bound, which is allowed whether or not it is dynamic for them.
+    /// It leaves the program's shaders and state as they were.
     unsafe fn record(
         &self,
-        (gpu, handle): (&Gpu, vk::CommandBuffer),
+        target: (&Gpu, vk::CommandBuffer),
         steps: &Steps<'_>,
         call: Call,
         record: &dyn Fn(Call),
     ) {
-        let (only_counts, LastSet { depth_write, stencil_masks, stack_size }) =
-            (self.replacement.counters.shaders.only_count, self.last_set);
-        let mut disturbed = match only_counts {
-            true => [depth_write, stencil_masks[0], stencil_masks[1]],
-            false => [stack_size.filter(|_| self.tables.is_some()), None, None],
-        };
-        disturbed.sort_unstable();
-        let disturbed = disturbed.into_iter().flatten().filter_map(|position| {
-            match steps.all[position as usize] {
-                Step::Command(command) => Some(command),
-                _ => None,
-            }
-        });
-        for command in disturbed.clone().filter(|_| only_counts) {
-            let call = match command.call {
-                Call::SetStencilWriteMask { faceMask, .. } => {
-                    Call::SetStencilWriteMask { faceMask, writeMask: 0 }
-                }
-                _ => Call::SetDepthWriteEnable { depthWriteEnable: vk::FALSE },
-            };
-            gpu.commands.record(handle, &Command { call, ..*command });
+        let shaders = [&*self.original, &self.replacement.variant.bound];
+        if self.replacement.counters.shaders.only_count {
+            return self.last_set.draw_twice(target, steps, shaders, &|| record(call));
         }
-        self.replacement.variant.bound.bind(gpu, handle);
+        shaders[1].bind(target.0, target.1);
         record(self.tables.as_ref().map_or(call, |tables| tables.put_in(call)));
-        disturbed.for_each(|command| gpu.commands.record(handle, command));
-        self.original.bind(gpu, handle);
-        only_counts.then(|| record(call));
+        let stack_size = self.last_set.stack_size.filter(|_| self.tables.is_some());
+        steps.at(stack_size).inspect(|command| target.0.commands.record(target.1, command));
+        shaders[0].bind(target.0, target.1);
     }
 }

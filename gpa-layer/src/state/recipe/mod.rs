@@ -103,7 +103,7 @@ pub(crate) struct Recipe {
     /// Its state, unless that is dynamic.
     pub(crate) alpha_to_coverage: Option<bool>,
     /// Whether it is fixed to discard all primitives.
-    discards: bool,
+    pub(crate) discards: bool,
     /// The layouts and the render pass that it names.
     _needed: Vec<Arc<dyn Send + Sync>>,
 }

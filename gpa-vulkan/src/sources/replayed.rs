@@ -1,5 +1,5 @@
-//! The group `ShaderWork`. A layer counts it for each command with instrumented shaders, and this
-//! source gives each segment the sum of its commands.
+//! The groups `ShaderWork` and `WhatIf`. A layer finds their values for each command, by replaying it
+//! with other shaders, and this source gives each segment the sum of its commands.
 
 use std::sync::{
     Arc, OnceLock,
@@ -10,32 +10,35 @@ use gpa_core::{
     Column, Error, Missing, MissingKind, Value, ValueType,
     backend::{Begin, Begun, End, Placement, Reading, Segment, unmeasurable},
 };
-use gpa_counters::{CatalogBuilder, shader_work};
+use gpa_counters::{
+    CatalogBuilder, shader_work,
+    what_if::{self, Experiment},
+};
 
 use super::{
     AnyRecorder, CommandState, FamilyPlan, PassCounters, PassRules, QueueFamily, Recorder, Source,
 };
 use crate::{Adapter, Vulkan, gpu::Gpu, queries::QueryReader};
 
-/// For a layer: what one command's shaders did.
+/// For a layer: one command's values.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CommandWork {
-    /// In the order of the group.
+    /// In the order of `ShaderWork`. The pass of an experiment has only the first.
     pub values: [u64; shader_work::COUNT],
     /// Whether a stage that has no subgroup votes executed a branch.
     pub lacks_divergence: bool,
 }
 
-/// For a layer: what the shaders of some lists' commands did.
+/// For a layer: the values of some lists' commands.
 #[doc(hidden)]
 #[derive(Debug, Default)]
-pub struct ShaderCounts {
+pub struct CommandValues {
     recorded: AtomicU32,
     work: OnceLock<Vec<Result<CommandWork, Missing>>>,
 }
 
-impl ShaderCounts {
+impl CommandValues {
     /// Notes that a command is recorded.
     pub fn add_command(&self) {
         self.recorded.fetch_add(1, Relaxed);
@@ -47,16 +50,22 @@ impl ShaderCounts {
     }
 }
 
-pub(super) struct ShaderWork;
+fn position(counter: &str) -> Option<usize> {
+    shader_work::position(counter).or(Experiment::of(counter).map(|_| 0))
+}
 
-impl Source for ShaderWork {
+pub(super) struct Replayed;
+
+impl Source for Replayed {
     fn add_counters(&self, adapter: &Adapter, catalog: &mut CatalogBuilder) {
         let missing = |reason| Missing::new(MissingKind::DeviceLacks, reason);
-        shader_work::add(catalog, adapter.why_no_shader_work.map(missing).as_ref());
+        let missing = adapter.why_no_shader_work.map(missing);
+        shader_work::add(catalog, missing.as_ref());
+        what_if::add(catalog, missing.as_ref());
     }
 
     fn measures(&self, _: &Adapter, counter: &str) -> bool {
-        shader_work::position(counter).is_some()
+        position(counter).is_some()
     }
 
     fn open_pass(&self, _: &Vulkan, _: PassCounters<'_>) -> Result<PassRules, Error> {
@@ -69,8 +78,7 @@ impl Source for ShaderWork {
     }
 
     fn plan(&self, _: &Vulkan, pass: PassCounters<'_>, _: QueueFamily) -> FamilyPlan {
-        let positions: Arc<[_]> =
-            pass.names.iter().copied().filter_map(shader_work::position).collect();
+        let positions: Arc<[_]> = pass.names.iter().copied().filter_map(position).collect();
         let new_recorder = move || {
             Ok(AnyRecorder::boxed(WorkRecorder { positions: positions.clone(), counts: None }))
         };
@@ -82,7 +90,7 @@ impl Source for ShaderWork {
 struct WorkRecorder {
     /// Those of the pass's counters in the group.
     positions: Arc<[usize]>,
-    counts: Option<Arc<ShaderCounts>>,
+    counts: Option<Arc<CommandValues>>,
 }
 
 fn not_counted() -> Missing {
@@ -91,7 +99,7 @@ fn not_counted() -> Missing {
 
 impl Recorder for WorkRecorder {
     fn begin(&mut self, _: &Gpu, commands: &CommandState, _: &Begin<'_>) -> Result<Begun, Error> {
-        let Some(counts) = &commands.shader_counts else {
+        let Some(counts) = &commands.command_values else {
             return Ok(Begun::Declined(not_counted()));
         };
         Ok(Begun::At(self.counts.get_or_insert_with(|| counts.clone()).recorded.load(Relaxed)))

@@ -7,30 +7,30 @@ use spirv::{Op, Scope, StorageClass};
 use crate::shader::Parsed;
 
 /// Appends an instruction, which the caller knows to have fewer than 65,535 operands.
-pub(super) fn encode(words: &mut Vec<u32>, op: Op, operands: &[u32]) {
+pub(crate) fn encode(words: &mut Vec<u32>, op: Op, operands: &[u32]) {
     words.push((operands.len() as u32 + 1) << 16 | op as u32);
     words.extend(operands);
 }
 
-pub(super) struct Builder<'a> {
+pub(crate) struct Builder<'a> {
     parsed: &'a Parsed<'a>,
-    pub(super) bound: u32,
-    pub(super) decorations: Vec<u32>,
+    pub(crate) bound: u32,
+    pub(crate) decorations: Vec<u32>,
     /// Types, constants and variables.
-    pub(super) declarations: Vec<u32>,
+    pub(crate) declarations: Vec<u32>,
     /// Instructions for functions, which the caller takes.
-    pub(super) code: Vec<u32>,
+    pub(crate) code: Vec<u32>,
     /// The new variables.
-    pub(super) variables: Vec<(u32, StorageClass)>,
-    pub(super) uint: u32,
-    pub(super) bool: u32,
+    pub(crate) variables: Vec<(u32, StorageClass)>,
+    pub(crate) uint: u32,
+    pub(crate) bool: u32,
     constants: HashMap<u32, u32>,
     /// The label of the block that is being written.
     block: u32,
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn new(parsed: &'a Parsed<'a>) -> Self {
+    pub(crate) fn new(parsed: &'a Parsed<'a>) -> Self {
         let (decorations, declarations, code, variables, constants) = Default::default();
         let mut builder = Self {
             parsed,
@@ -49,35 +49,35 @@ impl<'a> Builder<'a> {
         builder
     }
 
-    pub(super) fn id(&mut self) -> u32 {
+    pub(crate) fn id(&mut self) -> u32 {
         self.bound += 1;
         self.bound - 1
     }
 
     /// A type that a module may declare only once. Ask for each only once, too.
-    pub(super) fn unique_type(&mut self, op: Op, operands: &[u32]) -> u32 {
+    pub(crate) fn unique_type(&mut self, op: Op, operands: &[u32]) -> u32 {
         let existing = self.parsed.all(op).find(|it| it.get(1..) == Some(operands));
         existing.map_or_else(|| self.new_type(op, operands), |it| it[0])
     }
 
-    pub(super) fn new_type(&mut self, op: Op, operands: &[u32]) -> u32 {
+    pub(crate) fn new_type(&mut self, op: Op, operands: &[u32]) -> u32 {
         let id = self.id();
         encode(&mut self.declarations, op, &[&[id], operands].concat());
         id
     }
 
-    pub(super) fn pointer_type(&mut self, class: StorageClass, pointee: u32) -> u32 {
+    pub(crate) fn pointer_type(&mut self, class: StorageClass, pointee: u32) -> u32 {
         self.new_type(Op::TypePointer, &[class as u32, pointee])
     }
 
     /// Declares a constant or variable.
-    pub(super) fn declare(&mut self, op: Op, type_id: u32, operands: &[u32]) -> u32 {
+    pub(crate) fn declare(&mut self, op: Op, type_id: u32, operands: &[u32]) -> u32 {
         let id = self.id();
         encode(&mut self.declarations, op, &[&[type_id, id], operands].concat());
         id
     }
 
-    pub(super) fn constant(&mut self, value: u32) -> u32 {
+    pub(crate) fn constant(&mut self, value: u32) -> u32 {
         if let Some(&id) = self.constants.get(&value) {
             return id;
         }
@@ -86,66 +86,66 @@ impl<'a> Builder<'a> {
         id
     }
 
-    pub(super) fn variable(&mut self, pointer_type: u32, class: StorageClass) -> u32 {
+    pub(crate) fn variable(&mut self, pointer_type: u32, class: StorageClass) -> u32 {
         let id = self.declare(Op::Variable, pointer_type, &[class as u32]);
         self.variables.push((id, class));
         id
     }
 
-    pub(super) fn decorate(&mut self, op: Op, operands: &[u32]) {
+    pub(crate) fn decorate(&mut self, op: Op, operands: &[u32]) {
         encode(&mut self.decorations, op, operands);
     }
 
     /// Writes an instruction that has no result.
-    pub(super) fn emit(&mut self, op: Op, operands: &[u32]) {
+    pub(crate) fn emit(&mut self, op: Op, operands: &[u32]) {
         encode(&mut self.code, op, operands);
     }
 
     /// Writes one that has.
-    pub(super) fn value(&mut self, op: Op, type_id: u32, operands: &[u32]) -> u32 {
+    pub(crate) fn value(&mut self, op: Op, type_id: u32, operands: &[u32]) -> u32 {
         let id = self.id();
         self.code.extend([(operands.len() as u32 + 3) << 16 | op as u32, type_id, id]);
         self.code.extend(operands);
         id
     }
 
-    pub(super) fn integer(&mut self, op: Op, operands: &[u32]) -> u32 {
+    pub(crate) fn integer(&mut self, op: Op, operands: &[u32]) -> u32 {
         self.value(op, self.uint, operands)
     }
 
-    pub(super) fn boolean(&mut self, op: Op, operands: &[u32]) -> u32 {
+    pub(crate) fn boolean(&mut self, op: Op, operands: &[u32]) -> u32 {
         self.value(op, self.bool, operands)
     }
 
     /// `value` if `condition` holds, and otherwise 0.
-    pub(super) fn zero_unless(&mut self, condition: u32, value: u32) -> u32 {
+    pub(crate) fn zero_unless(&mut self, condition: u32, value: u32) -> u32 {
         let zero = self.constant(0);
         self.integer(Op::Select, &[condition, value, zero])
     }
 
-    pub(super) fn mask(&mut self, value: u32, mask: u32) -> u32 {
+    pub(crate) fn mask(&mut self, value: u32, mask: u32) -> u32 {
         let mask = self.constant(mask);
         self.integer(Op::BitwiseAnd, &[value, mask])
     }
 
-    pub(super) fn is_not_zero(&mut self, value: u32) -> u32 {
+    pub(crate) fn is_not_zero(&mut self, value: u32) -> u32 {
         let zero = self.constant(0);
         self.boolean(Op::INotEqual, &[value, zero])
     }
 
-    pub(super) fn subgroup(&mut self, op: Op, type_id: u32, operands: &[u32]) -> u32 {
+    pub(crate) fn subgroup(&mut self, op: Op, type_id: u32, operands: &[u32]) -> u32 {
         let scope = self.constant(Scope::Subgroup as u32);
         self.value(op, type_id, &[&[scope], operands].concat())
     }
 
-    pub(super) fn label(&mut self, id: u32) {
+    pub(crate) fn label(&mut self, id: u32) {
         self.emit(Op::Label, &[id]);
         self.block = id;
     }
 
     /// Writes an `if`. Returns what `body` does, and the blocks that lead to what follows: from the
     /// body, and past it.
-    pub(super) fn when<T>(
+    pub(crate) fn when<T>(
         &mut self,
         condition: u32,
         body: impl FnOnce(&mut Self) -> T,

@@ -3,8 +3,10 @@
 use std::{mem::take, sync::Arc};
 
 use ash::vk::{self, StructureType as Type};
+use rayon::prelude::*;
 
-use super::Functions;
+use super::counting::Functions;
+use crate::state::{Objects, shaders::Shaders};
 use crate::{
     call::{Call, Pointer},
     chain::{array_mut, cast, find_mut, links},
@@ -22,6 +24,18 @@ pub(super) enum Bound {
 }
 
 impl Bound {
+    /// One for each of its objects, if all have one.
+    pub(super) fn recipes(&self, objects: &Objects) -> Option<Vec<Arc<Recipe>>> {
+        self.shaders(objects).into_iter().map(|one| one.recipe).collect()
+    }
+
+    pub(super) fn shaders(&self, objects: &Objects) -> Vec<Shaders> {
+        match self {
+            Self::Pipeline(_, pipeline) => vec![objects.shaders(*pipeline)],
+            Self::Objects(_, all) => all.iter().map(|&one| objects.shaders(one)).collect(),
+        }
+    }
+
     pub(super) unsafe fn bind(&self, gpu: &Gpu, handle: vk::CommandBuffer) {
         match self {
             &Self::Pipeline(point, pipeline) => {
@@ -45,6 +59,25 @@ pub(super) struct Differences<'a> {
     pub(super) added_flags: vk::PipelineCreateFlags,
     /// Whether its fixed state writes neither depth nor stencil.
     pub(super) is_read_only: bool,
+    /// Whether each of its fixed scissors holds only one pixel.
+    pub(super) shrinks_scissors: bool,
+    /// The fragment shader of a whole pipeline that rasterises and has none. Its entry point is `main`.
+    pub(super) added_fragment: Option<&'a [u32]>,
+}
+
+impl<'a> Differences<'a> {
+    pub(super) fn of_code(code: &'a dyn Fn(&StageCode) -> Option<Vec<u32>>) -> Self {
+        let (added_flags, is_read_only, shrinks_scissors, added_fragment) = Default::default();
+        Self { code, added_flags, is_read_only, shrinks_scissors, added_fragment }
+    }
+}
+
+/// Its first pixel, so that it still lies where the program may draw.
+pub(super) fn shrunk(vk::Rect2D { offset, extent }: vk::Rect2D) -> vk::Rect2D {
+    vk::Rect2D {
+        offset,
+        extent: vk::Extent2D { width: extent.width.min(1), height: extent.height.min(1) },
+    }
 }
 
 /// Its objects last until it is destroyed.
@@ -120,6 +153,14 @@ impl Maker<'_> {
             .map_err(|(_, result)| failed("vkCreateShadersEXT")(result))?[0])
     }
 
+    unsafe fn module(&mut self, code: &[u32]) -> Result<vk::ShaderModule, Reason> {
+        let made = self
+            .gpu
+            .device
+            .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(code), None);
+        Ok(*self.modules.push_mut(made.map_err(failed("vkCreateShaderModule"))?))
+    }
+
     /// Gives a copy of a recipe's create info its modules and its libraries.
     unsafe fn fill_in(
         &mut self,
@@ -128,12 +169,7 @@ impl Maker<'_> {
         libraries: Option<&vk::PipelineLibraryCreateInfoKHR<'_>>,
     ) -> Result<(), Reason> {
         for (stage, own) in stages.iter_mut().zip(&recipe.stages) {
-            let code = self.code(own)?;
-            let module = self
-                .gpu
-                .device
-                .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None);
-            stage.module = *self.modules.push_mut(module.map_err(failed("vkCreateShaderModule"))?);
+            stage.module = self.module(&self.code(own)?)?;
         }
         let libraries = libraries.map(|all| array_mut(all.p_libraries, all.library_count));
         for (library, own) in libraries.unwrap_or_default().iter_mut().zip(&recipe.libraries) {
@@ -159,7 +195,18 @@ impl Maker<'_> {
         let (made, call) = match links(first).next().map(|link| ((*link).s_type, link)) {
             Some((Type::GRAPHICS_PIPELINE_CREATE_INFO, link)) => {
                 let info = *link.cast::<vk::GraphicsPipelineCreateInfo<'_>>();
-                self.fill_in(recipe, array_mut(info.p_stages, info.stage_count), libraries)?;
+                let mut stages = array_mut(info.p_stages, info.stage_count).to_vec();
+                self.fill_in(recipe, &mut stages, libraries)?;
+                if let Some(code) = differences.added_fragment {
+                    let stage = vk::PipelineShaderStageCreateInfo::default()
+                        .stage(vk::ShaderStageFlags::FRAGMENT);
+                    stages.push(stage.name(c"main").module(self.module(code)?));
+                }
+                let viewports =
+                    info.p_viewport_state.as_ref().filter(|_| differences.shrinks_scissors);
+                let scissors = viewports.map(|all| array_mut(all.p_scissors, all.scissor_count));
+                scissors.into_iter().flatten().for_each(|scissor| *scissor = shrunk(*scissor));
+                let info = if stages.is_empty() { info } else { info.stages(&stages) };
                 (
                     device.create_graphics_pipelines(cache, &[info], None),
                     "vkCreateGraphicsPipelines",
@@ -188,4 +235,23 @@ impl Maker<'_> {
         };
         Ok(made.map_err(|(_, result)| failed(call)(result))?[0])
     }
+}
+
+/// Calls `make` for each of `all`, on all cores.
+pub(super) fn in_parallel<T: Send, V: Send>(
+    all: Vec<T>,
+    make: impl Fn(T) -> V + Sync + Send,
+) -> Result<Vec<V>, Reason> {
+    if all.is_empty() {
+        return Ok(Vec::new());
+    }
+    // Its threads end here, since the layer may be unloaded. Compilers need a large stack.
+    let threads =
+        std::thread::available_parallelism().map_or(1, |cores| cores.get().min(all.len()));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20);
+    pool.build_scoped(
+        |thread| thread.run(),
+        |pool| pool.install(|| all.into_par_iter().map(make).collect()),
+    )
+    .map_err(|error| format!("no thread could be started: {error}"))
 }

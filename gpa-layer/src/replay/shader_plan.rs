@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use ash::vk::{self, Handle, StencilFaceFlags as Face};
 
-use super::variant::Bound;
+use super::{Gpu, steps::Steps, variant::Bound};
 use crate::{
-    call::Call,
+    call::{Call, Command},
     measure::{Action, BindPoint, follow::Boundary},
-    replay::steps::Steps,
 };
 
 /// The most draws that are counted in a render pass that stays whole. Each needs a pipeline of its own.
@@ -31,6 +30,38 @@ pub(super) struct LastSet {
     /// For the front and the back.
     pub(super) stencil_masks: [Option<u32>; 2],
     pub(super) stack_size: Option<u32>,
+    pub(super) scissor: Option<u32>,
+}
+
+impl LastSet {
+    /// Records a draw with the second shaders, which write no depth or stencil, and then with the
+    /// program's own. State is set before shaders are bound, which is allowed whether or not it is
+    /// dynamic for them.
+    pub(super) unsafe fn draw_twice(
+        self,
+        (gpu, handle): (&Gpu, vk::CommandBuffer),
+        steps: &Steps<'_>,
+        [own, read_only]: [&Bound; 2],
+        draw: &dyn Fn(),
+    ) {
+        let mut positions = [self.depth_write, self.stencil_masks[0], self.stencil_masks[1]];
+        positions.sort_unstable();
+        let disturbed = positions.into_iter().filter_map(|position| steps.at(position));
+        for command in disturbed.clone() {
+            let call = match command.call {
+                Call::SetStencilWriteMask { faceMask, .. } => {
+                    Call::SetStencilWriteMask { faceMask, writeMask: 0 }
+                }
+                _ => Call::SetDepthWriteEnable { depthWriteEnable: vk::FALSE },
+            };
+            gpu.commands.record(handle, &Command { call, ..*command });
+        }
+        read_only.bind(gpu, handle);
+        draw();
+        disturbed.for_each(|command| gpu.commands.record(handle, command));
+        own.bind(gpu, handle);
+        draw();
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -96,6 +127,9 @@ impl State {
                 faces
                     .filter(|(_, face)| faceMask & face.as_raw() != 0)
                     .for_each(|(last, _)| *last = Some(position));
+            }
+            SetScissor { .. } | SetScissorWithCount { .. } => {
+                self.last_set.scissor = Some(position)
             }
             SetRayTracingPipelineStackSizeKHR { .. } => self.last_set.stack_size = Some(position),
             SetAlphaToCoverageEnableEXT { alphaToCoverageEnable } => {
