@@ -92,7 +92,7 @@ $(TARGET)/radv/radv.json: scripts/unpack-radv | test-packages
 export DEVICE
 test-hardware: test-packages radv
 	GPA_TEST_DEVICE="$$DEVICE" $(CARGO) test -p gpa-vulkan --test device -- --include-ignored
-	GPA_TEST_DEVICE="$$DEVICE" $(CARGO) test -p gpa --test run optional -- --ignored
+	GPA_TEST_DEVICE="$$DEVICE" $(CARGO) test -p gpa --test run -- --ignored optional on_a_gpu
 
 # `costs` gathers what the benchmarks before it wrote into bench.json.
 bench: $(RELEASED)/target/release/gpa

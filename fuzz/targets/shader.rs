@@ -25,6 +25,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 });
 
 fn check(code: &[u32], entry: &EntryPoint, choice: u64) {
+    _ = gpa_spirv::with_flat_colour(code, entry);
+    _ = gpa_spirv::without_texture_reads(code, entry);
+    _ = gpa_spirv::texture_bindings(code);
     let _ = describe(code, entry);
     let options = if choice % 2 == 1 { EVERYTHING } else { Options::default() };
     let Ok(shader) = instrument(code, entry, options) else { return };

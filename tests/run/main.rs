@@ -4,6 +4,7 @@
 
 mod display;
 mod endings;
+mod explain;
 mod frames;
 mod gate;
 mod labels;

@@ -10,7 +10,8 @@ use crate::support::*;
 const VARYING: [&str; 3] = ["GPUTime", "IsolatedTime", "DivergentBranches"];
 pub(crate) const DEFAULT_COUNTERS: &str = "--counters GPUTime,IAVertices,IAPrimitives,VSInvocations,PSInvocations,CSInvocations,SamplesPassed,IsolatedTime";
 /// The default request, and the one that replays most.
-pub(crate) const REQUESTS: [&str; 2] = ["", "--repeat 3 --split-draws --counters ShaderWork"];
+pub(crate) const REQUESTS: [&str; 2] =
+    ["", "--repeat 3 --split-draws --explain --top 3 --counters WhatIf"];
 
 pub(crate) struct Subject {
     scenario: String,
@@ -89,6 +90,12 @@ impl Subject {
         let alone = self.run_alone();
         let counters = if further_options.contains("--counters") { "" } else { DEFAULT_COUNTERS };
         REQUESTS.map(|options| {
+            // It would add the default counters.
+            let options = if counters.is_empty() {
+                options.replace("--explain", "--counters ShaderWork")
+            } else {
+                options.into()
+            };
             let ran = self.profile(&format!("{counters} {options} {further_options}"));
             assert_eq!(digests(&ran.printed), digests(&alone), "{options}: {}", ran.printed);
             of_one_launch(ran)
@@ -150,7 +157,9 @@ pub(crate) fn assert_complete_except(results: &Results, excused: &[&str]) {
     assert_eq!(results.warnings, [""; 0]);
     for (index, counter) in results.counters().iter().enumerate() {
         let name = &*counter.name;
-        for row in results.rows().filter(|_| !excused.contains(&name)) {
+        // Only the costliest commands get experiments.
+        for row in results.rows().filter(|_| !excused.contains(&name) && counter.group != "WhatIf")
+        {
             let missing = results.columns()[index].missing(row.index());
             let missing = missing.filter(|missing| missing.kind() != MissingKind::QueueCannot);
             // A software driver has no subgroups in its vertex stage.

@@ -21,7 +21,8 @@ impl Picture {
     pub const TARGET: &str = "picture";
     /// How often a render pass shaded each pixel, as colours.
     pub const OVERDRAW: &str = "overdraw_picture";
-    /// The pixels of its render pass's target that a draw covers. The rest is transparent.
+    /// The pixels of its render pass's target that a draw covers. They are faint where it is hidden, and
+    /// the rest is transparent.
     pub const COVERAGE: &str = "coverage_picture";
 
     /// `None` unless the bytes begin as those of a PNG or JPEG file.

@@ -101,7 +101,10 @@ impl<'a> Replay<'a> {
                     this.replay(scratch, (purpose, known, earlier.as_deref()), restore)?;
                 patience.note_run(start.elapsed());
                 match &mut *mapped.borrow_mut() {
-                    Some(mapped) if purpose.is_altered() => mapped.undo_altered(scratch)?,
+                    Some(mapped) if purpose.is_altered() => mapped
+                        .undo_altered(scratch, |scratch| {
+                            this.replay(scratch, (purpose, known, None), restore).map(drop)
+                        })?,
                     Some(mapped) => mapped.undo(scratch)?,
                     None => {}
                 }
@@ -150,16 +153,10 @@ impl<'a> Replay<'a> {
                 if let Some(experiment) = run.experiment {
                     let explanation = explanation
                         .get_or_insert_with(|| Explanation::new(self.context(), &costs, explained));
-                    let is_safe = !mapped.borrow().as_ref().is_some_and(Mapped::has_seen_thread);
                     let trial = |scratch: &mut Scratch<'_>, trial: &_| {
                         replay(self, scratch, Purpose::Trial(trial)).map(drop)
                     };
-                    known = Some(explanation.experiment(
-                        (experiment, is_safe),
-                        explained,
-                        scratch,
-                        trial,
-                    )?);
+                    known = Some(explanation.experiment(experiment, explained, scratch, trial)?);
                 }
                 let Some(Measured { recorded, queries, shaders, .. }) =
                     replay_with(self, scratch, Purpose::Measure(run), known.as_ref())?

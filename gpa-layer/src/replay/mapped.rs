@@ -109,6 +109,27 @@ impl History {
         }
     }
 
+    /// The words that have changed, though the last run left them or only some runs changed them.
+    fn unexpected(&self, saved: &[u32], current: &[u32]) -> Vec<(usize, u32)> {
+        let is_unexpected = |&at: &usize| {
+            self.last.get(at) == Some(&saved[at])
+                || self.occasional.get(at).is_some_and(|&word| word != saved[at])
+        };
+        differences(current, saved).filter(is_unexpected).map(|at| (at, current[at])).collect()
+    }
+
+    /// Takes those of two runs of the same altered work.
+    fn add_altered(&mut self, saved: &[u32], [first, second]: [&[(usize, u32)]; 2]) {
+        for (own, other) in [(first, second), (second, first)] {
+            for &(at, value) in own.iter().filter(|word| other.binary_search(word).is_err()) {
+                if self.occasional.is_empty() {
+                    self.occasional = saved.to_vec();
+                }
+                self.occasional[at] = value;
+            }
+        }
+    }
+
     /// The words that threads wrote. Unless one `is_active`, the last run has only the GPU's.
     fn words_of_threads<'a>(
         &'a self,
@@ -178,7 +199,7 @@ impl Mapped {
 
     /// Follows each run.
     pub(super) unsafe fn undo(&mut self, scratch: &mut Scratch<'_>) -> Result<(), Reason> {
-        self.undo_altered(scratch)?;
+        self.put_back(scratch)?;
         let (saved, current) = (&*self.saved.words(), &*self.current.words());
         for (words, history) in &mut self.histories {
             history.add(&saved[words.clone()], &current[words.clone()]);
@@ -186,16 +207,38 @@ impl Mapped {
         Ok(())
     }
 
-    /// Follows a run that did other work than the program's, and so tells nothing about threads.
-    pub(super) unsafe fn undo_altered(&self, scratch: &mut Scratch<'_>) -> Result<(), Reason> {
+    unsafe fn put_back(&self, scratch: &mut Scratch<'_>) -> Result<(), Reason> {
         scratch.run(&[self.read])?;
         let (saved, current) = (&*self.saved.words(), &*self.current.words());
         self.write(self.saved, &regions(|| differences(current, saved)), scratch)
     }
 
-    /// Whether the runs so far suggest that a thread writes it.
-    pub(super) fn has_seen_thread(&self) -> bool {
-        self.histories.iter().any(|(_, one)| !one.occasional.is_empty())
+    /// Follows a run that did other work than the program's, which `again` repeats. A word that only
+    /// this changes is a thread's, unless the repeat gives it the same value.
+    pub(super) unsafe fn undo_altered(
+        &mut self,
+        scratch: &mut Scratch<'_>,
+        again: impl FnOnce(&mut Scratch<'_>) -> Result<(), Reason>,
+    ) -> Result<(), Reason> {
+        let saved = &*self.saved.words();
+        let unexpected = |this: &Self, scratch: &mut Scratch<'_>| {
+            this.put_back(scratch)?;
+            let current = &*this.current.words();
+            let of_range = |(words, history): &(Range<usize>, History)| {
+                history.unexpected(&saved[words.clone()], &current[words.clone()])
+            };
+            Ok::<Vec<_>, Reason>(this.histories.iter().map(of_range).collect())
+        };
+        let first = unexpected(self, scratch)?;
+        if first.iter().any(|words| !words.is_empty()) {
+            let second = again(scratch).and_then(|()| unexpected(self, scratch))?;
+            for (((words, history), first), second) in
+                self.histories.iter_mut().zip(first).zip(second)
+            {
+                history.add_altered(&saved[words.clone()], [&first, &second]);
+            }
+        }
+        Ok(())
     }
 
     fn agreement(&self) -> Agreement {
@@ -324,6 +367,16 @@ mod tests {
     fn a_word_that_changes_in_every_run_is_the_gpus() {
         assert_eq!(of_threads(&[[1, 0, 0], [2, 0, 0], [2, 0, 0]], false).1, []);
         assert_eq!(of_threads(&[[1, 7, 0], [2, 0, 8], [3, 0, 9]], true).1, [(1, 7), (2, 9)]);
+    }
+
+    #[test]
+    fn a_word_that_altered_work_changes_is_a_threads_unless_a_repeat_does_the_same() {
+        let (mut history, saved) = (History::default(), [0; 4]);
+        (0..2).for_each(|_| history.add(&saved, &[1, 0, 0, 0]));
+        let [first, second] =
+            [[5, 6, 7, 0], [4, 6, 0, 8]].map(|run| history.unexpected(&saved, &run));
+        history.add_altered(&saved, [&first, &second]);
+        assert_eq!(Vec::from_iter(history.words_of_threads(&saved, false)), [2, 3]);
     }
 
     #[test]

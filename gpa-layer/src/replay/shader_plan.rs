@@ -34,14 +34,14 @@ pub(super) struct LastSet {
 }
 
 impl LastSet {
-    /// Records a draw with the second shaders, which write no depth or stencil, and then with the
-    /// program's own. State is set before shaders are bound, which is allowed whether or not it is
+    /// Records a draw with each of the `read_only` shaders, which write no depth or stencil, and then with the
+    /// program's `own`. State is set before shaders are bound, which is allowed whether or not it is
     /// dynamic for them.
-    pub(super) unsafe fn draw_twice(
+    pub(super) unsafe fn draw_again<'a>(
         self,
         (gpu, handle): (&Gpu, vk::CommandBuffer),
         steps: &Steps<'_>,
-        [own, read_only]: [&Bound; 2],
+        (read_only, own): (impl IntoIterator<Item = &'a Bound>, &Bound),
         draw: &dyn Fn(),
     ) {
         let mut positions = [self.depth_write, self.stencil_masks[0], self.stencil_masks[1]];
@@ -56,8 +56,10 @@ impl LastSet {
             };
             gpu.commands.record(handle, &Command { call, ..*command });
         }
-        read_only.bind(gpu, handle);
-        draw();
+        for shaders in read_only {
+            shaders.bind(gpu, handle);
+            draw();
+        }
         disturbed.for_each(|command| gpu.commands.record(handle, command));
         own.bind(gpu, handle);
         draw();

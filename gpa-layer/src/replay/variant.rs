@@ -57,7 +57,7 @@ impl Bound {
 pub(super) struct Differences<'a> {
     pub(super) code: &'a dyn Fn(&StageCode) -> Option<Vec<u32>>,
     pub(super) added_flags: vk::PipelineCreateFlags,
-    /// Whether its fixed state writes neither depth nor stencil.
+    /// Whether its fixed state writes no colour, depth or stencil.
     pub(super) is_read_only: bool,
     /// Whether each of its fixed scissors holds only one pixel.
     pub(super) shrinks_scissors: bool,
@@ -206,6 +206,9 @@ impl Maker<'_> {
                     info.p_viewport_state.as_ref().filter(|_| differences.shrinks_scissors);
                 let scissors = viewports.map(|all| array_mut(all.p_scissors, all.scissor_count));
                 scissors.into_iter().flatten().for_each(|scissor| *scissor = shrunk(*scissor));
+                let blends = info.p_color_blend_state.as_ref().filter(|_| differences.is_read_only);
+                let blends = blends.map(|all| array_mut(all.p_attachments, all.attachment_count));
+                blends.unwrap_or_default().fill(Default::default());
                 let info = if stages.is_empty() { info } else { info.stages(&stages) };
                 (
                     device.create_graphics_pipelines(cache, &[info], None),

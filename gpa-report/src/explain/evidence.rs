@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     shaders::Used,
-    text::{grouped, readable_time, shorten},
+    text::{counted, grouped, readable_time, shorten},
 };
 
 /// Listing a shader takes milliseconds, so further pipelines go without.
@@ -139,17 +139,22 @@ fn work_at(command: &Command<'_>, bound: Bound) -> (Option<String>, &'static str
         Bound::Vertex => {
             let work = || {
                 let vertices = number("VSInvocations").filter(|&count| count > 0.0)?;
-                let (operations, pixels) =
-                    (ratio(number("VSALUOps")? / vertices), count(command.pixels()?));
+                let (operations, pixels) = (
+                    ratio(number("VSALUOps")? / vertices),
+                    counted(command.pixels()? as usize, "pixel"),
+                );
                 Some(format!(
-                    "It shades {} vertices, with {operations} operations each, for {pixels} pixels.",
+                    "It shades {} vertices, with {operations} operations each, for {pixels}.",
                     count(vertices)
                 ))
             };
-            (
-                work(),
-                "Use a coarser level of detail, cull it sooner, or move work out of the vertex shader.",
-            )
+            let advice = match command.pixels() {
+                Some(0.0) => "Cull it before it is drawn, since nothing of it shows.",
+                _ => {
+                    "Use a coarser level of detail, cull it sooner, or move work out of the vertex shader."
+                }
+            };
+            (work(), advice)
         }
         Bound::Fragment => {
             let work = || {

@@ -1,5 +1,7 @@
 //! Waste that counts reveal, in any command of a frame. docs/explain.md lists these rules.
 
+use crate::text::counted;
+
 use super::{
     Remark,
     bound::{self, Bound},
@@ -47,12 +49,15 @@ fn invisible(draw: &Command<'_>) -> Option<Remark> {
     let writes_memory = ["BufferBytesWritten", "AtomicOps"]
         .into_iter()
         .any(|name| draw.number(name).is_some_and(|amount| amount > 0.0));
-    let is_wasted = (pixels == 0.0 && vertices >= MANY_VERTICES)
+    let is_wasted = vertices >= MANY_VERTICES * pixels.max(1.0)
         || (shaded >= MANY_FRAGMENTS && shaded >= WASTED_FRAGMENTS * pixels);
     // Without rasterisation, it draws for transform feedback or a query.
     let rasterises = draw.row.attribute("cull") != Some("all");
     (draw.is_draw() && is_wasted && rasterises && !writes_memory).then(|| {
-        let evidence = format!("It shades {} vertices and {} fragments, and {} pixels pass.", count(vertices), count(shaded), count(pixels));
+        let evidence = format!("It shades {} vertices and {}, and shows {}.",
+            count(vertices),
+            counted(shaded as usize, "fragment"),
+            counted(pixels as usize, "pixel"));
         let advice = match shaded >= MANY_FRAGMENTS {
             true => "Cull it, or let depth be tested before its shader: do not write depth there, and trim what it discards.",
             false => "Cull it before it is drawn: it is off screen, faces away or is hidden.",

@@ -4,6 +4,7 @@
 mod alignment;
 mod browser;
 mod capture;
+mod explain;
 mod format_1;
 mod formats;
 mod gate;

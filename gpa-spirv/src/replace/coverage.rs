@@ -9,8 +9,8 @@ use spirv::{
     FunctionControl, MemoryAccess, MemoryModel, Scope, StorageClass,
 };
 
-/// What a [`coverage_shader`] reads at its address. Two words follow for each cell, row by row: how many
-/// fragments fell in it, and their marks together.
+/// What a [`coverage_shader`] reads at its address. Three words follow for each cell, row by row: how many
+/// fragments passed the tests in it, their marks together, and the marks of untested fragments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Grid {
     /// The pixel at which the first cell begins.
@@ -27,21 +27,28 @@ impl Grid {
     /// How many words precede the cells.
     pub const WORDS: usize = 6;
 
-    /// Those words.
+    /// How many each cell has.
+    pub const CELL_WORDS: usize = 3;
+
+    /// Those that precede the cells.
     pub fn words(self) -> [u32; Self::WORDS] {
         let Self { origin: [x, y], size: [width, height], shift, marks } = self;
         [x, y, width, height, shift, marks]
     }
 }
 
-/// A shader whose entry point has this name. Each fragment that passes the early tests adds itself to
-/// the [`Grid`] at a device address, and is then discarded.
-pub fn coverage_shader(name: &str, address: u64) -> Result<Vec<u32>, crate::Error> {
-    build(name, address)
+/// A shader whose entry point has this name. Each fragment adds itself to the [`Grid`] at a device
+/// address, and is then discarded. If it `is_tested`, only those that pass depth and stencil do.
+pub fn coverage_shader(
+    name: &str,
+    address: u64,
+    is_tested: bool,
+) -> Result<Vec<u32>, crate::Error> {
+    build(name, address, is_tested)
         .map_err(|_| crate::Error::Unsupported("its replacement could not be built"))
 }
 
-fn build(name: &str, address: u64) -> Result<Vec<u32>, Error> {
+fn build(name: &str, address: u64, is_tested: bool) -> Result<Vec<u32>, Error> {
     let (mut b, physical) = (Builder::new(), StorageClass::PhysicalStorageBuffer);
     b.set_version(1, 0);
     b.capability(Capability::Shader);
@@ -60,6 +67,13 @@ fn build(name: &str, address: u64) -> Result<Vec<u32>, Error> {
     let to_vector = b.type_pointer(None, StorageClass::Input, vector);
     let coordinates = b.variable(to_vector, None, StorageClass::Input, None);
     b.decorate(coordinates, Decoration::BuiltIn, [Operand::BuiltIn(BuiltIn::FragCoord)]);
+    // Side effects alone do not keep every driver from testing early.
+    let depth = (!is_tested).then(|| {
+        let pointer = b.type_pointer(None, StorageClass::Output, float);
+        let depth = b.variable(pointer, None, StorageClass::Output, None);
+        b.decorate(depth, Decoration::BuiltIn, [Operand::BuiltIn(BuiltIn::FragDepth)]);
+        depth
+    });
     let numbers: [_; Grid::WORDS + 1] =
         std::array::from_fn(|number| b.constant_bit32(uint, number as u32));
     let (zero, one, scope) = (numbers[0], numbers[1], numbers[Scope::Device as usize]);
@@ -88,16 +102,31 @@ fn build(name: &str, address: u64) -> Result<Vec<u32>, Error> {
         let earlier = b.i_mul(uint, None, cell, size)?;
         cell = b.i_add(uint, None, earlier, own)?;
     }
-    let doubled = b.i_add(uint, None, cell, cell)?;
-    let first = b.i_add(uint, None, doubled, numbers[Grid::WORDS])?;
-    let second = b.i_add(uint, None, first, one)?;
-    let (first, second) = (word(&mut b, first)?, word(&mut b, second)?);
-    b.atomic_i_add(uint, None, first, scope, zero, one)?;
-    b.atomic_or(uint, None, second, scope, zero, marks)?;
+    let earlier = b.i_mul(uint, None, cell, numbers[Grid::CELL_WORDS])?;
+    let first = b.i_add(uint, None, earlier, numbers[Grid::WORDS])?;
+    let marked = b.i_add(uint, None, first, numbers[if is_tested { 1 } else { 2 }])?;
+    let (first, marked) = (word(&mut b, first)?, word(&mut b, marked)?);
+    if is_tested {
+        b.atomic_i_add(uint, None, first, scope, zero, one)?;
+    }
+    b.atomic_or(uint, None, marked, scope, zero, marks)?;
+    if let Some(depth) = depth {
+        let own = b.composite_extract(float, None, position, [2])?;
+        b.store(depth, own, None, [])?;
+    }
     b.kill()?;
     b.end_function()?;
-    b.entry_point(ExecutionModel::Fragment, main, name, [coordinates]);
+    b.entry_point(
+        ExecutionModel::Fragment,
+        main,
+        name,
+        Vec::from_iter(depth.into_iter().chain([coordinates])),
+    );
     b.execution_mode(main, ExecutionMode::OriginUpperLeft, []);
-    b.execution_mode(main, ExecutionMode::EarlyFragmentTests, []);
+    b.execution_mode(
+        main,
+        if is_tested { ExecutionMode::EarlyFragmentTests } else { ExecutionMode::DepthReplacing },
+        [],
+    );
     Ok(b.module().assemble())
 }

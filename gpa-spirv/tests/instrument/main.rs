@@ -9,6 +9,7 @@ mod errors;
 mod fragment;
 mod listing;
 mod random;
+mod replace;
 mod tools;
 mod validity;
 

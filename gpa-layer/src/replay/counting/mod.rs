@@ -247,14 +247,14 @@ impl Counted {
         call: Call,
         record: &dyn Fn(Call),
     ) {
-        let shaders = [&*self.original, &self.replacement.variant.bound];
+        let (own, replacement) = (&*self.original, &self.replacement.variant.bound);
         if self.replacement.counters.shaders.only_count {
-            return self.last_set.draw_twice(target, steps, shaders, &|| record(call));
+            return self.last_set.draw_again(target, steps, ([replacement], own), &|| record(call));
         }
-        shaders[1].bind(target.0, target.1);
+        replacement.bind(target.0, target.1);
         record(self.tables.as_ref().map_or(call, |tables| tables.put_in(call)));
         let stack_size = self.last_set.stack_size.filter(|_| self.tables.is_some());
         steps.at(stack_size).inspect(|command| target.0.commands.record(target.1, command));
-        shaders[0].bind(target.0, target.1);
+        own.bind(target.0, target.1);
     }
 }

@@ -30,8 +30,11 @@ const NO_FUNCTIONS: &str = "the device cannot run instrumented shaders";
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Change {
     Experiment(Experiment),
-    /// It draws nothing, and notes its fragments in the grid at this address.
-    Coverage(u64),
+    /// It draws nothing, and notes its fragments in the grid at this address: those that pass the tests, or all.
+    Coverage {
+        address: u64,
+        is_tested: bool,
+    },
 }
 
 type Made = Result<Arc<Variant>, Reason>;
@@ -69,7 +72,8 @@ impl Cache {
             return Ok(grid);
         }
         let functions = gpu.counting.as_ref().ok_or(NO_FUNCTIONS)?;
-        let size = 4 * (Grid::WORDS as u64 + 2 * u64::from(GRID_SIDE * GRID_SIDE));
+        let size =
+            4 * (Grid::WORDS as u64 + Grid::CELL_WORDS as u64 * u64::from(GRID_SIDE * GRID_SIDE));
         let usage =
             vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
         let owners = (&mut self.blocks, &mut self.buffers);
@@ -143,7 +147,7 @@ unsafe fn make(
             Some(gpa_spirv::without_texture_reads(&own.code.words, &own.entry))
         }
         (Change::Experiment(_), _) => None,
-        (Change::Coverage(address), _) => {
+        (Change::Coverage { address, is_tested }, _) => {
             // It is drawn twice.
             let writes = |stage: &&StageCode| {
                 !is_last(stage)
@@ -154,7 +158,11 @@ unsafe fn make(
             if stages.iter().any(writes) || (last.is_none() && !can_gain_stage) {
                 return Err("its coverage cannot be drawn".into());
             }
-            Some(gpa_spirv::coverage_shader(last.map_or("main", |own| &own.entry.name), address))
+            Some(gpa_spirv::coverage_shader(
+                last.map_or("main", |own| &own.entry.name),
+                address,
+                is_tested,
+            ))
         }
     };
     let replacement = replacement.transpose().map_err(|error| error.to_string())?;
@@ -162,7 +170,7 @@ unsafe fn make(
         Some(replacement.as_ref().filter(|_| is_last(stage)).unwrap_or(&stage.code.words).clone())
     };
     let differences = Differences {
-        is_read_only: matches!(change, Change::Coverage(_)),
+        is_read_only: matches!(change, Change::Coverage { .. }),
         shrinks_scissors: change == Change::Experiment(Experiment::WithoutPixels),
         added_fragment: replacement.as_deref().filter(|_| last.is_none()),
         ..Differences::of_code(&code)

@@ -3,7 +3,7 @@
 //!
 //! Each draw runs twice. The first time it notes its fragments in a grid, and draws nothing.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use ash::vk;
 use gpa_core::Picture;
@@ -47,6 +47,8 @@ struct Pass {
 struct Draw {
     own: Bound,
     variant: Arc<Variant>,
+    /// If it has a mark, what notes its hidden fragments too.
+    untested: Option<Arc<Variant>>,
     last_set: LastSet,
     render_pass: usize,
 }
@@ -75,21 +77,17 @@ impl Pass {
             shift,
             marks: 0,
         };
-        let cells = scratch.buffer(
-            8 * u64::from(grid.size[0] * grid.size[1]),
-            Location::Host,
-            Default::default(),
-        )?;
+        let cells = scratch.buffer(cell_bytes(grid), Location::Host, Default::default())?;
         let mut surfaces = targets.to_show().into_iter();
         let target = surfaces
             .find_map(|surface| Readback::new(surface, targets.area, side, scratch).transpose())
             .transpose()?;
         Ok(Self { grid, area, cells, target, marked })
     }
+}
 
-    fn bytes(&self) -> u64 {
-        8 * u64::from(self.grid.size[0] * self.grid.size[1])
-    }
+fn cell_bytes(grid: Grid) -> u64 {
+    4 * Grid::CELL_WORDS as u64 * u64::from(grid.size[0] * grid.size[1])
 }
 
 impl Camera {
@@ -141,14 +139,29 @@ impl Camera {
             })
         };
         let all = 0..explanation.commands.len();
-        let wanted =
-            all.clone().filter_map(shown).map(|(one, _)| (&one.bound, Change::Coverage(address)));
+        let wanted = all
+            .clone()
+            .filter_map(shown)
+            .map(|(one, _)| (&one.bound, Change::Coverage { address, is_tested: true }));
         let mut variants = cache.variants(context, wanted.collect())?.into_iter();
+        let marked = Vec::from_iter(
+            render_passes
+                .iter()
+                .flatten()
+                .flat_map(|pass| &pass.marked)
+                .filter_map(|&at| Some((at, draw(at)?))),
+        );
+        let wanted = marked
+            .iter()
+            .map(|(_, one)| (&one.bound, Change::Coverage { address, is_tested: false }));
+        let untested = cache.variants(context, wanted.collect())?;
+        let mut untested: HashMap<_, _> = marked.iter().map(|&(at, _)| at).zip(untested).collect();
         let commands = all.map(|at| {
             let (one, render_pass) = shown(at)?;
             Some(Draw {
                 own: one.bound.clone(),
                 variant: variants.next()?.ok()?,
+                untested: untested.remove(&at).and_then(Result::ok),
                 last_set: one.last_set,
                 render_pass,
             })
@@ -183,7 +196,7 @@ impl Camera {
     ) -> bool {
         let Some(pass) = &self.render_passes[index] else { return false };
         gpu.barrier(handle, &[], &[]);
-        gpu.device.cmd_fill_buffer(handle, self.grid, HEADER_BYTES, pass.bytes(), 0);
+        gpu.device.cmd_fill_buffer(handle, self.grid, HEADER_BYTES, cell_bytes(pass.grid), 0);
         self.set_grid(gpu, handle, pass.grid);
         !pass.marked.is_empty()
     }
@@ -197,14 +210,16 @@ impl Camera {
         in_instance: &dyn Fn(&dyn Fn()),
         work: &dyn Fn(),
     ) {
-        let Some(Draw { own, variant, last_set, render_pass }) = &self.commands[index] else {
+        let Some(Draw { own, variant, untested, last_set, render_pass }) = &self.commands[index]
+        else {
             return in_instance(work);
         };
         let marked = self.render_passes[*render_pass]
             .as_ref()
             .and_then(|pass| Some((pass.grid, pass.marked.iter().position(|&one| one == index)?)));
         marked.inspect(|&(grid, bit)| self.set_grid(gpu, handle, Grid { marks: 1 << bit, ..grid }));
-        in_instance(&|| last_set.draw_twice(target, steps, [own, &variant.bound], work));
+        let first = untested.iter().chain([variant]).map(|one| &one.bound);
+        in_instance(&|| last_set.draw_again(target, steps, (first.clone(), own), work));
         marked.inspect(|&(grid, _)| self.set_grid(gpu, handle, grid));
     }
 
@@ -216,7 +231,7 @@ impl Camera {
     ) {
         let Some(pass) = &self.render_passes[index] else { return };
         gpu.barrier(handle, &[], &[]);
-        let region = vk::BufferCopy::default().src_offset(HEADER_BYTES).size(pass.bytes());
+        let region = vk::BufferCopy::default().src_offset(HEADER_BYTES).size(cell_bytes(pass.grid));
         gpu.device.cmd_copy_buffer(handle, self.grid, pass.cells.handle, &[region]);
         pass.target.iter().for_each(|target| target.record(gpu, handle));
     }

@@ -14,6 +14,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::readback::Pixels;
 
 const QUALITY: u8 = 85;
+/// That of pixels at which a draw lies behind something.
+const HIDDEN_OPACITY: u8 = 96;
 
 /// Times shaded, and their colours. The report's legend has the same.
 const HEAT: [(f32, [u8; 3]); 7] = [
@@ -67,11 +69,11 @@ fn heat(times: f32) -> [u8; 3] {
 pub(super) struct Cells<'a> {
     pub(super) grid: Grid,
     pub(super) area: [u32; 2],
-    pub(super) all: &'a [[u32; 2]],
+    pub(super) all: &'a [[u32; Grid::CELL_WORDS]],
 }
 
 impl Cells<'_> {
-    fn at(&self, x: u32, y: u32) -> [u32; 2] {
+    fn at(&self, x: u32, y: u32) -> [u32; Grid::CELL_WORDS] {
         self.all[(y * self.grid.size[0] + x) as usize]
     }
 
@@ -89,7 +91,11 @@ impl Cells<'_> {
     }
 
     pub(super) fn coverage(self, mark: u32) -> Option<Picture> {
-        let pixel = |x, y| [if self.at(x, y)[1] & mark != 0 { u8::MAX } else { 0 }; 2].into();
+        let pixel = |x, y| match self.at(x, y).map(|marks| marks & mark != 0) {
+            [_, true, _] => [u8::MAX; 2].into(),
+            [.., true] => [u8::MAX, HIDDEN_OPACITY].into(),
+            _ => [0; 2].into(),
+        };
         png(GrayAlphaImage::from_fn(self.grid.size[0], self.grid.size[1], pixel).into())
     }
 }

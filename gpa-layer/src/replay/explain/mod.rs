@@ -152,18 +152,15 @@ impl<'a> Explanation<'a> {
         Self { context, chosen: chosen.map(|(_, at)| at).collect(), commands, render_passes }
     }
 
-    /// Each chosen command's time in a replay of its own, which `run` makes. That is not done unless it `is_safe`.
+    /// Each chosen command's time in a replay of its own, which `run` makes.
     pub(super) unsafe fn experiment(
         &self,
-        (experiment, is_safe): (Experiment, bool),
+        experiment: Experiment,
         cache: &mut Cache,
         scratch: &mut Scratch<'_>,
         run: impl Fn(&mut Scratch<'_>, &Trial) -> Result<(), Reason>,
     ) -> Result<Values, Reason> {
         let applies = |at: usize| match self.commands[at].as_ref().map_err(|reason| *reason)? {
-            _ if !is_safe => Err(
-                "another thread writes mapped memory that its submission's shaders may write too",
-            ),
             Shaded { point: BindPoint::Rays, .. } => Err("ray traces get no experiments"),
             Shaded { point: BindPoint::Compute, .. }
                 if experiment != Experiment::WithoutTextures =>

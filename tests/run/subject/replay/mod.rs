@@ -3,6 +3,7 @@
 
 mod bindings;
 mod draws;
+mod explain;
 mod images;
 mod memory;
 mod queries;
@@ -134,6 +135,8 @@ pub(super) fn play(scenario: &str, options: Options) {
         "hidden" | "hidden with dynamic state" => {
             shader_work::hidden(objects, scenario != "hidden")
         }
+        "textured" => explain::textured(objects),
+        "limits" | "limits, mended" => explain::limits(objects, scenario != "limits"),
         "every stage" => shader_work::every_stage(objects),
         "tasks and meshes" => shader_work::tasks(objects),
         "views" => shader_work::views(objects),

@@ -11,7 +11,7 @@ use super::tools::*;
 use crate::subject::{bytes, extensions::excuse_mesh_shader};
 
 /// The module holds its source. `stage` is the extension of its file.
-fn glsl(stage: &str, source: &str) -> Vec<u32> {
+pub(super) fn glsl(stage: &str, source: &str) -> Vec<u32> {
     let (folder, name) = (tempfile::tempdir().unwrap(), format!("known.{stage}"));
     fs::write(folder.path().join(&name), format!("#version 460\n{source}")).unwrap();
     let mut compiler = Command::new("glslangValidator");
@@ -103,7 +103,7 @@ pub(super) fn loops(objects: &Objects<'_>, is_edited: bool) {
 }
 
 /// One triangle over the target, at a depth of as many tenths as its instance's number.
-const COVERING: &str = "void main() {
+pub(super) const COVERING: &str = "void main() {
     gl_Position = vec4(gl_VertexIndex == 1 ? 3 : -1, gl_VertexIndex == 2 ? 3 : -1, gl_InstanceIndex / 10.0, 1);
 }";
 

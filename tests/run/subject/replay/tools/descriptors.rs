@@ -48,8 +48,13 @@ impl SetLayout {
         let write = |((binding, element, kind), descriptor): (_, &Descriptor)| {
             // The specification says that the pointers for other types are ignored.
             let pointer = |used| if used { ptr::from_ref(descriptor) } else { ptr::dangling() };
-            let is_image =
-                matches!(kind, Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE | Type::INPUT_ATTACHMENT);
+            let is_image = matches!(
+                kind,
+                Type::SAMPLED_IMAGE
+                    | Type::COMBINED_IMAGE_SAMPLER
+                    | Type::STORAGE_IMAGE
+                    | Type::INPUT_ATTACHMENT
+            );
             let is_texel = kind == Type::STORAGE_TEXEL_BUFFER;
             vk::WriteDescriptorSet {
                 dst_set: set,

@@ -52,6 +52,8 @@ pub(crate) struct Graphics<'a> {
     pub(crate) samples: vk::SampleCountFlags,
     pub(crate) depth: vk::Format,
     pub(crate) view_mask: u32,
+    /// The side of its viewport.
+    pub(crate) size: u32,
     /// Whether it is linked from two libraries.
     pub(crate) is_linked: bool,
     /// Whether the state for tessellation and depth, and the scissors, cannot be read.
@@ -74,6 +76,7 @@ impl Default for Graphics<'_> {
             samples,
             depth,
             view_mask,
+            size: SIZE,
             is_linked: false,
             has_wild_pointers: false,
         }
@@ -99,8 +102,10 @@ impl Objects<'_> {
             } else {
                 vk::PrimitiveTopology::TRIANGLE_LIST
             });
-        let viewports =
-            [vk::Viewport::default().width(SIZE as f32).height(SIZE as f32).max_depth(1.0)];
+        let viewports = [vk::Viewport::default()
+            .width(graphics.size as f32)
+            .height(graphics.size as f32)
+            .max_depth(1.0)];
         let mut viewport =
             vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissor_count(1);
         if graphics.has_wild_pointers {
@@ -243,9 +248,13 @@ impl Objects<'_> {
         depth: Option<&Image>,
         draws: impl FnOnce(),
     ) {
-        let color = [self.attachment(color)];
+        let (vk::Extent3D { width, height, .. }, color) =
+            (color.info.extent, [self.attachment(color)]);
         let depth = depth.map(|depth| self.attachment(depth)).unwrap_or_default();
-        let info = info.render_area(FIRST.extent().into()).layer_count(1).color_attachments(&color);
+        let info = info
+            .render_area(vk::Extent2D { width, height }.into())
+            .layer_count(1)
+            .color_attachments(&color);
         unsafe {
             self.device.cmd_begin_rendering(
                 commands,
