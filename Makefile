@@ -22,7 +22,12 @@ GENERATED := gpa-layer/src/generated
 export SCENE
 demo:
 	@scripts/install-packages $(DEMO_PACKAGES)
-	$(CARGO) run --release --example scene -- $${SCENE:+"$$SCENE"} --html "$(TARGET)/demo.html"
+	$(CARGO) build --release --bin gpa --example scene
+	"$(TARGET)/release/examples/scene" $${SCENE:+"$$SCENE"}
+	"$(TARGET)/release/gpa" run --explain --frame-boundary submit --frames 1..3 -o "$(TARGET)/demo.json" \
+		-- "$(TARGET)/release/examples/scene" $${SCENE:+"$$SCENE"} --plain 5 >/dev/null
+	"$(TARGET)/release/gpa" show "$(TARGET)/demo.json" --frames 3 --explain --top 3
+	"$(TARGET)/release/gpa" show "$(TARGET)/demo.json" -o "$(TARGET)/demo.html"
 
 # Debian's validation layer crashes if one thread calls it while another creates or destroys a
 # device. Tests of threaded recording start their own threads.

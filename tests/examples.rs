@@ -72,6 +72,33 @@ fn the_engine_model_has_a_row_for_each_of_its_draws() {
 }
 
 #[test]
+fn gpa_run_explains_the_faults_that_the_built_in_scene_is_named_for() {
+    let (folder, scene) = (tempfile::tempdir().unwrap(), example("scene"));
+    let (file, mut gpa) =
+        (folder.path().join("demo.json"), Command::new(env!("CARGO_BIN_EXE_gpa")));
+    gpa.args(["run", "--explain", "--frame-boundary", "submit", "--frames", "1", "-o"]).arg(&file);
+    run(gpa.arg("--").arg(scene.get_program()).args(["--plain", "3"]));
+    let results = gpa_report::Capture::load(file).unwrap().results;
+    let findings = gpa_report::explain(&results).findings;
+    let label = |row: usize| results.row(row).unwrap().parent().unwrap().label();
+    let has = |name: &str, title: &str| {
+        findings.iter().any(|one| one.title == title && label(one.rows[0]) == name)
+    };
+    assert!(
+        has("marble globe", "fragment-bound") && has("pearl, too detailed", "vertex-bound"),
+        "{findings:#?}"
+    );
+    // The shadow map has only depth, and its draws no fragment shader.
+    let passes = results.rows().filter(|row| {
+        row.attribute("picture").is_some() && row.attribute("overdraw_picture").is_some()
+    });
+    assert_eq!(
+        passes.count(),
+        results.rows().filter(|row| row.kind() == gpa_core::SampleKind::RenderPass).count()
+    );
+}
+
+#[test]
 fn the_built_in_scene_nests_its_draws_under_render_passes() {
     let folder = tempfile::tempdir().unwrap();
     let [html, capture] = ["a.html", "a.json"].map(|name| folder.path().join(name));

@@ -7,6 +7,7 @@ mod builtin;
 mod gltf_file;
 mod model;
 mod pipeline;
+mod plain;
 mod profile;
 mod renderer;
 #[path = "../support/mod.rs"]
@@ -37,6 +38,9 @@ struct Arguments {
     /// Also write a capture, for `gpa show` and `gpa diff`
     #[arg(short, long, value_name = "CAPTURE")]
     output: Option<PathBuf>,
+    /// Only render this many frames, for `gpa run --frame-boundary submit` to profile
+    #[arg(long, value_name = "FRAMES", conflicts_with_all = ["csv", "html", "output"])]
+    plain: Option<u32>,
 }
 
 fn main() -> ExitCode {
@@ -57,7 +61,11 @@ fn run(arguments: Arguments) -> Result<()> {
         None => builtin::scene(),
     };
     let gpu = support::Gpu::open()?;
-    let capture = Capture::new(profile::profile(&renderer::Renderer::new(&gpu, &model)?)?);
+    let renderer = renderer::Renderer::new(&gpu, &model)?;
+    if let Some(frames) = arguments.plain {
+        return plain::render(&renderer, frames);
+    }
+    let capture = Capture::new(profile::profile(&renderer)?);
 
     let options = TableOptions::new();
     save(arguments.csv.as_deref(), |out| write_csv(&capture.results, &options, out))?;

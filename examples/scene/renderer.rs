@@ -35,7 +35,7 @@ pub(crate) struct Stage<'a> {
     pub(crate) width: u32,
     pub(crate) height: u32,
     draws: Vec<Draw>,
-    target: Target,
+    pub(crate) target: Target,
     inputs: Inputs,
 }
 

@@ -14,7 +14,7 @@ use std::{
 use anyhow::{Context as _, Result};
 use gpa_vulkan::{
     Context, ContextDesc, Features,
-    ash::{self, vk},
+    ash::{self, ext::debug_utils, vk},
 };
 
 type Destructor = Box<dyn FnOnce(&ash::Device) + Send>;
@@ -23,6 +23,7 @@ type Destructor = Box<dyn FnOnce(&ash::Device) + Send>;
 pub(crate) struct Gpu {
     pub(crate) profiler: ManuallyDrop<Context>,
     pub(crate) device: ash::Device,
+    pub(crate) labels: debug_utils::Device,
     pub(crate) queue: vk::Queue,
     pub(crate) family: u32,
     memory: vk::PhysicalDeviceMemoryProperties,
@@ -42,6 +43,9 @@ impl Gpu {
             let entry = ash::Entry::load().context("cannot load the Vulkan loader (libvulkan1)")?;
             let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
             let info = vk::InstanceCreateInfo::default().application_info(&application);
+            // The loader has it on every driver.
+            let extensions = [debug_utils::NAME.as_ptr()];
+            let info = info.enabled_extension_names(&extensions);
             let instance = entry.create_instance(&info, None).context(NO_DRIVER)?;
             let (physical, family) = best_device(&instance).context(NO_DRIVER)?;
             let queue = vk::DeviceQueueCreateInfo::default().queue_family_index(family);
@@ -58,6 +62,7 @@ impl Gpu {
             eprintln!("Using {} ({})", profiler.device().name, profiler.device().driver);
             Ok(Self {
                 profiler: ManuallyDrop::new(profiler),
+                labels: debug_utils::Device::new(&instance, &device),
                 queue: device.get_device_queue(family, 0),
                 family,
                 memory: instance.get_physical_device_memory_properties(physical),

@@ -119,5 +119,6 @@ fn gfxreconstruct_takes_the_same_screenshots_of_vkcube() {
 #[test]
 fn gfxreconstruct_takes_the_same_screenshots_of_a_scrolling_picture() {
     let folder = TempDir::new().unwrap();
-    assert_same_screenshots(&[windows::build(folder.path()).to_str().unwrap(), "00000", "scroll"]);
+    // GFXReconstruct makes an invalid call when it destroys a swapchain that has never presented.
+    assert_same_screenshots(&[windows::build(folder.path()).to_str().unwrap(), "000001", "scroll"]);
 }

@@ -68,6 +68,8 @@ pub(super) fn count(number: f64) -> String {
 /// A small ratio keeps one decimal.
 pub(super) fn ratio(number: f64) -> String {
     match number {
+        0.0 => "0".into(),
+        ..0.05 => "under 0.1".into(),
         ..9.95 if (number - number.round()).abs() >= 0.05 || number < 0.5 => format!("{number:.1}"),
         _ => count(number),
     }
@@ -189,10 +191,10 @@ fn work_at(command: &Command<'_>, bound: Bound) -> (Option<String>, &'static str
                 let (pixels, formats) =
                     (command.pixels()?, command.row.attribute("formats").unwrap_or("its target"));
                 Some(format!(
-                    "It {verb} {} pixels to {}, {} times the area.",
+                    "It {verb} {} pixels to {}, {}% of the area.",
                     count(pixels),
                     shorten(formats, LONGEST_PLACE),
-                    ratio(pixels / command.area()?)
+                    ratio(100.0 * pixels / command.area()?)
                 ))
             };
             (

@@ -150,7 +150,7 @@ fn finding(results: &Results, frame: &Frame<'_>, remark: Remark) -> Option<Findi
         subject += &format!(" and {} like it", counted(rows.len() - 1, "other"));
     }
     subject.extend(cost.map(|cost| format!(", {}", frame.cost.text(cost))));
-    let stake = stake.filter(|_| frame.total > 0.0);
+    let stake = stake.filter(|&stake| frame.total > 0.0 && stake >= frame.cost.resolution());
     Some(Finding {
         rule,
         frame: frame.number,

@@ -31,11 +31,14 @@ fn device_buffer(objects: &Objects<'_>, size: u64, contents: &[u32]) -> Buffer {
     let memory = objects
         .allocate(unsafe { device.get_buffer_memory_requirements(handle) }, Memory::Unmapped);
     unsafe { device.bind_buffer_memory(handle, memory, 0) }.unwrap();
-    let offsets = (0..size).step_by(source.size as usize);
+    // The host is slow, and only textures need more than a constant.
+    let offsets = (0..size.min(1 << 24)).step_by(source.size as usize);
     let regions = Vec::from_iter(
         offsets.map(|at| vk::BufferCopy::default().dst_offset(at).size(source.size.min(size - at))),
     );
     objects.run(|commands| unsafe {
+        device.cmd_fill_buffer(commands, handle, 0, size, 1.0_f32.to_bits());
+        objects.barrier(commands, &[]);
         device.cmd_copy_buffer(commands, source.handle, handle, &regions)
     });
     Buffer { handle, size, words: &[] }
