@@ -49,6 +49,7 @@ enum Format {
     Json,
     #[value(alias = "md")]
     Markdown,
+    Html,
 }
 
 #[derive(Clone)]
@@ -74,6 +75,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let format = args.format.unwrap_or(match output::extension(args.output.as_deref()).as_str() {
         "json" => Format::Json,
         "md" => Format::Markdown,
+        "html" | "htm" => Format::Html,
         _ => Format::Table,
     });
     let options = options(&args, format)?;
@@ -85,6 +87,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Format::Table => diff.write_table(out),
         Format::Json => diff.write_json(out),
         Format::Markdown => diff.write_markdown(out),
+        Format::Html => {
+            diff.write_html(&args.old.to_string_lossy(), &args.new.to_string_lossy(), out)
+        }
     })?;
     match diff.verdict() {
         Verdict::Pass => Ok(ExitCode::SUCCESS),

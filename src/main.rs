@@ -5,6 +5,7 @@ mod counters;
 mod devices;
 mod diff;
 mod eval;
+mod frames;
 mod interrupt;
 mod list;
 mod output;

@@ -16,7 +16,7 @@ use gpa_launch::{
 };
 use gpa_report::{Capture, GroupBy, TableOptions};
 
-use crate::{interrupt, list, output};
+use crate::{frames::frames, interrupt, list, output};
 
 const DEFAULT_COUNTERS: &str = "GPUTime,IAVertices,IAPrimitives,VSInvocations,PSInvocations,\
     CSInvocations,SamplesPassed,IsolatedTime";
@@ -83,14 +83,6 @@ pub(crate) struct Args {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     program: Vec<OsString>,
-}
-
-fn frames(text: &str) -> Result<RangeInclusive<u32>, String> {
-    let (first, last) = text.split_once("..").unwrap_or((text, text));
-    let number = |text: &str| {
-        text.trim().parse::<u32>().map_err(|_| format!("{text:?} is not a frame number"))
-    };
-    Ok(number(first)?..=number(last.trim_start_matches('='))?)
 }
 
 fn boundary(text: &str) -> Result<Boundary, String> {

@@ -3,6 +3,7 @@
 use std::{
     io::{self, Write},
     num::NonZero,
+    ops::RangeInclusive,
     path::PathBuf,
     process::ExitCode,
 };
@@ -11,7 +12,7 @@ use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use gpa_report::{Capture, GroupBy, ShaderChoice, TableOptions};
 
-use crate::{capture_file, list, output};
+use crate::{capture_file, frames::frames, list, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,6 +24,9 @@ pub(crate) struct Args {
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Keep only these frames, both ends included
+    #[arg(long, value_name = "A[..B]", value_parser = frames, conflicts_with_all = ["shader", "stream"])]
+    frames: Option<RangeInclusive<u32>>,
     #[arg(long, value_name = "LIST", help = list::HELP)]
     counters: Vec<String>,
     /// Add a counter computed from the others; may be repeated
@@ -72,6 +76,7 @@ enum Grouping {
     Pipeline,
     RenderPass,
     Label,
+    Frame,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -83,6 +88,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         _ => Format::Table,
     });
     let mut capture = capture_file::open(&args.capture, &args.derive)?;
+    if let Some(frames) = args.frames.clone() {
+        capture.keep_frames(frames)?;
+    }
     if let Some(hash) = &args.shader {
         return show_shader(&args, &ShaderChoice::find(&capture.results, hash)?)
             .map(|()| ExitCode::SUCCESS);
@@ -148,6 +156,7 @@ fn row_options(args: &Args, format: Format, capture: &Capture) -> anyhow::Result
         Grouping::Pipeline => GroupBy::Pipeline,
         Grouping::RenderPass => GroupBy::RenderPass,
         Grouping::Label => GroupBy::Label,
+        Grouping::Frame => GroupBy::Frame,
     });
     options = key.into_iter().fold(options, TableOptions::group_by);
     if options != TableOptions::new() {

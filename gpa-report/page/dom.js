@@ -42,6 +42,52 @@ function define(list, term, ...definition) {
   return title;
 }
 
+/**
+ * Calls `act` on a click, but not on the one that ends a drag over text.
+ * @param {HTMLElement} target
+ * @param {() => void} act
+ */
+function onPlainClick(target, act) {
+  target.onclick = () => {
+    const selection = getSelection();
+    if (!selection || selection.isCollapsed || !target.contains(selection.focusNode)) act();
+  };
+}
+
+/**
+ * A button whose text can be selected, which that of a `button` element cannot.
+ * @param {string} className
+ * @param {() => void} act
+ * @param {(Node | string)[]} children
+ */
+function choice(className, act, ...children) {
+  const made = element("div", `choice ${className}`, ...children);
+  made.setAttribute("role", "button");
+  made.tabIndex = 0;
+  onPlainClick(made, act);
+  made.onkeydown = (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    act();
+  };
+  return made;
+}
+
+/**
+ * Returns a function that calls `build` only if its key has changed. What stays in place keeps
+ * its focus, its scroll position and any selected text.
+ * @param {() => void} build
+ */
+function whenChanged(build) {
+  /** @type {string | undefined} */
+  let last;
+  return (/** @type {unknown[]} */ ...key) => {
+    if (last === key.join()) return;
+    last = key.join();
+    build();
+  };
+}
+
 /** @param {string} name */
 function themeColor(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);

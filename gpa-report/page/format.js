@@ -70,7 +70,7 @@ function percent(share) {
  * @param {string} noun
  */
 function counted(count, noun) {
-  return `${GROUPED.format(count)} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
+  return `${GROUPED.format(count)} ${noun}${count === 1 ? "" : /(s|ch)$/.test(noun) ? "es" : "s"}`;
 }
 
 /** @param {CounterInfo} counter */

@@ -1,19 +1,20 @@
 // @ts-check
-// The parts that sum up a capture: heading, totals, costliest samples, counters and passes.
+// The parts that sum up a capture: heading, totals, costliest samples, counters and how they were measured.
 
 const COSTLIEST_SHOWN = 8;
 
 /** @param {Model} model */
 function showHeading({ data, size }) {
-  const { program, device, passes, repeats, incomplete = [] } = data.capture;
+  const { program, device, repeats, incomplete = [] } = data.capture;
   const title = visible(program.join(" ") || device.name);
+  const renderPasses = data.capture.samples.kind.filter((kind) => kind === "render-pass").length;
   const facts = [
     program.length ? device.name : "",
     device.api,
     device.driver,
     size || !data.capture.streams.length ? counted(size, "sample") : "",
     data.frames.length > 1 ? counted(data.frames.length, "frame") : "",
-    passes.length ? counted(passes.length, "pass") : "",
+    renderPasses ? counted(renderPasses, "render pass") : "",
     repeats > 1 ? `median of ${repeats} repeats` : "",
   ];
   document.title = `${title} · gpa`;
@@ -31,13 +32,34 @@ function showHeading({ data, size }) {
 function showTotals({ model, frame }) {
   const list = part("totals");
   list.replaceChildren();
+  /** @type {string[]} */
+  const zero = [];
   (frame ?? model.data).totals.forEach((total, column) => {
     if (!total) return;
-    const counter = model.columns[column].counter;
+    const { counter, isBlank } = model.columns[column];
+    if (isBlank && total.number === 0) return zero.push(visible(counter.name));
     const value = element("span", total.number === null ? "missing" : "", readable(total.number, counter));
     value.title = visible(total.missing ?? "");
     define(list, counter.name, value).title = describeCounter(counter);
   });
+  part("totals-of").textContent = model.frames.size < 2 ? "" : frame ? `of frame ${frame.number}` : "of all frames";
+  part("zero-totals").textContent = zero.length ? `0 in every sample: ${zero.join(", ")}` : "";
+}
+
+/**
+ * A command that several frames repeat stands once, for the frame in which it cost the most.
+ * @param {View} view
+ * @param {Column} column
+ */
+function costliestRows(view, column) {
+  const costly = view.items().filter((row) => column.numbers[row]);
+  const [rows, listed] = [/** @type {number[]} */ ([]), new Set()];
+  for (const row of costly.sort(column.order(false))) {
+    if (listed.has(row)) continue;
+    if (rows.push(row) === COSTLIEST_SHOWN) break;
+    if (view.spansFrames()) counterparts(view.model, row).forEach((same) => listed.add(same));
+  }
+  return rows;
 }
 
 /** @param {View} view */
@@ -47,23 +69,28 @@ function showCostliest(view) {
   list.replaceChildren();
   if (cost === null) return list.append(element("li", "muted", "No counter was measured."));
   const column = model.columns[cost];
-  const rows = view.items().sort(column.order(false)).slice(0, COSTLIEST_SHOWN);
-  part("share-of").textContent = column.counter.additive ? "with each one's share of its frame's total" : "";
-  if (!rows.length) list.append(element("li", "muted", "This frame is empty."));
+  const rows = costliestRows(view, column);
+  part("share-of").textContent = [
+    rows.length && view.spansFrames() ? "each in the frame where it cost the most" : "",
+    rows.length && column.counter.additive ? "with each one's share of its frame's total" : "",
+  ].filter(Boolean).join(", ");
+  if (!rows.length) {
+    const none = `No sample has a value of ${visible(column.counter.name)} other than 0.`;
+    list.append(element("li", "muted", view.items().length ? none : "This frame is empty."));
+  }
   for (const row of rows) {
     const meter = element("span", "meter");
     meter.style.width = `${Math.max(0, (100 * column.numbers[row]) / column.numbers[rows[0]]) || 0}%`;
-    const button = element(
-      "button",
+    const line = choice(
       "",
+      () => view.select(row),
       element("span", `kind ${model.samples.kind[row]}`),
-      nameElement(model, row, true),
+      nameElement(model, row, { withPath: true, withFrame: view.spansFrames() }),
       meter,
       element("span", "value", column.text(row)),
       element("span", "muted", percent(model.share(row, cost))),
     );
-    button.onclick = () => view.select(row);
-    list.append(element("li", "", button));
+    list.append(element("li", "", line));
   }
 }
 

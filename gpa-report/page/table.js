@@ -1,5 +1,5 @@
 // @ts-check
-// The tree table. It builds only the rows in sight, so its size costs nothing.
+// The table. It builds only the rows in sight, so its size costs nothing.
 
 const ROW_HEIGHT = 26;
 const ROWS_IN_SIGHT = 22;
@@ -19,43 +19,82 @@ class Table {
       [0, 1].map((isItem) => column.largest((row) => data.is_item[row] === isItem)),
     );
     this.widths = columns.map((column, at) => {
-      const widest = readable(Math.max(...this.barScales[at]), column.counter).length;
+      const total = toNumber(data.totals[at]?.number ?? null) || 0;
+      const widest = readable(Math.max(total, ...this.barScales[at]), column.counter).length;
       return `${Math.min(Math.max(column.counter.name.length + 2, widest, 9), 32) * 7.6 + 12}px`;
     });
-    this.buildHead();
+    /** @type {number[]} The counters in the table, left to right. */
+    this.columns = [];
+    /** @type {Map<Entry, HTMLElement>} The lines in sight. They are reused, to keep selected text. */
+    this.lines = new Map();
     this.scroller.onscroll = () => this.draw();
     this.scroller.onkeydown = (event) => this.navigate(event);
-    view.listeners.push((what) => (what === "selection" ? this.reveal() : this.resize()));
+    this.buildHeadOnce = whenChanged(() => this.buildHead());
+    view.listeners.push((what) => {
+      if (what === "scope" || what === "rows") this.rebuild();
+      if (what === "scope" || what === "selection") this.reveal();
+    });
+    addEventListener("resize", () => this.resize());
+  }
+
+  rebuild() {
+    const { view } = this;
+    const { columns, size } = view.model;
+    const cost = view.tableCost();
+    const isShown = (/** @type {number} */ at) => view.showsBlank || !columns[at].isBlank || at === view.sort?.column;
+    this.columns = [cost ?? [], [...columns.keys()].filter((at) => at !== cost && isShown(at))].flat();
+    this.buildHeadOnce(this.columns);
+    [...part("table-head").children].slice(1).forEach((heading, position) => {
+      if (view.sort?.column !== this.columns[position]) return heading.removeAttribute("aria-sort");
+      heading.setAttribute("aria-sort", view.sort.ascending ? "ascending" : "descending");
+    });
+    const [count, all] = [view.entries.length, counted(size, "row")];
+    const rows = count === size ? all : `${GROUPED.format(count)} of ${all}`;
+    part("row-count").textContent = view.groupKey ? counted(view.groups.size, "group") : rows;
+    this.scroller.setAttribute("aria-rowcount", String(count + 1));
+    this.lines.clear();
+    this.resize();
   }
 
   buildHead() {
-    const { view } = this;
+    const { view, scroller } = this;
     const order = element("button", "name", "Sample");
-    order.title = "Back to execution order";
-    const buttons = view.model.columns.map(({ counter }, column) => {
+    order.title = "Back to the first order";
+    const buttons = this.columns.map((column) => {
+      const { counter } = view.model.columns[column];
       const button = element("button", "cell clipped", visible(counter.name));
       button.title = describeCounter(counter);
       button.style.width = this.widths[column];
+      // The browser does not know that the first column lies over the others.
+      button.onfocus = () => {
+        const [own, fixed] = [button.getBoundingClientRect(), order.getBoundingClientRect()];
+        const beyond = own.right - (scroller.getBoundingClientRect().left + scroller.clientWidth);
+        scroller.scrollLeft += Math.min(own.left - fixed.right, Math.max(beyond, 0));
+      };
       return button;
     });
     [order, ...buttons].forEach((button, position) => {
       button.setAttribute("role", "columnheader");
       button.onclick = () => {
-        const column = position - 1;
-        const ascending = view.sort?.column === column && !view.sort.ascending;
+        const column = this.columns[position - 1];
+        const ascending = button !== order && view.sort?.column === column && !view.sort.ascending;
         view.sort = button === order ? undefined : { column, ascending };
-        buttons.forEach((other) => other.removeAttribute("aria-sort"));
-        if (view.sort) button.setAttribute("aria-sort", ascending ? "ascending" : "descending");
-        this.scroller.scrollTop = 0;
-        view.changed("rows");
+        this.rearrange();
       };
-      part("table-head").append(button);
     });
+    part("table-head").replaceChildren(order, ...buttons);
+  }
+
+  /** Shows other rows or another order: from the top, or where the selection now is. */
+  rearrange() {
+    this.scroller.scrollTop = 0;
+    this.view.changed("rows");
+    this.reveal();
   }
 
   /** The height of the heading and all rows. */
   fullHeight() {
-    return (this.view.rows.length + 1) * ROW_HEIGHT;
+    return (this.view.entries.length + 1) * ROW_HEIGHT;
   }
 
   /** How far the rows move for a pixel of scrolling. */
@@ -65,20 +104,16 @@ class Table {
   }
 
   resize() {
-    const { rows, model } = this.view;
     part("table-extent").style.height = `${Math.min(this.fullHeight(), TALLEST_EXTENT)}px`;
     part("table-window").style.height = "0";
     part("table-window").style.height = `${this.scroller.clientHeight}px`;
-    const all = counted(model.size, "row");
-    part("row-count").textContent = rows.length === model.size ? all : `${GROUPED.format(rows.length)} of ${all}`;
-    this.scroller.setAttribute("aria-rowcount", String(rows.length + 1));
     this.draw();
   }
 
-  /** Scrolls as little as it takes to show the selected row. */
+  /** Scrolls as little as it takes to show the selected line. */
   reveal() {
     const { scroller, view } = this;
-    const position = view.rows.indexOf(view.selected ?? -1);
+    const position = view.entries.indexOf(view.selected ?? NaN);
     if (position >= 0) {
       const atTop = (position * ROW_HEIGHT) / this.gearing();
       const atBottom = ((position + 2) * ROW_HEIGHT - scroller.clientHeight) / this.gearing();
@@ -87,81 +122,140 @@ class Table {
     this.draw();
   }
 
+  /** Scrolls the page until the selected line is in the window, and clear of the details. */
+  revealInWindow() {
+    const line = this.lines.get(this.view.selected ?? NaN)?.getBoundingClientRect();
+    if (!line) return;
+    const details = part("details");
+    const foot = getComputedStyle(details).position === "fixed" ? details.getBoundingClientRect().top : innerHeight;
+    scrollBy(0, Math.min(line.top - ROW_HEIGHT, Math.max(line.bottom + ROW_HEIGHT - foot, 0)));
+  }
+
   /** @param {KeyboardEvent} event */
   navigate(event) {
     const { view } = this;
-    const { rows, selected } = view;
-    const page = ROWS_IN_SIGHT - 3;
+    const { entries, selected } = view;
+    // With Alt, the arrows are the browser's Back and Forward.
+    if (event.altKey) return;
+    const page = Math.max(1, Math.floor(this.scroller.clientHeight / ROW_HEIGHT) - 2);
     /** @type {Record<string, number | undefined>} */
     const moves = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity };
     const move = moves[event.key];
-    if (move !== undefined && rows.length) {
-      view.select(rows[Math.max(0, Math.min(rows.indexOf(selected ?? -1) + move, rows.length - 1))]);
-    } else if (/^Arrow(Left|Right)$/.test(event.key) && selected !== undefined && view.model.children[selected]) {
-      view.collapsed[selected] = Number(event.key === "ArrowLeft");
+    if (move !== undefined && entries.length) {
+      view.select(entries[Math.max(0, Math.min(entries.indexOf(selected ?? NaN) + move, entries.length - 1))]);
+    } else if (/^Arrow(Left|Right)$/.test(event.key) && selected !== undefined && view.canCollapse(selected)) {
+      view.collapse(selected, event.key === "ArrowLeft");
       view.changed("rows");
     } else {
       return;
     }
     event.preventDefault();
+    this.scroller.focus({ preventScroll: true });
+    this.revealInWindow();
   }
 
   draw() {
+    const { entries, selected } = this.view;
     const offset = this.scroller.scrollTop * this.gearing();
     const first = Math.floor(offset / ROW_HEIGHT);
-    const inSight = this.view.rows.slice(first, first + ROWS_IN_SIGHT);
+    const inSight = entries.slice(first, first + ROWS_IN_SIGHT);
+    this.lines = new Map(inSight.map((entry, at) => [entry, this.lines.get(entry) ?? this.line(entry, first + at)]));
     const body = part("table-rows");
-    body.replaceChildren(...inSight.map((row, at) => this.rowElement(row, first + at)));
+    const wanted = new Set(/** @type {Iterable<Element>} */ (this.lines.values()));
+    for (const line of [...body.children]) if (!wanted.has(line)) line.remove();
+    [...wanted].forEach((line, at) => body.children[at] === line || body.insertBefore(line, body.children[at] ?? null));
+    for (const [entry, line] of this.lines) line.setAttribute("aria-selected", String(entry === selected));
+    this.scroller.setAttribute("aria-activedescendant", this.lines.get(selected ?? NaN)?.id ?? "");
     body.style.marginTop = `${first * ROW_HEIGHT - offset}px`;
   }
 
   /**
-   * @param {number} row
+   * @param {Entry} entry
    * @param {number} position
    */
-  rowElement(row, position) {
+  line(entry, position) {
     const { view } = this;
-    const { model, flat } = view;
+    const { model } = view;
+    const group = view.groups.get(~entry);
+    const isTree = view.arrangement === "tree";
+    const depth = isTree ? model.depths[entry] : Number(!group && view.groupKey !== undefined);
     const twist = element("span", "twist");
-    const kind = element("span", `kind ${model.samples.kind[row]}`);
-    kind.title = model.samples.kind[row];
-    const name = element("div", "name", twist, kind, nameElement(model, row, flat));
-    if (model.frames.size > 1 && !view.frame && (flat || model.depths[row] === 0)) {
-      kind.after(element("span", "muted", `#${model.samples.frame[row]}`));
-    }
-    const depth = flat ? 0 : model.depths[row];
-    name.style.paddingLeft = `${Math.min(depth, DEEPEST_INDENT) * 14}px`;
-    const line = element("div", view.matches[row] ? "row" : "row context", name);
-    model.columns.forEach((_, column) => line.append(this.cellElement(row, column)));
+    const name = element("div", "name", twist, ...(group ? this.groupName(group) : this.rowName(entry)));
+    name.style.paddingLeft = `min(${Math.min(depth, DEEPEST_INDENT) * 14}px, 8vw)`;
+    const cells = this.columns.map((column) => {
+      const cell = group ? this.groupCell(group, column) : this.rowCell(entry, column);
+      cell.style.width = this.widths[column];
+      return cell;
+    });
+    const line = element("div", group || view.matches[entry] ? "row" : "row context", name, ...cells);
     for (const cell of line.children) cell.setAttribute("role", "gridcell");
-    line.classList.toggle("container", !model.data.is_item[row]);
+    line.id = `line-${position}`;
+    line.classList.toggle("container", !model.data.is_item[entry]);
     line.setAttribute("role", "row");
     line.setAttribute("aria-level", String(depth + 1));
     line.setAttribute("aria-rowindex", String(position + 2));
-    line.setAttribute("aria-selected", String(row === view.selected));
-    line.onclick = () => view.select(row);
-    if (!flat && model.children[row]) {
-      line.setAttribute("aria-expanded", String(!view.collapsed[row]));
+    onPlainClick(line, () => {
+      view.select(entry);
+      this.revealInWindow();
+    });
+    if (view.canCollapse(entry)) {
+      line.setAttribute("aria-expanded", String(!view.isCollapsed(entry)));
       twist.onclick = () => {
-        view.collapsed[row] ^= 1;
+        view.collapse(entry, !view.isCollapsed(entry));
         view.changed("rows");
       };
     }
     return line;
   }
 
+  /** @param {number} row */
+  rowName(row) {
+    const { view } = this;
+    const { model } = view;
+    const kind = element("span", `kind ${model.samples.kind[row]}`);
+    kind.title = model.samples.kind[row];
+    const withPath = view.arrangement !== "tree";
+    return [kind, nameElement(model, row, { withPath, withFrame: view.spansFrames() && (withPath || !model.depths[row]) })];
+  }
+
+  /** @param {Group} group */
+  groupName(group) {
+    const { view } = this;
+    const cost = view.tableCost();
+    const share = cost === null ? "" : percent(view.share(group.sum(view.model.columns[cost]), cost));
+    const detail = element("span", "detail muted clipped", `  ${group.contents(view.model)}`);
+    const name = element("span", "sample", element("span", "label clipped", group.name), detail);
+    name.title = group.name;
+    return [name, element("span", "share muted", share)];
+  }
+
   /**
    * @param {number} row
    * @param {number} position
    */
-  cellElement(row, position) {
+  rowCell(row, position) {
     const { columns, data } = this.view.model;
     const column = columns[position];
     const why = column.whyMissing(row);
     const cell = element("div", why === undefined ? "cell clipped" : "cell missing", column.text(row));
     const fill = column.numbers[row] / this.barScales[position][data.is_item[row]];
     cell.title = why ?? `${column.stored.values.numbers[row]} ${visible(column.counter.unit)}`.trim();
-    cell.style.width = this.widths[position];
+    if (fill > 0) cell.style.setProperty("--fill", `${Math.min(fill, 1) * 100}%`);
+    return cell;
+  }
+
+  /**
+   * Its bar is its share of the total.
+   * @param {Group} group
+   * @param {number} position
+   */
+  groupCell(group, position) {
+    const column = this.view.model.columns[position];
+    const sum = group.sum(column);
+    const text = sum === undefined ? "" : readable(sum, column.counter);
+    const cell = element("div", sum === null ? "cell missing" : "cell clipped", text);
+    if (sum === null) cell.title = group.rows.map((row) => column.whyMissing(row)).find(Boolean) ?? "";
+    const fill = this.view.share(sum, position);
     if (fill > 0) cell.style.setProperty("--fill", `${Math.min(fill, 1) * 100}%`);
     return cell;
   }

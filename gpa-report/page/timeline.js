@@ -19,14 +19,18 @@ class Timeline {
     part("basis").textContent = this.spans.explanation + cut;
     this.canvas.style.height = `${AXIS_HEIGHT + Math.min(lanes, MOST_LANES) * LANE_HEIGHT}px`;
     this.listen();
-    view.listeners.push((what) => (what === "scope" ? this.show(0, Infinity) : this.draw()));
+    view.listeners.push((what) => {
+      if (what === "scope") this.clamp(...(view.stretch ?? [0, Infinity]));
+      if (what === "selection") this.reveal();
+      if (what !== "picture") this.draw();
+    });
     redrawOnChange(() => this.draw());
   }
 
   listen() {
     const { canvas, view } = this;
-    part("zoom-in").onclick = () => this.zoom(0.5, 0.5);
-    part("zoom-out").onclick = () => this.zoom(2, 0.5);
+    part("zoom-in").onclick = () => this.zoomOnSelection(0.5);
+    part("zoom-out").onclick = () => this.zoomOnSelection(2);
     part("zoom-fit").onclick = () => this.show(0, Infinity);
     canvas.addEventListener("wheel", (event) => {
       if (!event.ctrlKey && !event.metaKey) return;
@@ -56,7 +60,7 @@ class Timeline {
       if (row === undefined) return undefined;
       const cost = view.cost === null ? undefined : model.columns[view.cost];
       const value = cost && `${visible(cost.counter.name)}: ${cost.explained(row)}`;
-      return [model.path(row) + model.label(row), model.detail(row), value].filter(Boolean).join("\n");
+      return [model.path(row) + model.label(row), placeOf(model, row), model.detail(row), value].filter(Boolean).join("\n");
     });
   }
 
@@ -69,18 +73,54 @@ class Timeline {
     this.show(this.start + (this.length - length) * anchor, length);
   }
 
+  /** Where the selected sample starts and ends, if it has a place. */
+  selectedSpan() {
+    const row = this.view.row;
+    const start = row === undefined ? null : this.spans.start[row];
+    return row === undefined || start === null ? undefined : { start, end: start + this.spans.length[row] };
+  }
+
+  /** @param {number} factor */
+  zoomOnSelection(factor) {
+    const span = this.selectedSpan();
+    if (!span) return this.zoom(factor, 0.5);
+    const length = Math.max(this.length * factor, 10);
+    this.show((span.start + span.end - length) / 2, length);
+  }
+
+  /** Pans to the selected sample if it is out of sight. */
+  reveal() {
+    const span = this.selectedSpan();
+    if (!span || (span.end > this.start && span.start < this.start + this.length)) return;
+    this.clamp((span.start + span.end - this.length) / 2, this.length);
+  }
+
+  /** The start and the end of the chosen frames. */
+  extent() {
+    const frames = this.view.frame ? [this.view.frame] : this.view.model.data.frames;
+    const last = frames[frames.length - 1];
+    return [frames[0].start, last.start + last.length];
+  }
+
   /**
-   * Shows a stretch, as far as it lies inside the chosen frames.
+   * Moves to a stretch, as far as it lies inside the chosen frames.
+   * @param {number} start
+   * @param {number} length
+   */
+  clamp(start, length) {
+    const [first, end] = this.extent();
+    this.length = Math.max(1, Math.min(length, end - first));
+    this.start = Math.max(first, Math.min(start, end - this.length));
+    this.view.stretch = this.length < end - first ? [this.start, this.length] : undefined;
+  }
+
+  /**
    * @param {number} start
    * @param {number} length
    */
   show(start, length) {
-    const frames = this.view.frame ? [this.view.frame] : this.view.model.data.frames;
-    const [first, last] = [frames[0], frames[frames.length - 1]];
-    const end = last.start + last.length;
-    this.length = Math.max(1, Math.min(length, end - first.start));
-    this.start = Math.max(first.start, Math.min(start, end - this.length));
-    this.draw();
+    this.clamp(start, length);
+    this.view.changed("zoom");
   }
 
   /**
@@ -149,11 +189,14 @@ class Timeline {
     const wanted = Math.max(1, (this.length * 110) / width);
     const decade = 10 ** Math.floor(Math.log10(wanted));
     const step = decade * ([1, 2, 5].find((factor) => factor * decade >= wanted) ?? 10);
-    const first = Math.ceil(this.start / step) * step;
+    const start = this.start - this.extent()[0];
+    const first = Math.ceil(start / step) * step;
+    const [from, to] = [start, start + this.length].map(readableTime);
+    this.canvas.setAttribute("aria-label", `Samples over time, from ${from} to ${to}`);
     // Far from zero, three digits cannot tell ticks apart, so they count from the first.
     const isRelative = first > step * 50;
     for (let offset = 0; offset < this.length; offset += step) {
-      const x = Math.round(((first - this.start + offset) * width) / this.length);
+      const x = Math.round(((first - start + offset) * width) / this.length);
       context.fillStyle = themeColor("line");
       context.fillRect(x, 0, 1, this.canvas.clientHeight);
       context.fillStyle = themeColor("muted");

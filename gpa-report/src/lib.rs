@@ -29,6 +29,7 @@ mod html;
 mod json;
 mod merge;
 mod numbers;
+mod pictures;
 mod select;
 mod shaders;
 mod subsequence;

@@ -28,6 +28,15 @@ pub enum OptionError {
     /// A derived counter does not fit the table.
     #[error(transparent)]
     Results(gpa_core::ResultsError),
+    /// None of the frames that were asked for is in the capture.
+    #[error("the capture has no frame {wanted}; it has {available}")]
+    #[non_exhaustive]
+    UnknownFrames {
+        /// What was asked for, such as `3` or `in 3..5`.
+        wanted: String,
+        /// The capture's frames, in words.
+        available: String,
+    },
 }
 
 impl From<OptionError> for std::io::Error {

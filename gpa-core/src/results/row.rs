@@ -48,6 +48,11 @@ impl<'a> Row<'a> {
         self.results.rows.label(self.index)
     }
 
+    /// If it is a render pass, which of its frame's render passes it is, counted from 1.
+    pub fn render_pass_number(&self) -> Option<u32> {
+        self.results.rows.render_pass_number(self.index)
+    }
+
     /// Its attributes, as keys and values.
     pub fn attributes(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
         self.results.rows.attributes(self.index)

@@ -80,6 +80,8 @@ pub(crate) struct Rows {
     pub(crate) lacks_text: bool,
     /// Built on the first look-up, which most readers never make.
     first_with_id: OnceLock<HashMap<u32, u32>>,
+    /// Per row that is a render pass, its number in its frame. Built on first use, too.
+    render_pass_numbers: OnceLock<HashMap<usize, u32>>,
 }
 
 impl Rows {
@@ -97,6 +99,7 @@ impl Rows {
     #[inline]
     pub(crate) fn link(&mut self, rows: impl IntoIterator<Item = Link>) -> &mut [Link] {
         self.first_with_id.take();
+        self.render_pass_numbers.take();
         let first = self.len();
         self.links.extend(rows);
         &mut self.links[first..]
@@ -154,6 +157,18 @@ impl Rows {
             rows.map(|(row, record)| (record.id, row as u32)).collect()
         });
         index.get(&id).map(|&row| row as usize)
+    }
+
+    pub(crate) fn render_pass_number(&self, row: usize) -> Option<u32> {
+        let numbers = self.render_pass_numbers.get_or_init(|| {
+            let mut counts = HashMap::new();
+            let number = |(row, details): (usize, &Details)| {
+                (row, *counts.entry(details.frame).and_modify(|count| *count += 1).or_insert(1))
+            };
+            let rows = self.details.iter().enumerate();
+            rows.filter(|(_, details)| details.kind == SampleKind::RenderPass).map(number).collect()
+        });
+        numbers.get(&row).copied()
     }
 }
 

@@ -3,6 +3,7 @@
 mod counters;
 mod encoding;
 mod error;
+mod frames;
 mod pictures;
 mod read;
 mod schema;

@@ -10,7 +10,7 @@ use crate::{
     capture::DeviceRecord,
     file::buffered,
     json::{self, Array, Number, Object, object},
-    text::sample_path,
+    text::{sample_name, sample_path},
 };
 
 impl Diff<'_> {
@@ -89,6 +89,7 @@ fn sample(row: Row<'_>) -> impl Serialize {
         sample: row.id(),
         kind: row.kind().name(),
         label: row.label(),
+        name: sample_name(row),
         path: sample_path(row),
         attributes: Object(move || row.attributes()),
     }

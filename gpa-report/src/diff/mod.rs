@@ -4,6 +4,7 @@ mod align;
 mod counters;
 mod delta;
 mod frames;
+mod html;
 mod json;
 mod look_alikes;
 mod options;

@@ -11,7 +11,7 @@ use crate::{
     text::{counted, escape_markdown, grouped, path_cell, readable, text_cell, unscaled},
 };
 
-const HEADINGS: [(&str, Align); 8] = [
+pub(super) const HEADINGS: [(&str, Align); 8] = [
     ("status", Align::Left),
     ("sample", Align::Right),
     ("label", Align::Left),
@@ -77,7 +77,7 @@ impl Diff<'_> {
         })
     }
 
-    fn summary(&self) -> String {
+    pub(super) fn summary(&self) -> String {
         let tally = &self.tally;
         let [added, removed] =
             [tally.added, tally.removed].map(|count| count - tally.shader_changed);
@@ -98,7 +98,7 @@ impl Diff<'_> {
         text
     }
 
-    fn conclusion(&self) -> Option<(&'static str, String)> {
+    pub(super) fn conclusion(&self) -> Option<(&'static str, String)> {
         let gated = self.counters.iter().filter_map(|counter| {
             let limit = counter.limit?;
             let floor =
@@ -118,7 +118,7 @@ impl Diff<'_> {
         }
     }
 
-    fn lines(&self) -> Vec<Line> {
+    pub(super) fn lines(&self) -> Vec<Line> {
         let mut lines = Vec::new();
         for change in self.listed() {
             self.push_change(change, &mut lines);

@@ -10,14 +10,15 @@ use gpa_core::{Results, Series, Value};
 use crate::{
     TableOptions,
     numbers::total,
-    text::escape_cell,
+    text::{escape_cell, is_unlabelled_pass, sample_name},
     view::{Group, View},
 };
 
 /// Every row has a cell for each, so a name per sample would make the file quadratic.
 const MOST_ATTRIBUTES: usize = 1000;
 
-/// Writes results as CSV: `frame,sample,parent,kind,label`, the counters, then the attributes.
+/// Writes results as CSV: `frame,sample,parent,kind,label`, the counters, then the attributes. If a
+/// render pass has no label, a last column `name` has what the other reports call each sample.
 ///
 /// Numbers are unscaled, and a missing value is an empty cell. Text that a spreadsheet would run
 /// as a formula gets an apostrophe in front. Options that do not fit, and more than 1,000
@@ -74,6 +75,10 @@ fn write_samples(view: &View<'_>, sheet: &mut Sheet<impl Write>) -> io::Result<(
     let heading =
         |key: &str| if taken.contains(key) { format!("attribute:{key}") } else { key.into() };
     sheet.texts(keys.into_iter().map(heading))?;
+    let has_names = results.rows().any(is_unlabelled_pass);
+    // A counter or attribute called `name` keeps the heading that scripts know it by.
+    let is_taken = taken.contains("name") || position_of.contains_key("name");
+    sheet.texts(has_names.then_some(if is_taken { "sample:name" } else { "name" }))?;
     sheet.end_row()?;
     let mut attributes = vec![None; position_of.len()];
     for row in view.rows().0 {
@@ -85,6 +90,7 @@ fn write_samples(view: &View<'_>, sheet: &mut Sheet<impl Write>) -> io::Result<(
             attributes[position_of[key]].get_or_insert(value);
         }
         sheet.texts(attributes.iter_mut().map(|value| value.take().unwrap_or_default()))?;
+        sheet.texts(has_names.then(|| sample_name(row)))?;
         sheet.end_row()?;
     }
     Ok(())

@@ -12,6 +12,7 @@ use crate::{
     file::buffered,
     json::{self, Array, Number, Object, object},
     numbers::total,
+    text::sample_name,
     view::{View, warnings},
 };
 
@@ -76,6 +77,7 @@ fn sample<'a>(view: &'a View<'a>, row: Row<'a>) -> impl Serialize {
         parent: row.parent().map(|parent| parent.id()),
         kind: row.kind().name(),
         label: row.label(),
+        name: sample_name(row),
         attributes: Object(move || row.attributes()),
         spread: Object(spreads),
     };

@@ -10,7 +10,7 @@ use crate::{
     file::buffered,
     json::{self, Number, Object, object},
     numbers::finite,
-    text::device_line,
+    text::{device_line, sample_name},
     timeline::{Basis, Span, Timeline},
     tree::Tree,
     view::warnings,
@@ -94,7 +94,8 @@ impl<W: Write> Events<W> {
             {
                 let Some(span) = timeline.spans[row.index()] else { continue };
                 let kind = row.kind().name();
-                let name = if row.label().is_empty() { kind } else { row.label() };
+                let name = sample_name(row);
+                let name = if name.is_empty() { kind } else { &name };
                 self.slice(first_track + lane(&span), span, kind, name, arguments(results, row))?;
             }
         }

@@ -57,3 +57,10 @@ fn escape_where(text: &str, is_active: fn(char) -> bool) -> Cow<'_, str> {
     }
     Cow::Owned(escaped)
 }
+
+/// Text for an HTML element, or for an attribute in double quotes.
+pub(crate) fn escape_html(text: &str) -> String {
+    let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")];
+    let visible = escape_controls(text).to_string();
+    entities.into_iter().fold(visible, |text, (character, entity)| text.replace(character, entity))
+}

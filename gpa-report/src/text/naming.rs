@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, iter::successors};
 
-use gpa_core::{DeviceInfo, Row};
+use gpa_core::{DeviceInfo, Row, SampleKind};
 use unicode_width::UnicodeWidthStr;
 
 use super::{escape_controls, grid::WIDEST_COLUMN};
@@ -22,15 +22,31 @@ pub(crate) fn shorten(text: &str, most: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}…{}", &text[..head], &text[tail..]))
 }
 
+/// The layer stores "render pass" for one that the program did not label.
+pub(crate) fn is_unlabelled_pass(row: Row<'_>) -> bool {
+    row.kind() == SampleKind::RenderPass && matches!(row.label(), "" | "render pass")
+}
+
+/// The label, or `render pass N` for a render pass without one.
+pub(crate) fn sample_name(row: Row<'_>) -> Cow<'_, str> {
+    match is_unlabelled_pass(row).then(|| row.render_pass_number()).flatten() {
+        Some(number) => Cow::Owned(format!("render pass {number}")),
+        None => Cow::Borrowed(row.label()),
+    }
+}
+
 /// The label that the program gave, as opposed to the name of a command.
 pub(crate) fn own_label(row: Row<'_>) -> Option<&str> {
-    Some(row.label()).filter(|&label| !label.is_empty() && row.attribute("command") != Some(label))
+    Some(row.label()).filter(|&label| {
+        !label.is_empty() && !is_unlabelled_pass(row) && row.attribute("command") != Some(label)
+    })
 }
 
 fn label_or_kind(row: Row<'_>, most: usize) -> Cow<'_, str> {
-    match row.label() {
-        "" => Cow::Owned(format!("({})", row.kind())),
-        label => shorten(label, most),
+    match sample_name(row) {
+        Cow::Borrowed("") => Cow::Owned(format!("({})", row.kind())),
+        Cow::Borrowed(label) => shorten(label, most),
+        numbered @ Cow::Owned(_) => numbered,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use gpa_core::{Results, Row};
 
-use crate::tree::parent_index;
+use crate::{pictures::PICTURE_KEYS, text::sample_name, tree::parent_index};
 
 /// Per row, whether every filter holds for it or for a sample around it.
 pub(super) fn kept_rows(results: &Results, filters: &[String]) -> Vec<bool> {
@@ -40,8 +40,14 @@ impl<'a> Filter<'a> {
     fn holds(&self, row: Row<'_>) -> bool {
         let is_in = |field: &str| field.to_lowercase().contains(&self.text);
         match self.key {
-            None => is_in(row.label()) || row.attributes().any(|(_, value)| is_in(value)),
-            Some("label") => is_in(row.label()),
+            // A picture's hash could hold the start of a pipeline's by chance.
+            None => {
+                is_in(&sample_name(row))
+                    || row
+                        .attributes()
+                        .any(|(key, value)| is_in(value) && !PICTURE_KEYS.contains(&key))
+            }
+            Some("label") => is_in(&sample_name(row)),
             Some("kind") => is_in(row.kind().name()),
             Some(key) => row.attribute(key).is_some_and(is_in),
         }

@@ -42,15 +42,24 @@ pub(super) fn groups(results: &Results, key: GroupBy, kept: &[bool]) -> Vec<Grou
     }
     groups.rotate_left(1);
     groups.retain(|group| !group.rows.is_empty());
+    if key == GroupBy::Frame && !kept.contains(&false) {
+        let empty = |&number| Group { name: frame_name(number), ..Group::default() };
+        groups.extend(results.empty_frames.iter().map(empty));
+    }
     groups
 }
 
+fn frame_name(number: u32) -> String {
+    format!("frame {number}")
+}
+
 /// Empty groups, and each row's position among them.
-fn assign(results: &Results, key: GroupBy) -> (Vec<Group>, Vec<usize>) {
+pub(crate) fn assign(results: &Results, key: GroupBy) -> (Vec<Group>, Vec<usize>) {
     let rest = match key {
         GroupBy::Pipeline => "(no pipeline)",
         GroupBy::RenderPass => "(outside render passes)",
         GroupBy::Label => "(no label)",
+        GroupBy::Frame => "(no frame)",
     };
     let mut groups = vec![Group { name: rest.into(), ..Group::default() }];
     let mut position_of = HashMap::new();
@@ -60,6 +69,7 @@ fn assign(results: &Results, key: GroupBy) -> (Vec<Group>, Vec<usize>) {
         let inherited = parent_index(row).map_or(REST, |parent| group_of[parent]);
         let own = match key {
             GroupBy::Pipeline => row.attribute("pipeline").map(String::from),
+            GroupBy::Frame => (inherited == REST).then(|| frame_name(row.frame())),
             GroupBy::Label => own_label(row).map(String::from),
             GroupBy::RenderPass => (row.kind() == SampleKind::RenderPass && inherited == REST)
                 .then(|| pass_name(row, &mut passes_seen)),
@@ -78,7 +88,7 @@ fn assign(results: &Results, key: GroupBy) -> (Vec<Group>, Vec<usize>) {
     (groups, group_of)
 }
 
-/// Passes that look alike are numbered within their frame, so each joins the same pass of other
+/// Labelled passes that look alike are numbered within their frame, so each joins the same pass of other
 /// frames.
 fn pass_name(row: Row<'_>, seen: &mut HashMap<(u32, String), usize>) -> String {
     let path = sample_path(row);

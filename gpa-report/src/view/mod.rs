@@ -13,7 +13,7 @@ use gpa_counters::standard::GPU_TIME;
 
 use self::{cost::cost_counter, isolation::Isolation};
 pub(crate) use self::{
-    group::Group,
+    group::{Group, assign as assign_groups},
     isolation::{Remark, is_isolated_time},
 };
 pub use options::{GroupBy, TableOptions};
@@ -50,7 +50,9 @@ impl<'a> View<'a> {
             let usable = |&at: &usize| match (options.group_by, &results.counters()[at]) {
                 (None, _) => true,
                 // A render pass also loads, clears and stores, which none of its commands shows.
-                (Some(GroupBy::RenderPass), counter) if is_isolated_time(counter) => {
+                (Some(GroupBy::RenderPass | GroupBy::Frame), counter)
+                    if is_isolated_time(counter) =>
+                {
                     results.counter_index(GPU_TIME).is_none_or(|time| !columns.contains(&time))
                 }
                 (_, counter) => counter.additive,

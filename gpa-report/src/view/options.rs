@@ -17,6 +17,8 @@ pub enum GroupBy {
     RenderPass,
     /// The nearest label that the program gave: the sample's own, or an enclosing one.
     Label,
+    /// The frame.
+    Frame,
 }
 
 /// Which rows and columns a table, CSV or JSON report shows. By default: all, in execution order.
