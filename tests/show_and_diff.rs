@@ -84,6 +84,24 @@ fn the_extension_of_the_output_chooses_the_format() {
     assert!(folder.read("report.HTML").starts_with("<!doctype html>"));
     folder.run("diff old.json new.json --fail-above 5 -o diff.md", 1);
     assert!(folder.read("diff.md").starts_with("**FAIL**"));
+    folder.run("diff old.json new.json --fail-above 5 -o diff.html", 1);
+    assert!(folder.read("diff.html").contains("<b>FAIL</b>"));
+}
+
+#[test]
+fn show_keeps_the_frames_asked_for_and_sums_by_frame() {
+    let folder = Folder::new();
+    folder.write("two.json", &CAPTURE.replace("[5, 5, 5, 5, 5, 5]", "[5, 5, 5, 5, 5, 7]"));
+    let sums = "show two.json --group-by frame --counters GPUTime --format csv";
+    let heading = "group,draws,dispatches,share,GPUTime\n";
+    let [all, _] = folder.run(sums, 0);
+    assert_eq!(all, format!("{heading}frame 5,3,0,0.8,8000\nframe 7,0,1,0.2,2000\n"));
+    let [last, _] = folder.run(&format!("{sums} --frames 6..9"), 0);
+    assert_eq!(last, format!("{heading}frame 7,0,1,1,2000\n"));
+    for format in ["table", "csv", "json", "trace", "html"] {
+        let [report, _] = folder.run(&format!("show two.json --frames 7 --format {format}"), 0);
+        assert!(!report.contains("terrain") && report.contains("blur"), "{format}");
+    }
 }
 
 #[test]
@@ -132,6 +150,7 @@ fn mistakes_are_named_and_change_no_file() {
         ("show old.json --sort Typo -o new.json", "no counter \"Typo\""),
         ("show old.json --top 3 --format html", "apply to table, csv and json"),
         ("show old.json --stream 2", "no stream 2"),
+        ("show old.json --frames 6..8 -o new.json", "no frame in 6..8; it has 5"),
         ("show old.json -o absent/report.csv", "cannot write absent/report.csv"),
     ] {
         let [data, error] = folder.run(line, 2);

@@ -100,16 +100,16 @@ function restoreView(view, description) {
 function connectAddress(view) {
   // A saved copy loses its address, but keeps the attributes of its elements.
   const saved = document.documentElement.dataset;
-  let isPausing = false;
+  let [written, isPausing] = [location.hash.slice(1), false];
   const write = () => {
-    if (isPausing || saved.view === location.hash.slice(1)) return;
-    isPausing = true;
+    if (isPausing || saved.view === written) return;
+    [written, isPausing] = [saved.view ?? "", true];
     setTimeout(() => {
       isPausing = false;
       write();
     }, ADDRESS_PAUSE);
     try {
-      history.replaceState(null, "", `${location.href.split("#")[0]}#${saved.view}`);
+      history.replaceState(null, "", `${location.href.split("#")[0]}#${written}`);
     } catch {
       // A sandboxed preview may not change its address, and works without.
     }
@@ -118,6 +118,9 @@ function connectAddress(view) {
     saved.view = describeView(view);
     write();
   });
-  addEventListener("hashchange", () => restoreView(view, location.hash.slice(1)));
-  restoreView(view, location.hash.slice(1) || (saved.view ?? ""));
+  addEventListener("hashchange", () => {
+    written = location.hash.slice(1);
+    restoreView(view, written);
+  });
+  restoreView(view, written || (saved.view ?? ""));
 }

@@ -124,10 +124,14 @@ function figureElement({ picture, aspect }, marks = [], notes = []) {
   const figure = element("figure", "", box, caption);
   figure.setAttribute("aria-busy", "true");
   Promise.all(marks.map((mark) => Mask.load(mark.coverage))).then((masks) => {
-    const unseen = marks.flatMap(({ name }, at) =>
-      masks[at]?.share ? [] : [masks[at] ? `${name} covers no pixel.` : `The picture of ${name} is damaged.`],
-    );
-    caption.textContent = [...notes, ...unseen].join(" ");
+    const unseen = element("div", "unseen");
+    marks.forEach(({ name, badge }, at) => {
+      if (masks[at]?.share) return;
+      const why = `${name} ${masks[at] ? "covers no pixel" : "has a damaged picture"}`;
+      if (badge) unseen.append(element("p", "", badge, why));
+      else caption.append(` ${why}.`);
+    });
+    box.append(unseen);
     drawMarks(box, marks.flatMap((mark, at) => (masks[at]?.share ? [{ mark, mask: masks[at] }] : [])));
     figure.removeAttribute("aria-busy");
   });

@@ -62,7 +62,7 @@ class Findings {
     const why = element(
       "div",
       "why",
-      nameElement(view.model, rows[0], { withPath: true, withFrame: false }),
+      nameElement(view.model, rows[0], { withPath: true, withFrame: false, withId: false }),
       element("p", "evidence", visible(evidence)),
       stake ? labelled("At stake: ", `up to ${stake}.`) : "",
       advice && labelled("Try: ", advice),

@@ -47,8 +47,8 @@ class FrameChart {
     const totals = frames.map((frame) => toNumber(frame.totals[cost]?.number ?? null));
     const known = totals.filter(Number.isFinite).sort((a, b) => a - b);
     const most = known[known.length - 1];
-    const range = known.length ? `from ${readable(known[0], counter)} to ${readable(most, counter)}` : "is missing";
-    part("frame-range").textContent = `${visible(counter.name)} ${range}; click a frame to show only that`;
+    const ends = new Set([known[0], most].map((total) => readable(total ?? null, counter)));
+    part("frame-range").textContent = `${visible(counter.name)}: ${[...ends].join(" to ")}; click a frame to show only that`;
 
     const context = freshContext(canvas);
     const [pitch, bottom] = [this.pitch(), canvas.clientHeight - CHART_MARGIN];

@@ -13,20 +13,21 @@ function placeOf(model, row) {
 }
 
 /**
- * A row's label with its detail. Before it stand a command's id, and its frame and path if asked.
+ * A row's label with its detail. Before it stand its frame, a command's id, and its path, as asked.
  * @param {Model} model
  * @param {number} row
- * @param {{ withPath: boolean, withFrame: boolean }} options
+ * @param {{ withPath: boolean, withFrame: boolean, withId?: boolean }} options
  */
-function nameElement(model, row, { withPath, withFrame }) {
+function nameElement(model, row, { withPath, withFrame, withId = true }) {
   const { frame, kind } = model.samples;
   const isCommand = kind[row] !== "region" && kind[row] !== "render-pass";
-  const place = [withFrame && `frame ${frame[row]}`, isCommand && model.reference(row)].filter(Boolean).join(", ");
+  const place = [withFrame && `frame ${frame[row]}`, withId && isCommand && model.reference(row)].filter(Boolean).join(", ");
+  const path = withPath ? model.path(row).trimEnd() : "";
   const name = element(
     "span",
     "sample",
     place && element("span", "place", place),
-    element("span", "path muted clipped", element("span", "", withPath ? model.path(row) : "")),
+    path && element("span", "path muted clipped", element("span", "", path)),
     element("span", "label clipped", model.label(row)),
     element("span", "detail muted clipped", `  ${model.detail(row)}`),
   );

@@ -29,12 +29,14 @@ function showHeading({ data, size }) {
 }
 
 /** @param {View} view */
-function showTotals({ model, frame }) {
+function showTotals({ model, frame, cost }) {
   const list = part("totals");
   list.replaceChildren();
   /** @type {string[]} */
   const zero = [];
-  (frame ?? model.data).totals.forEach((total, column) => {
+  const rank = (/** @type {number} */ column) => (column === cost ? 0 : model.columns[column].isBlank ? 2 : 1);
+  [...model.columns.keys()].sort((a, b) => rank(a) - rank(b)).forEach((column) => {
+    const total = (frame ?? model.data).totals[column];
     if (!total) return;
     const { counter, isBlank } = model.columns[column];
     if (isBlank && total.number === 0) return zero.push(visible(counter.name));

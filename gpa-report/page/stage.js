@@ -152,15 +152,15 @@ class Stage {
     for (const row of new Set([...colors.keys(), ...(isAlone ? [selected] : [])])) {
       const [coverage, color] = [pictures.coverage(row), colors.get(row) ?? SELECTION_COLOR];
       const number = rows.indexOf(row) + 1;
-      const name = number ? `Number ${number} (${model.reference(row)})` : `The selected ${model.samples.kind[row]}`;
+      const name = model.reference(row);
       if (!coverage || !isHere(row)) {
-        if (isWholeFrame) notes.push(`${name} is in ${model.label(pictures.passOf(row))}, whose target has another shape.`);
+        if (isWholeFrame) notes.push(`Number ${number}, ${name}, is in ${model.label(pictures.passOf(row))}, which has another shape.`);
         continue;
       }
       const toggle = () => view.select(row === selected ? undefined : row);
       const badge = number ? choice("number marked", toggle, String(number)) : undefined;
       badge?.style.setProperty("--mark", color);
-      badge?.setAttribute("title", `${model.reference(row)}: ${model.label(row)}`);
+      badge?.setAttribute("title", `${name}: ${model.label(row)}`);
       marks.push({ coverage, color, name, badge, isFaded: (isAlone || isHeatMap) && row !== selected });
     }
     return { marks, notes };

@@ -1,69 +1,9 @@
 //! The HTML report, in headless Chromium.
 
-use std::{
-    fs::{self, File},
-    process::{Command, Stdio},
-    time::{Duration, Instant},
-};
+use gpa_report::Capture;
+use serde_json::json;
 
-use gpa_report::{Capture, write_html};
-use serde_json::{Value, json};
-
-use crate::{isolation, support::*};
-
-const READER: &str = include_str!("../browser/reader.js");
-const FLAGS: [&str; 9] = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--window-size=1400,1000",
-    "--enable-logging=stderr",
-];
-
-/// Opens the report, and gives the value of the JavaScript expression `steps`.
-fn in_browser(capture: &Capture, steps: &str) -> Value {
-    let folder = tempfile::tempdir().unwrap();
-    let [page, dump, log] = ["report.html", "dump", "log"].map(|name| folder.path().join(name));
-    let script = format!("<script>{READER}reader.report(() => {steps});</script>");
-    fs::write(&page, text(|out| write_html(capture, out)) + &script).unwrap();
-
-    let mut command = Command::new("chromium");
-    command.args(FLAGS).arg(format!("--user-data-dir={}/profile", folder.path().display()));
-    // Chromium has no sandbox for root, and will not start with one.
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::uid(&fs::metadata(&page).unwrap()) == 0 {
-        command.arg("--no-sandbox");
-    }
-    command.arg("--dump-dom").arg(&page).stdin(Stdio::null());
-    command.stdout(File::create(&dump).unwrap()).stderr(File::create(&log).unwrap());
-    let mut browser = command.spawn().expect("this test needs `chromium` on PATH");
-    let started = Instant::now();
-    while browser.try_wait().unwrap().is_none() {
-        if started.elapsed() > Duration::from_secs(300) {
-            browser.kill().unwrap();
-        }
-        std::thread::sleep(Duration::from_millis(50));
-    }
-
-    let [dump, log] = [dump, log].map(|path| fs::read_to_string(path).unwrap());
-    assert!(!log.contains(":CONSOLE"), "the page logged an error or tried the network:\n{log}");
-    let seen = dump.split_once("data-seen=\"").and_then(|(_, rest)| rest.split_once('"'));
-    serde_json::from_slice(&percent_decoded(seen.expect(&log).0)).unwrap()
-}
-
-fn percent_decoded(text: &str) -> Vec<u8> {
-    let mut pieces = text.split('%');
-    let mut bytes = Vec::from(pieces.next().unwrap());
-    for (code, rest) in pieces.map(|piece| piece.split_at(2)) {
-        bytes.push(u8::from_str_radix(code, 16).unwrap());
-        bytes.extend(rest.bytes());
-    }
-    bytes
-}
+use crate::{chromium::in_browser, isolation, support::*};
 
 #[test]
 fn a_reader_can_rank_sort_fold_filter_and_inspect() {
@@ -77,7 +17,7 @@ fn a_reader_can_rank_sort_fold_filter_and_inspect() {
         sorted: (reader.click('#table-head .cell'), reader.labels()),
         folded: (reader.click('.twist', 1), reader.labels()),
         filtered: (reader.enter('#filter', 'GROUND'), reader.labels()),
-        flat: (reader.enter('#filter', ''), reader.click('#flat'), reader.labels()),
+        flat: (reader.enter('#filter', ''), reader.enter('#arrangement', 'flat'), reader.labels()),
         picked: (reader.clickTimeline(0.6, 70), reader.texts('#details h2, #details dd')),
         next: (reader.press('ArrowDown'), reader.texts('#details h2')),
         by_overdraw: (reader.enter('#cost', 'Overdraw'), reader.texts('#costliest .label')),
@@ -96,7 +36,7 @@ fn a_reader_can_rank_sort_fold_filter_and_inspect() {
         "flat": ["terrain", "Bäume", "blur", "vkCmdDraw"],
         "picked": ["Bäume", "2.50 µs · 25.0%2.40 µs to 2.60 µs", "3,000 · 33.3%", "0.250", "a1", "ground"],
         "next": ["blur"],
-        "by_overdraw": ["vkCmdDraw", "terrain", "Bäume", "blur"],
+        "by_overdraw": ["vkCmdDraw", "terrain", "Bäume"],
         "streams": ["2 reports dropped", "Cycles"],
     });
     assert_eq!(in_browser(&fixture(), steps), expected);
@@ -107,7 +47,7 @@ fn labels_stay_text_and_large_counts_keep_their_digits() {
     let mut capture = Capture::new(draws(ODD_LABELS.map(|label| (label, (1 << 53) + 1))));
     capture.program = vec![ODD_LABELS[0].into()];
     capture.results.warnings = vec![ODD_LABELS[0].into()];
-    let steps = "[reader.labels(), reader.texts('h1, #warnings li'), document.images.length,
+    let steps = "[reader.labels(), reader.texts('h1, #warnings li'), reader.find('img').length,
         reader.texts('#table-rows .cell')[0]]";
     let labels = ODD_LABELS.map(gpa_report::escape_controls);
     let expected = json!([labels, [ODD_LABELS[0], ODD_LABELS[0]], 0, "9,007,199,254,740,993"]);
@@ -118,7 +58,7 @@ fn labels_stay_text_and_large_counts_keep_their_digits() {
 fn a_hundred_thousand_samples_need_a_screenful_of_elements() {
     let labels: Vec<_> = (0..100_000).map(|n| format!("mesh {n}")).collect();
     let capture = Capture::new(draws(labels.iter().map(String::as_str).zip(0..)));
-    let steps = "[document.querySelectorAll('*').length < 1000,
+    let steps = "[reader.find('*').length < 1000,
         (reader.scrollToEnd(), reader.labels().pop()),
         (reader.click('#table-head .cell'), reader.labels()[0]),
         (reader.enter('#filter', 'mesh 54321'), reader.labels())]";

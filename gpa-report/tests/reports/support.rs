@@ -99,8 +99,8 @@ pub(crate) fn every_report(capture: &Capture, other: &Results) -> Vec<String> {
     use gpa_report::{DiffOptions, GroupBy, TableOptions};
     let mut reports = Vec::new();
     let all = TableOptions::new;
-    let grouped =
-        [GroupBy::Pipeline, GroupBy::RenderPass, GroupBy::Label].map(|key| all().group_by(key));
+    let grouped = [GroupBy::Pipeline, GroupBy::RenderPass, GroupBy::Label, GroupBy::Frame]
+        .map(|key| all().group_by(key));
     for options in [all(), all().top(20)].iter().chain(&grouped) {
         reports.push(text(|out| gpa_report::write_table(&capture.results, options, out)));
         reports.push(text(|out| gpa_report::write_csv(&capture.results, options, out)));
@@ -117,5 +117,6 @@ pub(crate) fn every_report(capture: &Capture, other: &Results) -> Vec<String> {
     reports.push(text(|out| diff.write_table(out)));
     reports.push(text(|out| diff.write_markdown(out)));
     reports.push(text(|out| diff.write_json(out)));
+    reports.push(text(|out| diff.write_html("old", "new", out)));
     reports
 }
