@@ -6,6 +6,8 @@ const MARK_COLORS = ["#ff4fa3", "#ffd21f", "#2fe0ff"];
 const SELECTION_COLOR = "#8dff57";
 /** A coverage whose pixels are fewer than this share of the picture gets a ring around it. */
 const SMALL_COVERAGE = 0.004;
+/** A coverage is fainter than this where the draw is hidden. */
+const LEAST_VISIBLE = 200;
 const LARGEST_MASK = 1024;
 const MOST_MASKS = 32;
 
@@ -48,7 +50,10 @@ class Mask {
     const { data } = context.getImageData(0, 0, width, height);
     this.width = width;
     this.height = height;
-    this.covered = new Uint8Array(width * height).map((_, at) => Number(data[at * 4 + 3] > 0));
+    /** Per pixel, its opacity: 0 where the draw is absent, and faint where it is hidden. */
+    this.covered = new Uint8Array(width * height).map((_, at) => data[at * 4 + 3]);
+    this.hasHidden = this.covered.some((opacity) => opacity > 0 && opacity < LEAST_VISIBLE);
+    this.hasVisible = this.covered.some((opacity) => opacity >= LEAST_VISIBLE);
     let [count, sumX, sumY, left, top, right, bottom] = [0, 0, 0, width, height, 0, 0];
     this.each((x, y) => {
       count++;
@@ -78,7 +83,8 @@ class Mask {
   }
 
   /**
-   * A translucent fill with a solid outline. The more it covers, the more shows through.
+   * A translucent fill with a solid outline, and hatching where the draw is hidden. The more it covers,
+   * the more shows through.
    * @param {string} color
    */
   painted(color) {
@@ -88,9 +94,12 @@ class Mask {
     const [fill, line] = [this.share > 0.5 ? 56 : 110, Math.ceil(width / 500)];
     this.each((x, y) => {
       const at = y * width + x;
-      const isInside = x >= line && x < width - line && covered[at - line] && covered[at + line]
-        && covered[at - line * width] && covered[at + line * width];
-      pixels.data[at * 4 + 3] = isInside ? fill : 255;
+      const isHidden = covered[at] < LEAST_VISIBLE;
+      const least = isHidden ? 1 : LEAST_VISIBLE;
+      const isInside = x >= line && x < width - line && covered[at - line] >= least && covered[at + line] >= least
+        && covered[at - line * width] >= least && covered[at + line * width] >= least;
+      const isHatch = (x + y) % (5 * line) < line;
+      pixels.data[at * 4 + 3] = isHidden ? (isHatch || !isInside ? 190 : 24) : isInside ? fill : 255;
     });
     context.putImageData(pixels, 0, 0);
     context.globalCompositeOperation = "source-in";
@@ -125,7 +134,10 @@ function figureElement({ picture, aspect }, marks = [], notes = []) {
   figure.setAttribute("aria-busy", "true");
   Promise.all(marks.map((mark) => Mask.load(mark.coverage))).then((masks) => {
     const unseen = element("div", "unseen");
-    marks.forEach(({ name, badge }, at) => {
+    marks.forEach(({ name, badge, isFaded }, at) => {
+      if (masks[at]?.hasHidden && !isFaded) {
+        caption.append(` ${name} is ${masks[at].hasVisible ? "partly " : ""}hidden (hatched).`);
+      }
       if (masks[at]?.share) return;
       const why = `${name} ${masks[at] ? "covers no pixel" : "has a damaged picture"}`;
       if (badge) unseen.append(element("p", "", badge, why));

@@ -82,5 +82,15 @@ class Findings {
       card.classList.add("open");
       card.prepend(coverageFigure(view, finding.rows[0], color) ?? "");
     }
+    this.reveal();
+  }
+
+  /** Scrolls the list, but not the page, to a finding about the selected row. */
+  reveal() {
+    const list = part("finding-list");
+    const box = list.getBoundingClientRect();
+    const own = [...list.querySelectorAll('[aria-current="true"]')].map((card) => card.getBoundingClientRect());
+    const distances = own.map(({ top, bottom }) => Math.min(top - box.top, Math.max(bottom - box.bottom, 0)));
+    list.scrollTop += distances.sort((a, b) => Math.abs(a) - Math.abs(b))[0] ?? 0;
   }
 }

@@ -152,9 +152,9 @@ class Stage {
     for (const row of new Set([...colors.keys(), ...(isAlone ? [selected] : [])])) {
       const [coverage, color] = [pictures.coverage(row), colors.get(row) ?? SELECTION_COLOR];
       const number = rows.indexOf(row) + 1;
-      const name = model.reference(row);
+      const name = model.reference(row).replace(/^./, (first) => first.toUpperCase());
       if (!coverage || !isHere(row)) {
-        if (isWholeFrame) notes.push(`Number ${number}, ${name}, is in ${model.label(pictures.passOf(row))}, which has another shape.`);
+        if (isWholeFrame) notes.push(`${name}, number ${number}, is in ${model.label(pictures.passOf(row))}, which has another shape.`);
         continue;
       }
       const toggle = () => view.select(row === selected ? undefined : row);
@@ -162,6 +162,9 @@ class Stage {
       badge?.style.setProperty("--mark", color);
       badge?.setAttribute("title", `${name}: ${model.label(row)}`);
       marks.push({ coverage, color, name, badge, isFaded: (isAlone || isHeatMap) && row !== selected });
+    }
+    if (selected !== undefined && model.samples.kind[selected] === "draw" && !pictures.coverage(selected)) {
+      notes.push(`The pixels of ${model.reference(selected)} were not captured.`);
     }
     return { marks, notes };
   }

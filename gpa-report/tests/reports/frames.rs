@@ -84,7 +84,7 @@ fn chosen_frames_keep_their_own_rows_spreads_and_pictures() {
     let results = &mut capture.results;
     let spread = Spread::new(column(&[0, 1, 2, 3, 4, 5, 6, 7]), column(&[8; 8]));
     results.push_column(counter("IAVertices"), column(&[9; 8]), Some(spread)).unwrap();
-    let mut pictures = [0, 1, 2, 3].map(|hash| png(hash, [1, 1], |_, _| true));
+    let mut pictures = [0, 1, 2, 3].map(|hash| png(hash, [1, 1], |_, _| 255));
     (pictures[0].frames, pictures[3].frames) = (vec![1, 2], vec![1]);
     results.add_pictures(&pictures);
     results.set_attribute(Picture::TARGET, |row| Some(format!("{:016x}", row.frame())));

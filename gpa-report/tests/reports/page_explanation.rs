@@ -51,7 +51,7 @@ fn the_page_opens_on_the_costliest_draws_and_why_they_are_costly() {
         "numbers": ["1", "2", "3"],
         "highlights": [[0, 50], [75, 77.5]],
         "rings": 1,
-        "unseen": ["3draw 13 covers no pixel"],
+        "unseen": ["3Draw 13 covers no pixel"],
         "evidence": evidence,
         "thumbnails": ["frame 5", "render pass 1", "render pass 2", "render pass 3"],
         "selected": [["render pass 2 / draw 27 of frame 5"], [[75, 77.5]]],
@@ -80,8 +80,8 @@ fn a_draw_to_a_target_of_another_shape_is_shown_in_its_own_pass() {
         reader.find('#stage .picture').map((box) => box.clientWidth / box.clientHeight)]";
     let opening = [
         "Frame 5: render pass 3",
-        "3draw 13 has a damaged picture",
-        "Number 2, draw 27, is in render pass 2, which has another shape.",
+        "3Draw 13 has a damaged picture",
+        "Draw 27, number 2, is in render pass 2, which has another shape. Draw 41 is partly hidden (hatched).",
     ];
     let expected = json!([opening, [[0, 50]], ["Frame 8: render pass 2"], [[75, 77.5]], 0, [1]]);
     assert_eq!(in_browser(&capture, steps), expected);

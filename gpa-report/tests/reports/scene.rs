@@ -54,18 +54,18 @@ pub(crate) fn desktop() -> Capture {
 
 /// [`desktop`] with pictures. Each frame presents one of 4:3.
 ///
-/// The blur of the third pass covers the left half, that of the second one pixel, and that of the first
-/// nothing. The first mesh of the first pass names a picture that the capture lacks.
+/// The blur of the third pass covers the left half, partly hidden; that of the second one pixel; and
+/// that of the first nothing. The first mesh of the first pass names a picture that the capture lacks.
 pub(crate) fn pictured() -> Capture {
     let mut capture = desktop();
-    let mut presented = png(1, [40, 30], |_, _| true);
+    let mut presented = png(1, [40, 30], |_, _| 255);
     presented.frames = vec![5, 6, 7, 8];
     let others = [
-        png(2, [20, 15], |_, _| true),
-        png(3, [8, 6], |_, _| true),
-        png(0xc1, [40, 30], |_, _| false),
-        png(0xc2, [40, 30], |x, y| (x, y) == (30, 20)),
-        png(0xc3, [80, 60], |x, _| x < 40),
+        png(2, [20, 15], |_, _| 255),
+        png(3, [8, 6], |_, _| 255),
+        png(0xc1, [40, 30], |_, _| 0),
+        png(0xc2, [40, 30], |x, y| if (x, y) == (30, 20) { 255 } else { 0 }),
+        png(0xc3, [80, 60], |x, _| [255, 80, 0, 0][x as usize / 20]),
     ];
     let results = &mut capture.results;
     results.add_pictures(others.iter().chain([&presented]));
@@ -80,16 +80,12 @@ pub(crate) fn pictured() -> Capture {
     capture
 }
 
-/// A small PNG file without compression, white where `is_covered` and transparent elsewhere.
-pub(crate) fn png(
-    hash: u64,
-    [width, height]: [u32; 2],
-    is_covered: fn(u32, u32) -> bool,
-) -> Picture {
+/// A small, white PNG file without compression.
+pub(crate) fn png(hash: u64, [width, height]: [u32; 2], opacity: fn(u32, u32) -> u8) -> Picture {
     let mut pixels = Vec::new();
     for y in 0..height {
         pixels.push(0);
-        pixels.extend((0..width).flat_map(|x| [255, 255 * u8::from(is_covered(x, y))]));
+        pixels.extend((0..width).flat_map(|x| [255, opacity(x, y)]));
     }
     let (low, high) = pixels.iter().fold((1, 0), |(low, high), &byte| {
         let low = (low + u32::from(byte)) % 65521;

@@ -30,7 +30,8 @@ fn with_shader() -> Capture {
     let own = shader.uses.push_mut(ShaderUse::default());
     (own.pipeline, own.stage, own.entry_point) = (1 << 63, "fragment".into(), ODD_LABELS[5].into());
     (own.specialization, own.subgroup_size) = (vec![(3, u64::MAX)], Some(8));
-    own.blocks = vec![BlockCount { label: 5, offset: 2, executions: u64::MAX, divergent: 7 }];
+    let part = |offset| BlockCount { label: 5, offset, executions: u64::MAX, divergent: 7 };
+    own.blocks = vec![part(0), part(2)];
     results.add_shaders([&shader]);
     Capture::new(results)
 }
