@@ -6,118 +6,26 @@ const MARK_COLORS = ["#ff4fa3", "#ffd21f", "#2fe0ff"];
 const SELECTION_COLOR = "#8dff57";
 /** A coverage whose pixels are fewer than this share of the picture gets a ring around it. */
 const SMALL_COVERAGE = 0.004;
-/** A coverage is fainter than this where the draw is hidden. */
-const LEAST_VISIBLE = 200;
-const LARGEST_MASK = 1024;
-const MOST_MASKS = 32;
+const WHOLE_COVERAGE = 0.99;
+/** In parts of the picture. */
+const BADGE_RADIUS = 0.035;
 
 /**
  * @typedef {object} Mark
  * @property {Picture} coverage
  * @property {string} color
  * @property {string} name
+ * @property {Picture} [target] The picture of the draw's own render pass.
+ * @property {string} [elsewhere] The name of that pass, if the draw cannot be shown in this picture.
  * @property {HTMLElement} [badge] Stands on the covered pixels.
+ * @property {boolean} [isSelected]
  * @property {boolean} [isFaded] Whether only the badge is shown.
+ *
+ * @typedef {object} PlacedMark
+ * @property {Mark} mark
+ * @property {Mask} shown The pixels that are tinted.
+ * @property {Mask} main Those that the badge and the ring point to.
  */
-
-/** The pixels of a coverage picture. */
-class Mask {
-  /** @type {Map<Picture, Promise<Mask | undefined>>} */
-  static loaded = new Map();
-
-  /**
-   * `undefined` if the file is damaged.
-   * @param {Picture} picture
-   */
-  static load(picture) {
-    if (Mask.loaded.size > MOST_MASKS) Mask.loaded.clear();
-    /** @type {Promise<Mask | undefined>} */
-    const mask = Mask.loaded.get(picture) ?? new Promise((resolve) => {
-      const image = new Image();
-      image.onload = () => resolve(new Mask(image));
-      image.onerror = () => resolve(undefined);
-      image.src = picture.address;
-    });
-    Mask.loaded.set(picture, mask);
-    return mask;
-  }
-
-  /** @param {HTMLImageElement} image */
-  constructor(image) {
-    const [width, height] = [image.width, image.height].map((size) => Math.max(1, Math.min(size, LARGEST_MASK)));
-    const context = pixelContext(width, height);
-    context.drawImage(image, 0, 0, width, height);
-    const { data } = context.getImageData(0, 0, width, height);
-    this.width = width;
-    this.height = height;
-    /** Per pixel, its opacity: 0 where the draw is absent, and faint where it is hidden. */
-    this.covered = new Uint8Array(width * height).map((_, at) => data[at * 4 + 3]);
-    this.hasHidden = this.covered.some((opacity) => opacity > 0 && opacity < LEAST_VISIBLE);
-    this.hasVisible = this.covered.some((opacity) => opacity >= LEAST_VISIBLE);
-    let [count, sumX, sumY, left, top, right, bottom] = [0, 0, 0, width, height, 0, 0];
-    this.each((x, y) => {
-      count++;
-      sumX += x;
-      sumY += y;
-      left = Math.min(left, x);
-      right = Math.max(right, x + 1);
-      top = Math.min(top, y);
-      bottom = y + 1;
-    });
-    // The mean of a ring or of scattered parts is not covered, so take the pixel nearest to it.
-    let [nearest, middle] = [Infinity, { x: 0, y: 0 }];
-    this.each((x, y) => {
-      const distance = (x - sumX / count) ** 2 + (y - sumY / count) ** 2;
-      if (distance < nearest) [nearest, middle] = [distance, { x: (x + 0.5) / width, y: (y + 0.5) / height }];
-    });
-    /** These three are in parts of the picture, from 0 to 1. */
-    this.share = count / (width * height);
-    this.middle = middle;
-    this.box = { x: left / width, y: top / height, width: (right - left) / width, height: (bottom - top) / height };
-  }
-
-  /** @param {(x: number, y: number) => void} visit */
-  each(visit) {
-    const { width, height, covered } = this;
-    for (let y = 0; y < height; y++) for (let x = 0; x < width; x++) if (covered[y * width + x]) visit(x, y);
-  }
-
-  /**
-   * A translucent fill with a solid outline, and hatching where the draw is hidden. The more it covers,
-   * the more shows through.
-   * @param {string} color
-   */
-  painted(color) {
-    const { width, height, covered } = this;
-    const context = pixelContext(width, height);
-    const pixels = context.createImageData(width, height);
-    const [fill, line] = [this.share > 0.5 ? 56 : 110, Math.ceil(width / 500)];
-    this.each((x, y) => {
-      const at = y * width + x;
-      const isHidden = covered[at] < LEAST_VISIBLE;
-      const least = isHidden ? 1 : LEAST_VISIBLE;
-      const isInside = x >= line && x < width - line && covered[at - line] >= least && covered[at + line] >= least
-        && covered[at - line * width] >= least && covered[at + line * width] >= least;
-      const isHatch = (x + y) % (5 * line) < line;
-      pixels.data[at * 4 + 3] = isHidden ? (isHatch || !isInside ? 190 : 24) : isInside ? fill : 255;
-    });
-    context.putImageData(pixels, 0, 0);
-    context.globalCompositeOperation = "source-in";
-    context.fillStyle = color;
-    context.fillRect(0, 0, width, height);
-    return context.canvas;
-  }
-}
-
-/**
- * @param {number} width
- * @param {number} height
- */
-function pixelContext(width, height) {
-  const context = Object.assign(element("canvas", ""), { width, height }).getContext("2d");
-  if (!context) throw new Error("this browser cannot draw on a canvas");
-  return context;
-}
 
 /**
  * The marks follow once their pictures are decoded; until then the figure is `aria-busy`.
@@ -132,57 +40,104 @@ function figureElement({ picture, aspect }, marks = [], notes = []) {
   const caption = element("figcaption", "", notes.join(" "));
   const figure = element("figure", "", box, caption);
   figure.setAttribute("aria-busy", "true");
-  Promise.all(marks.map((mark) => Mask.load(mark.coverage))).then((masks) => {
-    const unseen = element("div", "unseen");
-    marks.forEach(({ name, badge, isFaded }, at) => {
-      if (masks[at]?.hasHidden && !isFaded) {
-        caption.append(` ${name} is ${masks[at].hasVisible ? "partly " : ""}hidden (hatched).`);
-      }
-      if (masks[at]?.share) return;
-      const why = `${name} ${masks[at] ? "covers no pixel" : "has a damaged picture"}`;
-      if (badge) unseen.append(element("p", "", badge, why));
-      else caption.append(` ${why}.`);
+  Promise.all(marks.map((mark) => readMark(mark, picture))).then((readings) => {
+    const corner = element("div", "corner");
+    readings.forEach(({ instead, note }, at) => {
+      const { name, badge } = marks[at];
+      if (instead && badge) corner.append(element("p", "", badge, `${name} ${instead}`));
+      else if (instead) caption.append(` ${name} ${instead}.`);
+      if (note) caption.append(` ${name} ${note}.`);
     });
-    box.append(unseen);
-    drawMarks(box, marks.flatMap((mark, at) => (masks[at]?.share ? [{ mark, mask: masks[at] }] : [])));
+    drawHighlights(box, readings.flatMap(({ highlight }) => highlight ?? []));
+    box.append(corner);
     figure.removeAttribute("aria-busy");
   });
   return figure;
 }
 
 /**
- * @param {HTMLElement} box
- * @param {{ mark: Mark, mask: Mask }[]} marks
+ * A mark's highlight, or what is said instead of it.
+ * @param {Mark} mark
+ * @param {Picture | undefined} picture
+ * @returns {Promise<{ highlight?: PlacedMark, note?: string, instead?: string }>}
  */
-function drawMarks(box, marks) {
+async function readMark(mark, picture) {
+  if (mark.elsewhere) return { instead: `is in ${mark.elsewhere}` };
+  const pixels = await decode(mark.coverage);
+  if (!pixels) return { instead: "has a damaged picture" };
+  const isFlipped = picture && mark.target && mark.target !== picture ? await isUpsideDown(mark.target, picture) : false;
+  const [all, seen] = [1, LEAST_VISIBLE].map((least) => new Mask(pixels, isFlipped, least));
+  if (!all.share) return { instead: "covers no pixel" };
+  // A tint over the whole picture would only change the colours of the other highlights.
+  if (seen.share > WHOLE_COVERAGE && mark.badge && !mark.isSelected) return { instead: "covers the whole picture" };
+  // A sky is hidden behind everything else, which is of interest only once it is selected.
+  const main = seen.share < SMALL_COVERAGE ? all : seen;
+  const shown = mark.isSelected ? all : main;
+  const facts = [
+    shown.share > seen.share && `is ${seen.share ? "partly " : ""}hidden (hatched)`,
+    isFlipped && "was drawn upside down, and is turned over here",
+  ];
+  return { highlight: { mark, shown, main }, note: mark.isFaded ? "" : facts.filter(Boolean).join(", and ") };
+}
+
+/**
+ * @param {HTMLElement} box
+ * @param {PlacedMark[]} highlights
+ */
+function drawHighlights(box, highlights) {
   /** @type {{ x: number, y: number }[]} */
   const badges = [];
   const inPercent = (/** @type {number} */ share) => `${share * 100}%`;
   // The smallest is drawn last, so that a larger one does not hide it.
-  for (const { mark, mask } of [...marks].sort((a, b) => b.mask.share - a.mask.share)) {
-    if (!mark.isFaded) box.append(mask.painted(mark.color));
+  for (const { mark, shown } of [...highlights].sort((a, b) => b.shown.share - a.shown.share)) {
+    if (!mark.isFaded) box.append(shown.painted(mark.color));
   }
-  for (const { mark, mask } of marks) {
-    let { x, y } = mask.middle;
-    if (mask.share < SMALL_COVERAGE) {
-      const { width, height } = mask.box;
+  for (const { mark, main } of highlights) {
+    const isSmall = main.share < SMALL_COVERAGE;
+    if (isSmall && !mark.isFaded) {
+      const { x, y, width, height } = main.box;
       const ring = element("span", "ring");
-      const [left, top] = [mask.box.x + width / 2, mask.box.y + height / 2].map(inPercent);
+      const [left, top] = [x + width / 2, y + height / 2].map(inPercent);
       Object.assign(ring.style, { left, top, width: inPercent(width), height: inPercent(height) });
       ring.style.setProperty("--mark", mark.color);
-      if (!mark.isFaded) box.append(ring);
-      // On so few pixels, the badge would hide them.
-      y += y < 0.15 ? 0.07 : -0.07;
+      box.append(ring);
     }
     if (!mark.badge) continue;
-    [x, y] = [x, y].map((share) => Math.max(0.04, Math.min(share, 0.96)));
-    const step = x < 0.5 ? 0.07 : -0.07;
-    while (badges.some((other) => Math.abs(other.x - x) < 0.06 && Math.abs(other.y - y) < 0.08)) x += step;
+    let { x, y } = clearestPoint(main, highlights.map((other) => other.main).filter((other) => other !== main));
+    // On so few pixels, the badge would hide them.
+    if (isSmall) y += (y < 0.15 ? 2 : -2) * BADGE_RADIUS;
+    [x, y] = [x, y].map((share) => Math.max(BADGE_RADIUS, Math.min(share, 1 - BADGE_RADIUS)));
+    const step = x < 0.5 ? BADGE_RADIUS : -BADGE_RADIUS;
+    while (badges.some((other) => Math.hypot(other.x - x, other.y - y) < 2 * BADGE_RADIUS)) x += step;
     badges.push({ x, y });
     Object.assign(mark.badge.style, { left: inPercent(x), top: inPercent(y) });
     mark.badge.classList.toggle("faded", mark.isFaded === true);
     box.append(mark.badge);
   }
+}
+
+/**
+ * A covered point near the mask's middle: if possible with room for a badge, and outside the other masks.
+ * @param {Mask} mask
+ * @param {Mask[]} others
+ */
+function clearestPoint(mask, others) {
+  const steps = [-BADGE_RADIUS, 0, BADGE_RADIUS];
+  const around = steps.flatMap((right) => steps.map((down) => [right, down]));
+  // A few thousand candidates are enough.
+  const stride = Math.ceil(Math.sqrt((mask.share * mask.covered.length) / 4000));
+  let [least, best] = [Infinity, mask.mean];
+  mask.each((column, row) => {
+    if (column % stride || row % stride) return;
+    const [x, y] = [(column + 0.5) / mask.width, (row + 0.5) / mask.height];
+    let penalty = Math.hypot(x - mask.mean.x, y - mask.mean.y);
+    for (const [right, down] of around) {
+      if (!mask.covers(x + right, y + down)) penalty += 1;
+      penalty += 0.2 * others.filter((other) => other.covers(x + right, y + down)).length;
+    }
+    if (penalty < least) [least, best] = [penalty, { x, y }];
+  });
+  return best;
 }
 
 /**

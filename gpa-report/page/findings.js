@@ -82,7 +82,7 @@ class Findings {
       card.classList.add("open");
       card.prepend(coverageFigure(view, finding.rows[0], color) ?? "");
     }
-    this.reveal();
+    if (view.row !== undefined) this.reveal();
   }
 
   /** Scrolls the list, but not the page, to a finding about the selected row. */

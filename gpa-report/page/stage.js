@@ -153,15 +153,17 @@ class Stage {
       const [coverage, color] = [pictures.coverage(row), colors.get(row) ?? SELECTION_COLOR];
       const number = rows.indexOf(row) + 1;
       const name = model.reference(row).replace(/^./, (first) => first.toUpperCase());
-      if (!coverage || !isHere(row)) {
-        if (isWholeFrame) notes.push(`${name}, number ${number}, is in ${model.label(pictures.passOf(row))}, which has another shape.`);
-        continue;
-      }
+      if (!coverage || !(isHere(row) || isWholeFrame)) continue;
+      const own = pictures.passOf(row);
+      const elsewhere = isHere(row) ? undefined : model.label(own);
+      const target = own === pass ? undefined : pictures.target(own);
       const toggle = () => view.select(row === selected ? undefined : row);
       const badge = number ? choice("number marked", toggle, String(number)) : undefined;
       badge?.style.setProperty("--mark", color);
       badge?.setAttribute("title", `${name}: ${model.label(row)}`);
-      marks.push({ coverage, color, name, badge, isFaded: (isAlone || isHeatMap) && row !== selected });
+      const isSelected = row === selected;
+      const isFaded = (isAlone || isHeatMap) && !isSelected;
+      marks.push({ coverage, color, name, target, elsewhere, badge, isSelected, isFaded });
     }
     if (selected !== undefined && model.samples.kind[selected] === "draw" && !pictures.coverage(selected)) {
       notes.push(`The pixels of ${model.reference(selected)} were not captured.`);

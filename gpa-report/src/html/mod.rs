@@ -50,6 +50,8 @@ const TAIL: &str = concat!(
     include_str!("../../page/address.js"),
     include_str!("../../page/names.js"),
     include_str!("../../page/overview.js"),
+    include_str!("../../page/mask.js"),
+    include_str!("../../page/orientation.js"),
     include_str!("../../page/figure.js"),
     include_str!("../../page/stage.js"),
     include_str!("../../page/findings.js"),

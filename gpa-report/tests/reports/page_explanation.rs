@@ -33,11 +33,13 @@ fn the_page_opens_on_the_costliest_draws_and_why_they_are_costly() {
         numbers: reader.find('#stage .number').filter(reader.canSee).map((it) => it.textContent).sort(),
         highlights: reader.highlights(),
         rings: reader.find('#stage .ring').length,
-        unseen: reader.texts('#stage .unseen p'),
+        corner: reader.texts('#stage .corner p'),
         evidence: reader.displayed('.evidence').map((it) => it.textContent),
         thumbnails: reader.texts('#thumbnails .label'),
         selected: (reader.click('.finding', 1), await reader.settle(),
             [reader.texts('#details > p'), reader.highlights()]),
+        hidden: (reader.click('.finding', 0), await reader.settle(),
+            [reader.texts('#stage figcaption')[0].trim(), reader.highlights()]),
         hashes: /0000000000|dead/.test(reader.texts('#page')[0]),
         overdraw: (reader.click('#overdraw'), await reader.settle(), [reader.texts('#picture-title'),
             reader.find('#stage img')[0].naturalWidth, reader.displayed('#legend i').length]),
@@ -49,15 +51,16 @@ fn the_page_opens_on_the_costliest_draws_and_why_they_are_costly() {
     let expected = json!({
         "title": ["Frame 5"],
         "numbers": ["1", "2", "3"],
-        "highlights": [[0, 50], [75, 77.5]],
+        "highlights": [[0, 25], [75, 77.5]],
         "rings": 1,
-        "unseen": ["3Draw 13 covers no pixel"],
+        "corner": ["3Draw 13 covers no pixel"],
         "evidence": evidence,
         "thumbnails": ["frame 5", "render pass 1", "render pass 2", "render pass 3"],
         "selected": [["render pass 2 / draw 27 of frame 5"], [[75, 77.5]]],
+        "hidden": ["Draw 41 is partly hidden (hatched).", [[0, 50]]],
         "hashes": false,
-        "overdraw": [["Frame 5: overdraw of render pass 2"], 8, 7],
-        "pass": [["Frame 5: render pass 3"], 20, [[0, 50]]],
+        "overdraw": [["Frame 5: overdraw of render pass 3"], 8, 7],
+        "pass": [["Frame 5: render pass 3"], 20, [[0, 25]]],
         "lacking": [["render pass 1 / draw 1 of frame 5"], 0],
     });
     assert_eq!(in_browser(&capture, steps), expected);
@@ -74,17 +77,34 @@ fn a_draw_to_a_target_of_another_shape_is_shown_in_its_own_pass() {
     results.set_attribute(Picture::TARGET, |row| {
         (row.render_pass_number()? != 2).then_some("0000000000000002")
     });
-    let steps = "[reader.texts('#picture-title, #stage figcaption, #stage .unseen p'), reader.highlights(),
+    let steps = "[reader.texts('#picture-title, #stage .corner p'), reader.highlights(),
         (reader.click('#costliest .choice', 1), await reader.settle(), reader.texts('#picture-title')),
         reader.highlights(), reader.find('#stage img').length,
         reader.find('#stage .picture').map((box) => box.clientWidth / box.clientHeight)]";
     let opening = [
         "Frame 5: render pass 3",
+        "2Draw 27 is in render pass 2",
         "3Draw 13 has a damaged picture",
-        "Draw 27, number 2, is in render pass 2, which has another shape. Draw 41 is partly hidden (hatched).",
     ];
-    let expected = json!([opening, [[0, 50]], ["Frame 8: render pass 2"], [[75, 77.5]], 0, [1]]);
+    let expected = json!([opening, [[0, 25]], ["Frame 8: render pass 2"], [[75, 77.5]], 0, [1]]);
     assert_eq!(in_browser(&capture, steps), expected);
+}
+
+#[test]
+fn a_pass_that_was_drawn_upside_down_is_turned_over_in_the_frame() {
+    let mut capture = pictured();
+    let mut presented =
+        png(1, [40, 30], |x, y| if x > 8 && (2..10).contains(&y) { 255 } else { 0 });
+    presented.frames = vec![5];
+    let target = png(2, [40, 30], |x, y| if x > 8 && (20..28).contains(&y) { 255 } else { 0 });
+    let whole = png(0xc3, [4, 3], |_, _| 255);
+    let results = &mut capture.results;
+    results.pictures.retain(|picture| ![1, 2, 0xc3].contains(&picture.hash));
+    results.add_pictures(&[presented, target, whole]);
+    let steps = "[reader.texts('#stage figcaption')[0].trim(), reader.texts('#stage .corner p')[0],
+        Math.round(parseFloat(reader.find('#stage .ring')[0].style.top))]";
+    let note = "Draw 27 was drawn upside down, and is turned over here.";
+    assert_eq!(in_browser(&capture, steps), json!([note, "1Draw 41 covers the whole picture", 32]));
 }
 
 #[test]
