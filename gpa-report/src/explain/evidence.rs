@@ -137,6 +137,10 @@ fn work_at(command: &Command<'_>, bound: Bound) -> (Option<String>, &'static str
     let number = |name| command.number(name);
     let each = if command.is_draw() { "a pixel" } else { "an invocation" };
     let for_each = |name| Some(ratio(number(name)? / command.invocations()?));
+    let reads = || {
+        for_each("TextureSamples")
+            .map(|count| format!("{count} read{}", if count == "1" { "" } else { "s" }))
+    };
     match bound {
         Bound::Vertex => {
             let work = || {
@@ -173,15 +177,13 @@ fn work_at(command: &Command<'_>, bound: Bound) -> (Option<String>, &'static str
         }
         Bound::Texture => match texture_without_mipmaps(command) {
             Some(size) => (
-                for_each("TextureSamples").map(|reads| {
-                    format!(
-                        "It makes {reads} reads {each}, and has a {size} texture with no mipmaps."
-                    )
+                reads().map(|reads| {
+                    format!("It makes {reads} {each}, and has a {size} texture with no mipmaps.")
                 }),
                 "Give that texture mipmaps, or make it smaller or compressed.",
             ),
             None => (
-                for_each("TextureSamples").map(|reads| format!("It makes {reads} reads {each}.")),
+                reads().map(|reads| format!("It makes {reads} {each}.")),
                 "Read fewer times or closer together, compress the textures, or use cheaper filtering.",
             ),
         },
@@ -263,8 +265,9 @@ fn hardware(command: &Command<'_>) -> Option<String> {
     let rates = rates
         .into_iter()
         .filter_map(|name| Some(format!("{name} is {}%", ratio(command.number(name)?))));
-    let read =
-        command.number("DRAMBytesRead").map(|bytes| format!("DRAMBytesRead is {}", count(bytes)));
+    let read = command
+        .number("DRAMBytesRead")
+        .map(|bytes| format!("DRAMBytesRead is {} bytes", count(bytes)));
     Some(Vec::from_iter(rates.chain(read)).join(", "))
         .filter(|all| !all.is_empty())
         .map(|all| all + ".")

@@ -101,12 +101,33 @@ pub(super) struct Time {
 pub(super) struct Command<'a> {
     pub(super) row: Row<'a>,
     pub(super) unit: Cost,
+    table: &'a Table<'a>,
+}
+
+/// Results, with their counters by exact name. Rules ask for some thirty values of each row.
+pub(super) struct Table<'a> {
     results: &'a Results,
+    /// Sorted, so that a name is mostly told from another by its length.
+    positions: Vec<((usize, &'a str), usize)>,
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn new(results: &'a Results) -> Self {
+        let names = results.counters().iter().map(|counter| (counter.name.len(), &*counter.name));
+        let mut positions = Vec::from_iter(names.zip(0..));
+        positions.sort_unstable();
+        Self { results, positions }
+    }
+
+    fn position(&self, counter: &str) -> Option<usize> {
+        let found = self.positions.binary_search_by_key(&(counter.len(), counter), |one| one.0);
+        Some(self.positions[found.ok()?].1)
+    }
 }
 
 impl<'a> Command<'a> {
     pub(super) fn number(&self, counter: &str) -> Option<f64> {
-        finite(self.results.column(counter)?, self.row.index())
+        finite(&self.table.results.columns()[self.table.position(counter)?], self.row.index())
     }
 
     pub(super) fn cost(&self) -> Option<f64> {
@@ -120,7 +141,7 @@ impl<'a> Command<'a> {
     /// A disturbance only ever adds time, so the noise is how far the median lies above the minimum.
     pub(super) fn time(&self, counter: &str) -> Option<Time> {
         let value = self.number(counter).filter(|_| self.unit != Cost::Arithmetic)?;
-        let spread = self.results.spread(self.results.counter_index(counter)?);
+        let spread = self.table.results.spread(self.table.position(counter)?);
         let least = spread.and_then(|spread| finite(&spread.minimum, self.row.index()));
         let noise = least.map_or(UNREPEATED_NOISE * value, |least| value - least);
         Some(Time { value, noise: noise.max(LEAST_NOISE).max(LEAST_RELATIVE_NOISE * value) })
@@ -138,8 +159,9 @@ impl<'a> Command<'a> {
 
     /// Those that passed the tests, counted once however many samples they have.
     pub(super) fn pixels(&self) -> Option<f64> {
+        let passed = self.number("SamplesPassed")?;
         let samples = self.row.attribute("samples").and_then(|text| text.parse().ok());
-        Some(self.number("SamplesPassed")? / samples.unwrap_or(1.0_f64).max(1.0))
+        Some(passed / samples.unwrap_or(1.0_f64).max(1.0))
     }
 
     pub(super) fn area(&self) -> Option<f64> {
@@ -184,10 +206,11 @@ impl<'a> Frame<'a> {
     }
 }
 
-pub(super) fn frames(results: &Results, cost: Cost) -> Vec<Frame<'_>> {
+pub(super) fn frames<'a>(table: &'a Table<'a>, cost: Cost) -> Vec<Frame<'a>> {
+    let results = table.results;
     let (mut frames, is_item) = (BTreeMap::new(), Tree::new(results).work_items(results));
     for row in results.rows() {
-        let (number, command) = (row.frame(), Command { row, unit: cost, results });
+        let (number, command) = (row.frame(), Command { row, unit: cost, table });
         let frame = frames.entry(number).or_insert_with(|| {
             let (total, commands, render_passes, explained) = Default::default();
             Frame { number, cost, total, commands, render_passes, explained }
@@ -202,6 +225,8 @@ pub(super) fn frames(results: &Results, cost: Cost) -> Vec<Frame<'_>> {
         }
     }
     let by_pipeline = super::never_presents(results);
+    let has_marks = !results.pictures.is_empty()
+        || Experiment::ALL.iter().any(|one| table.position(one.counter()).is_some());
     for frame in frames.values_mut() {
         let costs =
             frame.commands.iter().enumerate().filter_map(|(at, one)| Some((at, one.cost()?)));
@@ -219,7 +244,7 @@ pub(super) fn frames(results: &Results, cost: Cost) -> Vec<Frame<'_>> {
         let ranked = costs.into_iter().map(|(at, _)| at).enumerate();
         // Where findings are joined by pipeline, every run of a kernel counts.
         frame.explained = ranked
-            .filter(|(rank, at)| by_pipeline || *rank < EXPLAINED || is_marked(at))
+            .filter(|(rank, at)| by_pipeline || *rank < EXPLAINED || (has_marks && is_marked(at)))
             .map(|(_, at)| at)
             .collect();
     }

@@ -9,7 +9,7 @@ mod text;
 use std::collections::{BTreeMap, HashMap};
 
 pub use bound::Bound;
-use facts::{Command, Cost, Frame};
+use facts::{Command, Cost, Frame, Table};
 use gpa_core::{Results, Row};
 
 use crate::text::{counted, percent, readable_time};
@@ -88,7 +88,8 @@ pub fn never_presents(results: &Results) -> bool {
 /// Gives each row the attribute `bound`, where the evidence tells its limit.
 pub fn set_bounds(results: &mut Results) {
     let Some(cost) = Cost::of(results) else { return };
-    let frames = facts::frames(results, cost);
+    let table = Table::new(results);
+    let frames = facts::frames(&table, cost);
     let costliest = frames.iter().flat_map(|frame| frame.costliest());
     let bounds: HashMap<_, _> =
         costliest.filter_map(|one| Some((one.row.index(), bound::of(&one)?.name()))).collect();
@@ -105,7 +106,7 @@ pub fn explain(results: &Results) -> Explanation {
     };
     let (mut findings, by_pipeline) = (Vec::new(), never_presents(results));
     let shaders = evidence::HotSpots::new(results);
-    for frame in facts::frames(results, cost) {
+    for frame in facts::frames(&Table::new(results), cost) {
         let limits = frame.costliest().filter_map(|one| evidence::limit(&one, &shaders)).collect();
         let limits = if by_pipeline { joined(results, limits) } else { limits };
         let mut others = joined(results, rules::all(&frame, &shaders));
@@ -149,7 +150,11 @@ fn finding(results: &Results, frame: &Frame<'_>, remark: Remark) -> Option<Findi
     if rows.len() > 1 {
         subject += &format!(" and {} like it", counted(rows.len() - 1, "other"));
     }
-    subject.extend(cost.map(|cost| format!(", {}", frame.cost.text(cost))));
+    // A comma would join the row's number to a count's digits.
+    subject.extend(cost.map(|cost| match frame.cost {
+        Cost::Arithmetic => format!(" ({})", frame.cost.text(cost)),
+        _ => format!(", {}", frame.cost.text(cost)),
+    }));
     let stake = stake.filter(|&stake| frame.total > 0.0 && stake >= frame.cost.resolution());
     Some(Finding {
         rule,

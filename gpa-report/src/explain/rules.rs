@@ -44,16 +44,17 @@ pub(super) fn all(frame: &Frame<'_>, shaders: &HotSpots<'_>) -> Vec<Remark> {
 }
 
 fn invisible(draw: &Command<'_>) -> Option<Remark> {
-    let (vertices, shaded, pixels) =
-        (draw.number("VSInvocations")?, draw.number("PSInvocations")?, draw.pixels()?);
+    let (vertices, shaded) = (draw.number("VSInvocations")?, draw.number("PSInvocations")?);
+    let pixels =
+        (vertices >= MANY_VERTICES || shaded >= MANY_FRAGMENTS).then(|| draw.pixels())??;
     let writes_memory = ["BufferBytesWritten", "AtomicOps"]
         .into_iter()
         .any(|name| draw.number(name).is_some_and(|amount| amount > 0.0));
     let is_wasted = vertices >= MANY_VERTICES * pixels.max(1.0)
         || (shaded >= MANY_FRAGMENTS && shaded >= WASTED_FRAGMENTS * pixels);
     // Without rasterisation, it draws for transform feedback or a query.
-    let rasterises = draw.row.attribute("cull") != Some("all");
-    (draw.is_draw() && is_wasted && rasterises && !writes_memory).then(|| {
+    let rasterises = || draw.row.attribute("cull") != Some("all");
+    (draw.is_draw() && is_wasted && rasterises() && !writes_memory).then(|| {
         let evidence = format!("It shades {} vertices and {}, and shows {}.",
             count(vertices),
             counted(shaded as usize, "fragment"),
