@@ -182,6 +182,10 @@ fn work_at(command: &Command<'_>, bound: Bound) -> (Option<String>, &'static str
                 }),
                 "Give that texture mipmaps, or make it smaller or compressed.",
             ),
+            None if reads().as_deref() == Some("1 read") => (
+                command.invocations().map(|all| format!("It makes 1 read {each}, {} in all.", count(all))),
+                "Do it for fewer pixels, compress the texture, or use cheaper filtering.",
+            ),
             None => (
                 reads().map(|reads| format!("It makes {reads} {each}.")),
                 "Read fewer times or closer together, compress the textures, or use cheaper filtering.",
