@@ -183,7 +183,9 @@ fn work_at(command: &Command<'_>, bound: Bound) -> (Option<String>, &'static str
                 "Give that texture mipmaps, or make it smaller or compressed.",
             ),
             None if reads().as_deref() == Some("1 read") => (
-                command.invocations().map(|all| format!("It makes 1 read {each}, {} in all.", count(all))),
+                command
+                    .invocations()
+                    .map(|all| format!("It makes 1 read {each}, {} in all.", count(all))),
                 "Do it for fewer pixels, compress the texture, or use cheaper filtering.",
             ),
             None => (
