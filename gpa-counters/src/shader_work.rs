@@ -15,7 +15,7 @@ pub const DIVERGENT_BRANCHES: &str = "DivergentBranches";
 /// Name, unit, accuracy and description. Drivers differ in how often they run a vertex or fragment
 /// shader, and a GPU may form other subgroups in each run.
 #[rustfmt::skip]
-const COUNTERS: [(&str, &str, Accuracy, &str); 12] = [
+const COUNTERS: [(&str, &str, Accuracy, &str); 13] = [
     (ALU_OPS, "operations", DriverDependent, "Arithmetic in all shaders, a vector counting once per component"),
     ("VSALUOps", "operations", DriverDependent, "Arithmetic in vertex shaders"),
     ("PSALUOps", "operations", DriverDependent, "Arithmetic in fragment shaders"),
@@ -28,6 +28,7 @@ const COUNTERS: [(&str, &str, Accuracy, &str); 12] = [
     ("Branches", "branches", DriverDependent, "Conditional branches and switches that invocations executed"),
     (DIVERGENT_BRANCHES, "branches", Varies, "Those at which the invocation's subgroup went several ways"),
     ("Discards", "fragments", DriverDependent, "Fragments that a shader discarded or demoted"),
+    ("ImageWrites", "texels", DriverDependent, "Texels that shaders store to images and texel buffers"),
 ];
 
 /// How many counters the group has.

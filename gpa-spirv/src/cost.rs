@@ -41,6 +41,14 @@ pub(crate) fn is_discard(op: Op) -> bool {
     matches!(op, Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation)
 }
 
+pub(crate) fn reads_image(op: Op) -> bool {
+    is_among(op, &SAMPLES)
+}
+
+pub(crate) fn is_among(op: Op, ranges: &[(Op, Op)]) -> bool {
+    ranges.iter().any(|&(first, last)| (first as u32..=last as u32).contains(&(op as u32)))
+}
+
 fn alu(alu_ops: u64) -> Work {
     Work { alu_ops, ..Work::default() }
 }
@@ -85,9 +93,6 @@ impl<'a> Costs<'a> {
         let read = |pointer, data| Work { buffer_bytes_read: self.bytes(pointer, data), ..none };
         let write =
             |pointer, data| Work { buffer_bytes_written: self.bytes(pointer, data), ..none };
-        let is_in = |ranges: &[(Op, Op)]| {
-            ranges.iter().any(|&(first, last)| (first as u32..=last as u32).contains(&(op as u32)))
-        };
         match op {
             // The function that decodes each element does the loading.
             CooperativeMatrixLoadTensorNV if callback(&instruction).is_some() => none,
@@ -106,6 +111,7 @@ impl<'a> Costs<'a> {
                 let data = values.get_type(operand(0).pointee.max(operand(1).pointee));
                 read(word(1), data) + write(word(0), data)
             }
+            ImageWrite => Work { image_writes: 1, ..none },
             BranchConditional | Switch => Work { branches: 1, ..none },
             Dot | VectorTimesMatrix => alu(dot(operand(2).components)).times(components),
             MatrixTimesVector | MatrixTimesMatrix => alu(dot(operand(2).columns)).times(components),
@@ -133,9 +139,9 @@ impl<'a> Costs<'a> {
                 (Some(InstructionSet::TrinaryMinMax), _) => alu(2).times(components),
                 _ => none,
             },
-            _ if is_in(&COMPONENTWISE) => alu(components),
-            _ if is_in(&SAMPLES) => Work { texture_samples: 1, ..none },
-            _ if is_in(&ATOMICS) => Work { atomic_ops: 1, ..none },
+            _ if is_among(op, &COMPONENTWISE) => alu(components),
+            _ if reads_image(op) => Work { texture_samples: 1, ..none },
+            _ if is_among(op, &ATOMICS) => Work { atomic_ops: 1, ..none },
             _ => Work { discards: is_discard(op).into(), ..none },
         }
     }

@@ -34,4 +34,7 @@ pub enum Error {
     /// The module is well-formed, but counters cannot be added to it.
     #[error("the shader cannot be instrumented, because {0}")]
     Unsupported(&'static str),
+    /// Without its texture reads the shader would do other work, or might never end.
+    #[error("most of the shader's texture reads decide its branches or its addresses")]
+    DecidingReads,
 }

@@ -44,16 +44,18 @@ pub struct Work {
     pub divergent_branches: u64,
     /// Fragments that were killed, terminated or demoted.
     pub discards: u64,
+    /// Texels stored to images and texel buffers.
+    pub image_writes: u64,
 }
 
 /// The fields of a [`Work`], in order.
-pub(crate) type Amounts = [u64; 9];
+pub(crate) type Amounts = [u64; 10];
 
 impl Work {
     /// One number to rank by. It is a rough guide, and no measurement: arithmetic and branches
-    /// weigh 1, as does a byte; a transcendental weighs 4; a sample or an atomic weighs 16.
+    /// weigh 1, as does a byte; a transcendental weighs 4; a sample, an image write or an atomic weighs 16.
     pub fn weight(self) -> u64 {
-        let weighted = self.amounts().into_iter().zip([1, 4, 16, 1, 1, 16, 1, 1, 1]);
+        let weighted = self.amounts().into_iter().zip([1, 4, 16, 1, 1, 16, 1, 1, 1, 16]);
         weighted.fold(0, |sum, (amount, weight)| sum.saturating_add(amount.saturating_mul(weight)))
     }
 
@@ -72,6 +74,7 @@ impl Work {
             self.branches,
             self.divergent_branches,
             self.discards,
+            self.image_writes,
         ]
     }
 
@@ -86,6 +89,7 @@ impl Work {
             branches: amounts[6],
             divergent_branches: amounts[7],
             discards: amounts[8],
+            image_writes: amounts[9],
         }
     }
 }

@@ -6,6 +6,7 @@ use spirv::Op;
 
 use crate::{
     Error,
+    cost::is_among,
     declarations::{Declarations, Kind},
     module::{Instruction, Module, Table},
 };
@@ -29,7 +30,7 @@ const READS: [(Op, Op); 8] = [
 
 fn only_reads(op: Op) -> bool {
     use Op::*;
-    READS.iter().any(|&(first, last)| (first as u32..=last as u32).contains(&(op as u32)))
+    is_among(op, &READS)
         || matches!(
             op,
             ArrayLength

@@ -33,6 +33,7 @@ fn rows_have_their_targets_state_and_textures() {
             state,
             ["R8G8B8A8_UNORM D32_SFLOAT_S8_UINT", "1", "ONE ONE", "LESS write", "off"]
         );
+        assert_eq!(first.parent().unwrap().value("Overdraw").unwrap().as_f64(), Some(16.0 / 256.0));
         let texture = Some("64x64 R8G8B8A8_UNORM levels=3");
         assert_eq!(
             Vec::from_iter(commands(&results).map(|row| row.attribute("textures"))),

@@ -16,7 +16,7 @@ pub const MAX_REPEATS: u32 = 1_000;
 /// The frames that pass before the one that is captured by default.
 const WARM_UP: u32 = 5;
 /// What the rules read. On a GPU, the layer adds the experiments.
-const FOR_EXPLAINING: [&str; 9] = [
+const FOR_EXPLAINING: [&str; 10] = [
     "GPUTime",
     "IAVertices",
     "IAPrimitives",
@@ -24,6 +24,7 @@ const FOR_EXPLAINING: [&str; 9] = [
     "PSInvocations",
     "CSInvocations",
     "SamplesPassed",
+    "Overdraw",
     "IsolatedTime",
     "ShaderWork",
 ];

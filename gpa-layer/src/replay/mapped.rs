@@ -118,10 +118,15 @@ impl History {
         differences(current, saved).filter(is_unexpected).map(|at| (at, current[at])).collect()
     }
 
-    /// Takes those of two runs of the same altered work.
+    /// Takes those of two runs of the same altered work. A word that both change is the GPU's,
+    /// whose values may differ, unless a thread is known to write it.
     fn add_altered(&mut self, saved: &[u32], [first, second]: [&[(usize, u32)]; 2]) {
         for (own, other) in [(first, second), (second, first)] {
             for &(at, value) in own.iter().filter(|word| other.binary_search(word).is_err()) {
+                let is_known = self.occasional.get(at).is_some_and(|&word| word != saved[at]);
+                if !is_known && other.binary_search_by_key(&at, |word| word.0).is_ok() {
+                    continue;
+                }
                 if self.occasional.is_empty() {
                     self.occasional = saved.to_vec();
                 }
@@ -214,7 +219,7 @@ impl Mapped {
     }
 
     /// Follows a run that did other work than the program's, which `again` repeats. A word that only
-    /// this changes is a thread's, unless the repeat gives it the same value.
+    /// this changes is a thread's, unless the repeat changes it too.
     pub(super) unsafe fn undo_altered(
         &mut self,
         scratch: &mut Scratch<'_>,
@@ -371,12 +376,13 @@ mod tests {
 
     #[test]
     fn a_word_that_altered_work_changes_is_a_threads_unless_a_repeat_does_the_same() {
-        let (mut history, saved) = (History::default(), [0; 4]);
-        (0..2).for_each(|_| history.add(&saved, &[1, 0, 0, 0]));
+        let (mut history, saved) = (History::default(), [0; 6]);
+        [9, 0, 0].into_iter().for_each(|last| history.add(&saved, &[1, 0, 0, 0, 0, last]));
         let [first, second] =
-            [[5, 6, 7, 0], [4, 6, 0, 8]].map(|run| history.unexpected(&saved, &run));
+            [[5, 6, 7, 0, 1, 10], [4, 6, 0, 8, 2, 11]].map(|run| history.unexpected(&saved, &run));
         history.add_altered(&saved, [&first, &second]);
-        assert_eq!(Vec::from_iter(history.words_of_threads(&saved, false)), [2, 3]);
+        assert_eq!(Vec::from_iter(history.words_of_threads(&saved, false)), [2, 3, 5]);
+        assert_eq!(history.occasional[5], 11);
     }
 
     #[test]

@@ -12,6 +12,9 @@ const REMAINING_SHARE: f64 = 0.5;
 /// each byte wait for memory, and those with more do not.
 const MEMORY_INTENSITY: f64 = 2.0;
 const COMPUTE_INTENSITY: f64 = 20.0;
+/// What a texel that is written may take at most, and a read that misses the caches at least.
+const TEXEL_BYTES: f64 = 16.0;
+const SECTOR_BYTES: f64 = 32.0;
 /// Where the hardware counts it, memory limits from this percentage of its peak.
 const MEMORY_PERCENT: f64 = 60.0;
 /// A command with no more invocations than this is done before a GPU is under way.
@@ -44,7 +47,7 @@ pub enum Bound {
     Output,
     /// The arithmetic of a dispatch.
     Compute,
-    /// Reads and writes of buffers.
+    /// Reads and writes of buffers, and writes of images.
     Memory,
     /// Starting work that does next to nothing.
     Overhead,
@@ -82,7 +85,8 @@ pub(super) fn is_tiny(command: &Command<'_>) -> bool {
             .number("VSInvocations")
             .filter(|_| !is_of_meshes(command))
             .zip(command.number("PSInvocations"))
-            .map(|(a, b)| a + b),
+            // A draw without a fragment shader still has its pixels.
+            .map(|(a, b)| a + b.max(command.pixels().unwrap_or(0.0))),
         // Builds and ray traces count none.
         false => command.number("CSInvocations").filter(|&count| count > 0.0),
     };
@@ -113,10 +117,7 @@ pub(super) fn is_of_tiny_draws(command: &Command<'_>) -> bool {
 fn is_overhead(command: &Command<'_>) -> bool {
     let is_idle = || {
         let weights = weights(command).filter(|_| !command.is_draw())?;
-        Some(
-            weights.iter().map(|part| part.1).sum::<f64>()
-                <= IDLE_OPERATIONS * command.invocations()?,
-        )
+        Some(total(command, &weights)? <= IDLE_OPERATIONS * command.invocations()?)
     };
     is_tiny(command) || is_of_tiny_draws(command) || is_idle() == Some(true)
 }
@@ -126,7 +127,7 @@ fn weights(command: &Command<'_>) -> Option<Vec<(Bound, f64)>> {
     let count = |name| command.number(name);
     let (all, samples) = (count("ALUOps")?, SAMPLE_WEIGHT * count("TextureSamples")?);
     let arithmetic = all + TRANSCENDENTAL_WEIGHT * count("TranscendentalOps")?;
-    let bytes = BYTE_WEIGHT * (command.buffer_bytes()? + 4.0 * count("AtomicOps")?);
+    let bytes = BYTE_WEIGHT * command.buffer_bytes()? + PIXEL_WEIGHT * count("ImageWrites")?;
     if !command.is_draw() {
         return Some(vec![
             (Bound::Compute, arithmetic),
@@ -148,10 +149,16 @@ fn weights(command: &Command<'_>) -> Option<Vec<(Bound, f64)>> {
     ])
 }
 
+/// Atomics may be on any memory, so they are work of no unit.
+fn total(command: &Command<'_>, weights: &[(Bound, f64)]) -> Option<f64> {
+    let atomics = SAMPLE_WEIGHT * command.number("AtomicOps")?;
+    Some(atomics + weights.iter().map(|part| part.1).sum::<f64>())
+}
+
 /// Each unit's share of the work by counts, the largest first.
 pub(super) fn shares(command: &Command<'_>) -> Option<Vec<(Bound, f64)>> {
     let mut parts = weights(command)?;
-    let sum = Some(parts.iter().map(|part| part.1).sum::<f64>()).filter(|&sum| sum > 0.0)?;
+    let sum = total(command, &parts).filter(|&sum| sum > 0.0)?;
     parts.iter_mut().for_each(|part| part.1 /= sum);
     parts.sort_by(|a, b| b.1.total_cmp(&a.1));
     Some(parts)
@@ -174,30 +181,36 @@ fn by_experiments(command: &Command<'_>) -> Option<Bound> {
         _ if command.is_draw() && flat.is_some_and(keeps) && without_pixels.is_some_and(loses) => {
             Some(Bound::Output)
         }
-        // Textures must be ruled out before the shader's other work is blamed.
-        _ if reads_textures && !without_textures.is_some_and(keeps) => None,
+        _ if reads_textures && without_textures.is_some_and(|time| !keeps(time)) => None,
         _ if command.is_draw() && !flat.is_some_and(loses) => None,
-        _ => in_shader(command),
+        _ => in_shader(command, without_textures.is_some()),
     }
 }
 
-/// Whether a shader that takes the time computes or waits for buffers.
-fn in_shader(command: &Command<'_>) -> Option<Bound> {
+/// Whether a shader that takes the time computes or waits for memory.
+fn in_shader(command: &Command<'_>, are_textures_ruled_out: bool) -> Option<Bound> {
+    let count = |name| command.number(name);
     let arithmetic = if command.is_draw() { Bound::Fragment } else { Bound::Compute };
-    let operations =
-        command.number("ALUOps")? + TRANSCENDENTAL_WEIGHT * command.number("TranscendentalOps")?;
-    let bytes = command.buffer_bytes()? + 4.0 * command.number("AtomicOps")?;
-    let at_peak = ["DRAMThroughput", "L2Throughput"]
-        .into_iter()
-        .filter_map(|name| command.number(name))
-        .reduce(f64::max);
-    match at_peak {
-        Some(percent) if percent >= MEMORY_PERCENT => Some(Bound::Memory),
-        _ if operations >= COMPUTE_INTENSITY * bytes => Some(arithmetic),
-        _ if command.number("ShaderBusy").is_some_and(|percent| percent >= MEMORY_PERCENT) => {
-            Some(arithmetic)
+    // Builds and ray traces count none, and most of their work is not a shader's.
+    command.invocations()?;
+    let operations = count("ALUOps")? + TRANSCENDENTAL_WEIGHT * count("TranscendentalOps")?;
+    let texels = count("ImageWrites")?;
+    let reads = if are_textures_ruled_out { 0.0 } else { SECTOR_BYTES * count("TextureSamples")? };
+    // Texels have no known size, and atomics may be on workgroup memory.
+    let least_bytes = command.buffer_bytes()? + texels;
+    let most_bytes =
+        command.buffer_bytes()? + TEXEL_BYTES * texels + 4.0 * count("AtomicOps")? + reads;
+    let is_busy = |name| count(name).is_some_and(|percent| percent >= MEMORY_PERCENT);
+    match () {
+        _ if reads == 0.0 && ["DRAMThroughput", "L2Throughput"].into_iter().any(is_busy) => {
+            Some(Bound::Memory)
         }
-        _ if operations <= MEMORY_INTENSITY * bytes => Some(Bound::Memory),
+        _ if operations > 0.0 && operations >= COMPUTE_INTENSITY * most_bytes => Some(arithmetic),
+        _ if reads > 0.0 => None,
+        _ if is_busy("ShaderBusy") => Some(arithmetic),
+        _ if least_bytes > 0.0 && operations <= MEMORY_INTENSITY * least_bytes => {
+            Some(Bound::Memory)
+        }
         _ => None,
     }
 }

@@ -9,7 +9,7 @@ use gpa_spirv::HotSpot;
 use super::{
     Remark,
     bound::{self, Bound},
-    facts::{Command, Cost},
+    facts::{Command, Cost, Frame},
 };
 use crate::{
     shaders::Used,
@@ -82,7 +82,7 @@ fn unit_name(bound: Bound) -> &'static str {
         Bound::Texture => "texture reads",
         Bound::Output => "writing pixels",
         Bound::Compute => "arithmetic",
-        Bound::Memory => "buffers",
+        Bound::Memory => "memory",
         Bound::Overhead => "overhead",
     }
 }
@@ -115,25 +115,35 @@ fn shares(command: &Command<'_>) -> Option<String> {
     Some(format!("By counts, its work is {}.", Vec::from_iter(parts).join(", ")))
 }
 
-/// The size of its largest texture that has one level, from the attribute `textures`.
-fn texture_without_mipmaps<'a>(command: &Command<'a>) -> Option<&'a str> {
-    let single =
-        command.row.attribute("textures")?.split(", ").filter(|one| one.ends_with(" levels=1"));
-    let sizes = single.filter_map(|one| {
-        let size = one.split(' ').next()?;
-        Some((size.split('x').filter_map(|side| side.parse::<u32>().ok()).max()?, size))
+/// The size of a draw's largest texture that has one level and could use more, from the attribute
+/// `textures`. A dispatch chooses its levels itself.
+fn texture_without_mipmaps<'a>(frame: &Frame<'_>, command: &Command<'a>) -> Option<&'a str> {
+    let all = command.row.attribute("textures").filter(|_| command.is_draw())?.split(", ");
+    let single = all.filter_map(|one| one.strip_suffix(" levels=1")?.split_once(' '));
+    // What is rendered, such as a shadow map, is mostly read at its full size.
+    let is_rendered = |size, format: &str| {
+        format.starts_with('D')
+            || format.starts_with("X8_D")
+            || command.row.attribute("target") == Some(size)
+            || frame.render_passes.iter().any(|pass| {
+                let formats = pass.row.attribute("formats").unwrap_or_default();
+                pass.row.attribute("target") == Some(size)
+                    && formats.split(' ').any(|own| own == format)
+            })
+    };
+    let sizes = single.filter_map(|(size, format)| {
+        let side = size.split('x').filter_map(|side| side.parse::<u32>().ok()).max()?;
+        (side >= LARGE_TEXTURE && !is_rendered(size, format)).then_some((side, size))
     });
-    // One of the target's size is most likely read pixel by pixel, which mipmaps would not help.
-    sizes
-        .filter(|&(side, size)| {
-            side >= LARGE_TEXTURE && Some(size) != command.row.attribute("target")
-        })
-        .max()
-        .map(|(_, size)| size)
+    sizes.max().map(|(_, size)| size)
 }
 
 /// What a command does at a unit, and what to try there.
-fn work_at(command: &Command<'_>, bound: Bound) -> (Option<String>, &'static str) {
+fn work_at(
+    frame: &Frame<'_>,
+    command: &Command<'_>,
+    bound: Bound,
+) -> (Option<String>, &'static str) {
     let number = |name| command.number(name);
     let each = if command.is_draw() { "a pixel" } else { "an invocation" };
     let for_each = |name| Some(ratio(number(name)? / command.invocations()?));
@@ -175,7 +185,7 @@ fn work_at(command: &Command<'_>, bound: Bound) -> (Option<String>, &'static str
                 "Simplify the shader's hottest lines, move work to the vertex shader or a table, or shade fewer pixels.",
             )
         }
-        Bound::Texture => match texture_without_mipmaps(command) {
+        Bound::Texture => match texture_without_mipmaps(frame, command) {
             Some(size) => (
                 reads().map(|reads| {
                     format!("It makes {reads} {each}, and has a {size} texture with no mipmaps.")
@@ -237,8 +247,12 @@ fn work_at(command: &Command<'_>, bound: Bound) -> (Option<String>, &'static str
                     ratio(number("ALUOps")? / bytes)
                 ))
             };
+            let texels = || {
+                let texels = number("ImageWrites").filter(|&texels| texels > 0.0)?;
+                Some(format!("It writes {} texels.", count(texels)))
+            };
             (
-                work(),
+                work().into_iter().chain(texels()).reduce(|a, b| a + " " + &b),
                 "Move fewer bytes: use narrower types, keep reused data in shared memory, or join it with the commands around it.",
             )
         }
@@ -280,7 +294,11 @@ fn hardware(command: &Command<'_>) -> Option<String> {
 }
 
 /// What limits a costly command. One without a single limit is described by its largest part.
-pub(super) fn limit(command: &Command<'_>, shaders: &HotSpots<'_>) -> Option<Remark> {
+pub(super) fn limit(
+    frame: &Frame<'_>,
+    command: &Command<'_>,
+    shaders: &HotSpots<'_>,
+) -> Option<Remark> {
     let bound = bound::of(command);
     let is_timed = command.unit != Cost::Arithmetic;
     let measured = if is_timed {
@@ -304,7 +322,7 @@ pub(super) fn limit(command: &Command<'_>, shaders: &HotSpots<'_>) -> Option<Rem
         parts.reduce(|most, next| if next.1 > most.1 { next } else { most }).map(|(unit, _)| unit)
     };
     let unit = bound.or_else(largest)?;
-    let (work, advice) = work_at(command, unit);
+    let (work, advice) = work_at(frame, command, unit);
     let stage = match unit {
         Bound::Vertex => "vertex",
         Bound::Output | Bound::Overhead => "",
@@ -318,13 +336,17 @@ pub(super) fn limit(command: &Command<'_>, shaders: &HotSpots<'_>) -> Option<Rem
     let hottest =
         hottest.map(|spot| format!("The hottest place is {}.", place(spot).trim_end_matches(';')));
     let sentences = [measured, work, hardware(command), hottest].into_iter().flatten();
+    let is_untested = is_timed
+        && bound.is_none()
+        && command.number("TextureSamples") != Some(0.0)
+        && command.experiment(Experiment::WithoutTextures).is_none();
     let title = match bound {
         Some(bound) => format!("{}-bound", bound.name()),
+        None if is_untested => format!("limit not tested; most work goes to {}", unit_name(unit)),
         None => format!("no single limit; most goes to {}", unit_name(unit)),
     };
-    Some(command.remark(
-        "bound",
-        bound::cost_of(command, unit),
-        [&title, &Vec::from_iter(sentences).join(" "), advice],
-    ))
+    let evidence = Vec::from_iter(sentences).join(" ");
+    let remark =
+        command.remark("bound", bound::cost_of(command, unit), [&title, &evidence, advice]);
+    Some(Remark { is_untested, ..remark })
 }

@@ -76,6 +76,8 @@ struct Remark {
     title: String,
     evidence: String,
     advice: String,
+    /// Whether it lacks a verdict for want of an experiment.
+    is_untested: bool,
 }
 
 /// Whether `gpa run` measured a program that has no frames as one, so that its rows repeat a few kernels.
@@ -107,7 +109,8 @@ pub fn explain(results: &Results) -> Explanation {
     let (mut findings, by_pipeline) = (Vec::new(), never_presents(results));
     let shaders = evidence::HotSpots::new(results);
     for frame in facts::frames(&Table::new(results), cost) {
-        let limits = frame.costliest().filter_map(|one| evidence::limit(&one, &shaders)).collect();
+        let limits =
+            frame.costliest().filter_map(|one| evidence::limit(&frame, &one, &shaders)).collect();
         let limits = if by_pipeline { joined(results, limits) } else { limits };
         let mut others = joined(results, rules::all(&frame, &shaders));
         let floor = (LEAST_SHARE * frame.total).max(cost.resolution());
@@ -124,10 +127,14 @@ fn joined(results: &Results, mut remarks: Vec<Remark>) -> Vec<Remark> {
     let by_cost = |a: &Remark, b: &Remark| b.cost.unwrap_or(0.0).total_cmp(&a.cost.unwrap_or(0.0));
     remarks.sort_by(by_cost);
     let (mut all, mut positions) = (Vec::<Remark>::new(), BTreeMap::new());
+    let mut titles = HashMap::new();
     for remark in remarks {
         let pipeline = results.row(remark.rows[0]).and_then(|row| row.attribute("pipeline"));
-        let key =
-            pipeline.filter(|_| remark.rows.len() == 1).map(|hash| (hash, remark.title.clone()));
+        let key = pipeline.filter(|_| remark.rows.len() == 1).map(|hash| {
+            // Only a kernel's costliest runs have experiments.
+            let first = titles.entry(hash).or_insert_with(|| remark.title.clone());
+            (hash, if remark.is_untested { first.clone() } else { remark.title.clone() })
+        });
         let position = key.map_or(all.len(), |key| *positions.entry(key).or_insert(all.len()));
         match all.get_mut(position) {
             None => all.push(remark),
@@ -145,7 +152,7 @@ fn joined(results: &Results, mut remarks: Vec<Remark>) -> Vec<Remark> {
 }
 
 fn finding(results: &Results, frame: &Frame<'_>, remark: Remark) -> Option<Finding> {
-    let Remark { rule, rows, cost, stake, title, evidence, advice } = remark;
+    let Remark { rule, rows, cost, stake, title, evidence, advice, .. } = remark;
     let mut subject = short_name(results.row(rows[0])?);
     if rows.len() > 1 {
         subject += &format!(" and {} like it", counted(rows.len() - 1, "other"));
@@ -192,6 +199,7 @@ impl Command<'_> {
             title: title.into(),
             evidence: evidence.into(),
             advice: advice.into(),
+            is_untested: false,
         }
     }
 }

@@ -47,7 +47,7 @@ fn invisible(draw: &Command<'_>) -> Option<Remark> {
     let (vertices, shaded) = (draw.number("VSInvocations")?, draw.number("PSInvocations")?);
     let pixels =
         (vertices >= MANY_VERTICES || shaded >= MANY_FRAGMENTS).then(|| draw.pixels())??;
-    let writes_memory = ["BufferBytesWritten", "AtomicOps"]
+    let writes_memory = ["BufferBytesWritten", "ImageWrites", "AtomicOps"]
         .into_iter()
         .any(|name| draw.number(name).is_some_and(|amount| amount > 0.0));
     let is_wasted = vertices >= MANY_VERTICES * pixels.max(1.0)
@@ -139,7 +139,7 @@ fn divergence(command: &Command<'_>, shaders: &HotSpots<'_>) -> Option<Remark> {
 
 fn overdraw(frame: &Frame<'_>) -> Vec<Remark> {
     let remark = |(index, pass): (usize, &Command<'_>)| {
-        let times = Some(pass.pixels()? / pass.area()?).filter(|&times| times >= HEAVY_OVERDRAW)?;
+        let times = pass.number("Overdraw").filter(|&times| times >= HEAVY_OVERDRAW)?;
         let end = frame.render_passes.get(index + 1).map_or(usize::MAX, |next| next.row.index());
         let [first, end] = [pass.row.index(), end]
             .map(|row| frame.commands.partition_point(|one| one.row.index() < row));
@@ -151,8 +151,10 @@ fn overdraw(frame: &Frame<'_>) -> Vec<Remark> {
             .filter_map(of_pixels)
             .reduce(|a, b| a + b)
             .map(|cost| cost * (1.0 - USUAL_OVERDRAW / times));
-        let blended = draws().filter(|draw| draw.blends()).filter_map(Command::pixels).sum::<f64>()
-            / pass.pixels()?;
+        let blended =
+            draws().filter(|draw| draw.blends()).filter_map(|one| one.number("SamplesPassed"));
+        // An empty sum would be -0.
+        let blended = blended.fold(0.0, |sum, own| sum + own) / pass.number("SamplesPassed")?;
         let mut evidence = format!("It shades its area {} times.", ratio(times));
         evidence.extend(
             pass.row

@@ -20,7 +20,7 @@ const LONGEST_HOT_SPOT: usize = 160;
 
 type Amount = fn(&Work) -> u64;
 
-const AMOUNTS: [(&str, Amount); 9] = [
+const AMOUNTS: [(&str, Amount); 10] = [
     ("ALUOps", |work| work.alu_ops),
     ("TranscendentalOps", |work| work.transcendental_ops),
     ("TextureSamples", |work| work.texture_samples),
@@ -30,6 +30,7 @@ const AMOUNTS: [(&str, Amount); 9] = [
     ("Branches", |work| work.branches),
     ("DivergentBranches", |work| work.divergent_branches),
     ("Discards", |work| work.discards),
+    ("ImageWrites", |work| work.image_writes),
 ];
 
 impl ShaderChoice<'_> {

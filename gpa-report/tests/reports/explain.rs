@@ -5,7 +5,7 @@ use gpa_report::{Capture, Finding, TableOptions, explain, set_bounds};
 
 use crate::support::*;
 
-const COUNTERS: [&str; 18] = [
+const COUNTERS: [&str; 21] = [
     "IsolatedTime",
     "TimeWithoutPixels",
     "TimeWithFlatShader",
@@ -24,11 +24,18 @@ const COUNTERS: [&str; 18] = [
     "TextureSamples",
     "BufferBytesRead",
     "BufferBytesWritten",
+    "AtomicOps",
+    "ImageWrites",
+    "Overdraw",
 ];
+
+fn frame(rows: &[&str]) -> Results {
+    frame_numbered(7, rows)
+}
 
 /// A kind, and then `Counter=count` and `attribute=text` with `;` between. Counts are 0 unless given,
 /// and experiments missing. Rows after a render pass lie in it.
-fn frame(rows: &[&str]) -> Results {
+fn frame_numbered(number: u32, rows: &[&str]) -> Results {
     let (mut results, mut parent) = (empty(), None);
     results.device.kind = DeviceKind::Discrete;
     let rows = Vec::from_iter(rows.iter().map(|row| row.split_once(' ').unwrap()));
@@ -41,11 +48,11 @@ fn frame(rows: &[&str]) -> Results {
         let attributes = Vec::from_iter(pairs(text).filter(|(key, _)| !COUNTERS.contains(key)));
         let mut row = RowDesc::new(id, kind, "");
         (row.frame, row.attributes, row.parent) =
-            (7, &attributes, parent.filter(|_| kind == SampleKind::Draw));
+            (number, &attributes, parent.filter(|_| kind == SampleKind::Draw));
         let index = results.push_row(row).unwrap();
         parent = (kind == SampleKind::RenderPass).then_some(index).or(parent);
     }
-    for name in COUNTERS.into_iter().chain(["AtomicOps"]) {
+    for name in COUNTERS {
         let value = |&(_, text)| {
             pairs(text).rfind(|(key, _)| *key == name).map(|(_, count)| count.parse().unwrap())
         };
@@ -92,6 +99,13 @@ fn each_limit_has_its_evidence_and_mixed_evidence_has_none() {
         (format!("{KERNEL}; BufferBytesRead=5000000"), None),
         (format!("{KERNEL}; TextureSamples=9000000; TimeWithoutTextures=9000"), Some("texture")),
         (format!("{KERNEL}; TextureSamples=9000000"), None),
+        (format!("{KERNEL}; TextureSamples=9000"), Some("compute")),
+        (format!("{KERNEL}; ImageWrites=1000000"), None),
+        (format!("{KERNEL}; ImageWrites=1000000; ALUOps=1000000"), Some("memory")),
+        (format!("{KERNEL}; AtomicOps=50000000"), None),
+        (format!("{KERNEL}; CSInvocations=0"), None),
+        ("dispatch IsolatedTime=1000000".into(), None),
+        ("draw IsolatedTime=900000; VSInvocations=3; SamplesPassed=4000000".into(), None),
         (format!("{KERNEL}; ALUOps=1000000"), Some("overhead")),
         ("draw IsolatedTime=20; VSInvocations=3; PSInvocations=10".into(), Some("overhead")),
         ("draw IsolatedTime=900000; arguments=drawCount=9000; VSInvocations=27000; IAPrimitives=9000".into(), Some("overhead")),
@@ -153,10 +167,39 @@ draw 0, 1.00 ms: texture-bound
 }
 
 #[test]
+fn mipmaps_are_not_advised_for_what_is_rendered_or_read_by_a_dispatch() {
+    let kernel = format!("{KERNEL}; TextureSamples=9000000; TimeWithoutTextures=9000");
+    let draw = timed([5, 50, 100]);
+    let advises = |command: &str, format| {
+        let row = format!("{command}; textures=2048x2048 {format} levels=1");
+        let found = of_rule(&["render-pass target=2048x2048; formats=R16_SFLOAT", &row], "bound");
+        found[0].advice.contains("mipmaps")
+    };
+    assert!(advises(&draw, "R8_UNORM") && !advises(&kernel, "R8_UNORM"));
+    assert!(!advises(&draw, "D16_UNORM") && !advises(&draw, "R16_SFLOAT"));
+}
+
+#[test]
+fn a_kernels_runs_without_an_experiment_go_with_those_that_had_one() {
+    let run = format!("{KERNEL}; TextureSamples=9000000; command=vkCmdDispatch; pipeline=a");
+    let tested = format!("{run}; IsolatedTime=2000000; TimeWithoutTextures=9000");
+    let titles = |rows: &[&str]| {
+        let findings = explain(&frame_numbered(0, rows)).findings.into_iter();
+        Vec::from_iter(findings.map(|one| (one.title, one.rows)))
+    };
+    assert_eq!(titles(&[&run, &tested]), [("texture-bound".into(), vec![1, 0])]);
+    assert_eq!(
+        titles(&[&run]),
+        [("limit not tested; most work goes to texture reads".into(), vec![0])]
+    );
+}
+
+#[test]
 fn each_rule_finds_its_waste_and_spares_a_near_miss() {
     let mesh = "draw IsolatedTime=1000000; TimeWithoutPixels=900000; IAVertices=30000; IAPrimitives=10000; VSInvocations=8000; SamplesPassed=50000";
     for (rule, base, waste, near_miss, stake) in [
         ("invisible", mesh, "SamplesPassed=0", "SamplesPassed=0; BufferBytesWritten=4", 1e6),
+        ("invisible", PIXELS, "SamplesPassed=0", "SamplesPassed=0; ImageWrites=9", 1e6),
         ("invisible", PIXELS, "SamplesPassed=100", "SamplesPassed=20000", 1e6),
         (
             "tiny-triangles",
@@ -195,20 +238,15 @@ fn each_rule_finds_its_waste_and_spares_a_near_miss() {
 #[test]
 fn overdraw_is_found_for_a_render_pass_and_tiny_draws_for_a_run() {
     let layers = "draw IsolatedTime=800000; TimeWithoutPixels=0; SamplesPassed=80000; PSInvocations=80000; blend=ONE ONE";
-    let found = |samples| {
-        of_rule(
-            &[
-                &format!("render-pass SamplesPassed=80000; target=100x100; samples={samples}"),
-                layers,
-            ],
-            "overdraw",
-        )
+    let found = |times, draw| {
+        let pass = "render-pass SamplesPassed=80000; target=100x100; formats=R8_UNORM";
+        of_rule(&[&format!("{pass}; Overdraw={times}"), draw], "overdraw")
     };
-    assert!(
-        found(1)[0].nanoseconds == Some(600e3)
-            && found(1)[0].advice.contains("blended")
-            && found(4).is_empty()
-    );
+    let [blended, opaque] = [layers, PIXELS].map(|draw| found(8, draw).remove(0));
+    assert!(blended.nanoseconds == Some(600e3) && blended.advice.contains("blended"));
+    assert_eq!(opaque.evidence, "It shades its area 8 times. 0% of that is blended.");
+    // As with four samples, layers or views.
+    assert_eq!(found(2, layers), []);
 
     let tiny = "draw GPUTime=1000; VSInvocations=6; PSInvocations=20";
     let run = |length| {

@@ -39,16 +39,19 @@ impl Grid {
 
 /// A shader whose entry point has this name. Each fragment adds itself to the [`Grid`] at a device
 /// address, and is then discarded. If it `is_tested`, only those that pass depth and stencil do.
+///
+/// If it `has_alpha`, it writes an opaque colour to location 0, as alpha to coverage requires.
 pub fn coverage_shader(
     name: &str,
     address: u64,
     is_tested: bool,
+    has_alpha: bool,
 ) -> Result<Vec<u32>, crate::Error> {
-    build(name, address, is_tested)
+    build(name, address, is_tested, has_alpha)
         .map_err(|_| crate::Error::Unsupported("its replacement could not be built"))
 }
 
-fn build(name: &str, address: u64, is_tested: bool) -> Result<Vec<u32>, Error> {
+fn build(name: &str, address: u64, is_tested: bool, has_alpha: bool) -> Result<Vec<u32>, Error> {
     let (mut b, physical) = (Builder::new(), StorageClass::PhysicalStorageBuffer);
     b.set_version(1, 0);
     b.capability(Capability::Shader);
@@ -73,6 +76,13 @@ fn build(name: &str, address: u64, is_tested: bool) -> Result<Vec<u32>, Error> {
         let depth = b.variable(pointer, None, StorageClass::Output, None);
         b.decorate(depth, Decoration::BuiltIn, [Operand::BuiltIn(BuiltIn::FragDepth)]);
         depth
+    });
+    let colour = has_alpha.then(|| {
+        let pointer = b.type_pointer(None, StorageClass::Output, vector);
+        let colour = b.variable(pointer, None, StorageClass::Output, None);
+        b.decorate(colour, Decoration::Location, [Operand::LiteralBit32(0)]);
+        let opaque = b.constant_bit32(float, 1_f32.to_bits());
+        (colour, b.constant_composite(vector, [opaque; 4]))
     });
     let numbers: [_; Grid::WORDS + 1] =
         std::array::from_fn(|number| b.constant_bit32(uint, number as u32));
@@ -114,13 +124,16 @@ fn build(name: &str, address: u64, is_tested: bool) -> Result<Vec<u32>, Error> {
         let own = b.composite_extract(float, None, position, [2])?;
         b.store(depth, own, None, [])?;
     }
+    if let Some((colour, opaque)) = colour {
+        b.store(colour, opaque, None, [])?;
+    }
     b.kill()?;
     b.end_function()?;
     b.entry_point(
         ExecutionModel::Fragment,
         main,
         name,
-        Vec::from_iter(depth.into_iter().chain([coordinates])),
+        Vec::from_iter(depth.into_iter().chain(colour.map(|(id, _)| id)).chain([coordinates])),
     );
     b.execution_mode(main, ExecutionMode::OriginUpperLeft, []);
     b.execution_mode(

@@ -1,6 +1,7 @@
 //! Shaders that take the place of a program's own for one replay.
 
 mod coverage;
+mod deciding;
 mod flat;
 mod texture_reads;
 

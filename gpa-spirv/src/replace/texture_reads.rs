@@ -7,6 +7,8 @@ use spirv::Op;
 use crate::{
     EntryPoint, Error,
     builder::Builder,
+    cost::reads_image,
+    module::Instruction,
     shader::{Parsed, Shader},
 };
 
@@ -14,14 +16,29 @@ use crate::{
 const PLAIN_OPERANDS: u32 = 0xFF;
 /// Times a coordinate, it is lost in any sum, but no compiler may assume so.
 const TINY: f32 = 1e-30;
+/// How often an instruction in a loop is taken to run.
+const USUAL_ITERATIONS: u64 = 8;
 
-/// Makes every read of an image one of its first texel, which a compiler does once.
+/// Makes each read of an image one of its first texel, which a compiler does once. Each result still
+/// depends on its coordinate, so the arithmetic before and after the read remains.
 ///
-/// The values are still the image's own, so indexes that come from them stay in bounds. Each result
-/// still depends on its coordinate, so the arithmetic before and after the read remains.
+/// Reads that may decide a branch or an address stay as they are. It fails if those are most.
 pub fn without_texture_reads(code: &[u32], entry: &EntryPoint) -> Result<Vec<u32>, Error> {
     let parsed = Parsed::new(code)?;
     let (shader, mut builder) = (Shader::new(&parsed, entry)?, Builder::new(&parsed));
+    let kept = super::deciding::values(&shader);
+    let is_kept = |it: &Instruction<'_>| it.operands.get(1).is_some_and(|id| kept.contains(id));
+    let (mut all_reads, mut kept_reads) = (0, 0);
+    for part in &shader.parts {
+        let times = part.most_executions.map_or(USUAL_ITERATIONS, u64::from);
+        for read in part.instructions.iter().filter(|it| it.op.is_some_and(reads_image)) {
+            all_reads += times;
+            kept_reads += times * u64::from(is_kept(read));
+        }
+    }
+    if 2 * kept_reads > all_reads {
+        return Err(Error::DecidingReads);
+    }
     let float = builder.unique_type(Op::TypeFloat, &[32]);
     let tiny = builder.declare(Op::Constant, float, &[TINY.to_bits()]);
     let vectors: HashMap<_, _> = parsed
@@ -31,8 +48,8 @@ pub fn without_texture_reads(code: &[u32], entry: &EntryPoint) -> Result<Vec<u32
     let parts = |type_id| vectors.get(&type_id).copied().unwrap_or((type_id, 1));
     let mut nulls = HashMap::new();
     for instruction in parsed.bodies() {
-        let Some((op, mask_at)) = instruction.op.and_then(|op| Some((op, mask_position(op)?)))
-        else {
+        let read = instruction.op.and_then(|op| Some((op, mask_position(op)?)));
+        let Some((op, mask_at)) = read.filter(|_| !is_kept(instruction)) else {
             builder.code.extend(&code[instruction.position..instruction.end()]);
             continue;
         };

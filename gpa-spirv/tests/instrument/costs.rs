@@ -82,6 +82,7 @@ fn memory() {
         let found =
             [it.buffer_bytes_read, it.buffer_bytes_written, it.atomic_ops, it.texture_samples];
         assert_eq!(found, expected, "{statement}");
+        assert_eq!(it.image_writes, statement.matches("imageStore").count() as u64);
     }
 }
 

@@ -1,7 +1,7 @@
 //! The shaders of experiments and pictures. gpa's own tests run them.
 
 use gpa_spirv::{
-    Binding, Description, Options, coverage_shader, describe, instrument, texture_bindings,
+    Binding, Description, Error, Options, coverage_shader, describe, instrument, texture_bindings,
     with_flat_colour, without_texture_reads,
 };
 use rspirv::{
@@ -84,17 +84,66 @@ fn a_flat_shader_does_nothing_but_write_its_colours() {
     }
 }
 
+/// For each read that `without_texture_reads` leaves, whether it is of the first texel.
+fn replaced(code: &[u32]) -> Result<Vec<bool>, Error> {
+    let changed = without_texture_reads(code, &only_entry(code))?;
+    assert_valid(&changed);
+    let all = instructions(&changed);
+    let nulls = all.iter().filter(|it| it.class.opcode == Op::ConstantNull);
+    let nulls = Vec::from_iter(nulls.map(|it| Operand::IdRef(it.result_id.unwrap())));
+    let is_read = |name: &str| {
+        name.starts_with("Image") && !["Image", "ImageWrite", "ImageTexelPointer"].contains(&name)
+    };
+    let reads = all.iter().filter(|it| is_read(it.class.opname));
+    Ok(reads.map(|it| nulls.contains(&it.operands[1])).collect())
+}
+
 #[test]
 fn every_read_is_of_the_first_texel() {
-    for code in modules() {
-        let changed = without_texture_reads(&code, &only_entry(&code)).unwrap();
-        assert_valid(&changed);
-        let all = instructions(&changed);
-        let nulls = all.iter().filter(|it| it.class.opcode == Op::ConstantNull);
-        let nulls = Vec::from_iter(nulls.map(|it| Operand::IdRef(it.result_id.unwrap())));
-        let is_read = |name: &str| name.starts_with("Image") && name != "Image";
-        let reads = all.iter().filter(|it| is_read(it.class.opname));
-        assert_eq!(Vec::from_iter(reads.map(|it| nulls.contains(&it.operands[1]))), [true; 7]);
+    modules().iter().for_each(|code| assert_eq!(replaced(code), Ok(vec![true; 7])));
+}
+
+#[test]
+fn a_read_that_decides_a_branch_or_an_address_stays() {
+    for (statement, stays) in [
+        ("if (x < 0.5) discard", true),
+        ("for (int i = 0; i < x; i++) colour += sin(colour)", true),
+        ("if (x > 0) words[atomicAdd(count, 1)] = 1", true),
+        ("colour += words[int(x)]", true),
+        ("int at = 0; if (x > 0) at = 9; words[at] = 1", true),
+        ("float y; copy(x, y); if (twice(y) > 1) return", true),
+        ("words[0] = uint(x); if (words[1] > 0) discard", true),
+        (
+            "imageStore(stored, ivec2(0), vec4(x)); if (imageAtomicExchange(stored, ivec2(1), 0.0) > 0) discard",
+            true,
+        ),
+        ("if (x > 0) imageStore(stored, ivec2(0), vec4(1))", true),
+        ("colour += x; if (at.x < 0) discard", false),
+        ("colour.r += x < 0.04 ? x / 12.9 : pow(x, 2.4)", false),
+        ("if (x > 0.5) colour.gb *= x", false),
+        ("if (count > 0) words[count] = uint(twice(x))", false),
+        ("imageStore(stored, ivec2(at), vec4(x))", false),
+    ] {
+        let source = |other| {
+            format!(
+                "layout(binding = 0) uniform sampler2D plain;
+                layout(binding = 1) buffer Words {{ uint words[]; }};
+                layout(binding = 2) buffer Count {{ uint count; }};
+                layout(binding = 3, r32f) uniform image2D stored;
+                layout(location = 0) in vec2 at;
+                layout(location = 0) out vec4 colour;
+                void copy(float from, out float to) {{ to = from; }}
+                float twice(float value) {{ return 2 * value; }}
+                void main() {{ float x = texture(plain, at).r; colour = {other}; {statement}; }}"
+            )
+        };
+        let both = source("texture(plain, at.yx)");
+        let plain = glsl("test.frag", &both);
+        for code in [optimize(&plain), glsl_with("test.frag", &["-gVS"], &both), plain] {
+            assert_eq!(replaced(&code), Ok(vec![!stays, true]), "{statement}");
+        }
+        let expected = if stays { Err(Error::DecidingReads) } else { Ok(vec![true]) };
+        assert_eq!(replaced(&glsl("test.frag", &source("vec4(1)"))), expected, "{statement}");
     }
 }
 
@@ -106,9 +155,11 @@ fn only_textures_that_are_used_are_listed() {
 
 #[test]
 fn a_coverage_shader_has_the_name_and_the_tests_that_were_asked_for() {
-    for is_tested in [false, true] {
-        let code = coverage_shader("shade", u64::MAX - 7, is_tested).unwrap();
+    for (is_tested, has_alpha) in [(false, false), (false, true), (true, false), (true, true)] {
+        let code = coverage_shader("shade", u64::MAX - 7, is_tested, has_alpha).unwrap();
         assert_valid(&code);
+        let located = Operand::Decoration(rspirv::spirv::Decoration::Location);
+        assert_eq!(instructions(&code).iter().any(|it| it.operands.contains(&located)), has_alpha);
         let (entry, own) = (only_entry(&code), describe(&code, &only_entry(&code)).unwrap());
         assert_eq!(
             (&*entry.name, own.has_early_tests, own.drops_coverage),

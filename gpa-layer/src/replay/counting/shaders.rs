@@ -124,6 +124,7 @@ impl CountedShaders {
             sum.branches,
             sum.divergent_branches,
             sum.discards,
+            sum.image_writes,
         ];
         CommandWork { values, lacks_divergence }
     }

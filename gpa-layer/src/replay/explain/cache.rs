@@ -162,6 +162,8 @@ unsafe fn make(
                 last.map_or("main", |own| &own.entry.name),
                 address,
                 is_tested,
+                // Where that state is dynamic, a program without a fragment shader has no use for it.
+                recipes.first().and_then(|one| one.alpha_to_coverage).unwrap_or(last.is_some()),
             ))
         }
     };

@@ -137,10 +137,12 @@ pub(super) fn textured(objects: &Objects<'_>) {
         (Resources::new(objects, (64, 3), 1 << 14), objects.color_target(), objects.depth_target());
     let [textured, plain] = [
         "colour += texture(picture, gl_FragCoord.xy) / 64;",
-        "colour += sin(gl_FragCoord.x) / 64;",
+        "colour += sin(gl_FragCoord.x) / 64; colour.a = 1;",
     ]
     .map(|statements| {
-        resources.graphics(COVERING, statements, Graphics { depth: DEPTH, ..Default::default() })
+        let has_alpha_to_coverage = statements.contains("sin");
+        let graphics = Graphics { depth: DEPTH, has_alpha_to_coverage, ..Default::default() };
+        resources.graphics(COVERING, statements, graphics)
     });
     let kernel = resources.compute("data[id] += texelFetch(picture, ivec2(id, 3), 0);");
     objects.run(|commands| unsafe {
@@ -233,7 +235,7 @@ pub(super) fn limits(objects: &Objects<'_>, is_mended: bool) {
         ),
         ("data[id + (1 << 23)] = data[id];", 1 << 17),
         (
-            "vec4 sum = vec4(0); for (int i = 0; i < 64; i++) sum += textureLod(picture, vec2(id & 4095, id >> 12) * mat2(0.0371, 0.0113, 0.0197, 0.0419) + i * 0.137, 0); if (sum.x < 0) data[id] = sum;",
+            "vec4 sum = vec4(0); for (int i = 0; i < 64; i++) sum += textureLod(picture, vec2(id & 4095, id >> 12) * mat2(0.0371, 0.0113, 0.0197, 0.0419) + i * 0.137, 0); data[id] = sum;",
             1 << 14,
         ),
         ("data[id] = vec4(1);", 1),

@@ -50,6 +50,7 @@ pub(crate) struct Graphics<'a> {
     pub(crate) render_pass: vk::RenderPass,
     pub(crate) subpass: u32,
     pub(crate) samples: vk::SampleCountFlags,
+    pub(crate) has_alpha_to_coverage: bool,
     pub(crate) depth: vk::Format,
     pub(crate) view_mask: u32,
     /// The side of its viewport.
@@ -74,6 +75,7 @@ impl Default for Graphics<'_> {
             render_pass,
             subpass,
             samples,
+            has_alpha_to_coverage: false,
             depth,
             view_mask,
             size: SIZE,
@@ -113,7 +115,8 @@ impl Objects<'_> {
         }
         let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
         let samples = vk::PipelineMultisampleStateCreateInfo::default()
-            .rasterization_samples(graphics.samples);
+            .rasterization_samples(graphics.samples)
+            .alpha_to_coverage_enable(graphics.has_alpha_to_coverage);
         let counting = vk::StencilOpState::default()
             .compare_op(vk::CompareOp::ALWAYS)
             .pass_op(vk::StencilOp::INCREMENT_AND_WRAP)
