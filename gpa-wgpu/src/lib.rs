@@ -23,47 +23,37 @@
 //! }
 //! # }
 //! ```
+//!
+//! Where a framework owns the encoders and passes, use a [`ScopeList`].
 #![forbid(unsafe_code)]
 
-mod backend;
-mod catalog;
-mod context;
-mod cpu_time;
-mod desc;
-mod encoder;
-mod ids;
-mod list;
-mod queries;
-mod read;
-mod recorder;
-mod recording;
-mod scope;
-mod submit;
-#[cfg(feature = "tracy")]
-mod tracy;
-
-pub use backend::Wgpu;
-pub use context::{Context, ContextOptions, features};
-pub use desc::ScopeDesc;
-pub use encoder::Encoder;
 pub use gpa_core::{
     self, Catalog, Column, CounterInfo, DeviceInfo, Error, FrameSample, Missing, MissingKind, Plan,
     Results, Row, SampleKind, Statistics, Value,
 };
-pub use recorder::Recorder;
-pub use scope::Scope;
-pub use submit::Submission;
-#[cfg(feature = "tracy")]
-pub use tracy::Tracy;
 pub use wgpu;
+#[cfg(feature = "tracy")]
+pub use wgpu30::api::Tracy;
+pub use wgpu30::api::{
+    Context, ContextOptions, Encoder, EndedList, FrameProfiler, Pass, Recorder, Scope, ScopeDesc,
+    ScopeList, Session, SessionBuilder, Submission, Wgpu, features, take_commands,
+};
 
-/// A request for counters on wgpu.
-pub type SessionBuilder = gpa_core::SessionBuilder<Wgpu>;
-/// A session on wgpu.
-pub type Session = gpa_core::Session<Wgpu>;
-/// A frame profiler on wgpu.
-pub type FrameProfiler = gpa_core::FrameProfiler<Wgpu>;
-/// One replay of the work, or one frame of the frame profiler. It is not a pass in wgpu's sense.
-pub type Pass = gpa_core::Pass<Wgpu>;
-/// A finished [`Encoder`]: its command buffer and its samples.
-pub type EndedList = gpa_core::EndedList<Wgpu>;
+// `api` is compiled once for each version, against the `wgpu` of the module around it.
+#[path = "."]
+mod wgpu30 {
+    use super::wgpu;
+
+    pub(crate) mod api;
+}
+
+/// The same for wgpu 31, which is [`wgpu31::wgpu`].
+#[cfg(feature = "wgpu31")]
+#[path = "."]
+pub mod wgpu31 {
+    pub use ::wgpu31 as wgpu;
+    pub use api::*;
+
+    #[expect(clippy::duplicate_mod)]
+    mod api;
+}

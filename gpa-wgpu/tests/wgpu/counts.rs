@@ -2,7 +2,8 @@
 
 use std::{sync::mpsc, thread};
 
-use gpa_wgpu::{ContextOptions, SampleKind, ScopeDesc, Value};
+use crate::api::{ContextOptions, ScopeDesc};
+use gpa_wgpu::{SampleKind, Value};
 
 use crate::support::{GROUP_SIZE, Gpu, LIMIT, count, missing, row};
 

@@ -2,7 +2,8 @@
 
 use std::{env, process::Command, time::Instant};
 
-use gpa_wgpu::{ContextOptions, FrameProfiler, Value};
+use crate::api::{ContextOptions, FrameProfiler};
+use gpa_wgpu::Value;
 
 use crate::support::{GROUP_SIZE, Gpu, LIMIT, logged};
 
@@ -113,8 +114,8 @@ fn once_calibrated_a_sample_lies_on_the_cpus_clock() {
 #[test]
 fn each_timed_sample_becomes_a_tracy_zone() {
     let gpu = Gpu::new();
-    let tracy = gpa_wgpu::Tracy::new(&gpu.context, tracy_client::Client::start()).unwrap();
-    let mut profiler = gpu.context.session(gpa_wgpu::Tracy::COUNTERS).frame_profiler().unwrap();
+    let tracy = crate::api::Tracy::new(&gpu.context, tracy_client::Client::start()).unwrap();
+    let mut profiler = gpu.context.session(crate::api::Tracy::COUNTERS).frame_profiler().unwrap();
     frame(&gpu, &mut profiler, 1);
     let sent: Vec<_> = profiler.finished_frames().iter().map(|frame| tracy.send(frame)).collect();
     assert_eq!(sent, [2]);

@@ -2,7 +2,8 @@
 
 use std::num::NonZeroU32;
 
-use gpa_wgpu::{ContextOptions, Error, MissingKind, ScopeDesc, Value};
+use crate::api::{ContextOptions, ScopeDesc};
+use gpa_wgpu::{Error, MissingKind, Value};
 use wgpu::Features;
 
 use crate::support::{GROUP_SIZE, Gpu, LIMIT, attachments, count, missing, target};

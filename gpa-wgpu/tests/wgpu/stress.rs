@@ -6,7 +6,7 @@ use gpa_wgpu::Error;
 
 use crate::support::{GROUP_SIZE, Gpu, LIMIT, count};
 
-fn doomed(gpu: &Gpu, encoder: &mut gpa_wgpu::Encoder) {
+fn doomed(gpu: &Gpu, encoder: &mut crate::api::Encoder) {
     let mut pass = gpu.render_pass(encoder, Default::default());
     let mut scope = pass.scope("doomed");
     scope.draw(0..3, 0..1);
@@ -66,8 +66,8 @@ fn two_thousand_sessions_keep_no_more_objects_than_the_first() {
             assert_eq!(count(&results, "blur", "CSInvocations"), groups * GROUP_SIZE);
         }
         assert!(gpu.context.wait_idle(LIMIT));
-        let hub = gpu.instance.generate_report().unwrap().hub;
-        [hub.query_sets, hub.buffers, hub.command_buffers].map(|kind| kind.num_kept_from_user)
+        let live = gpu.device.get_internal_counters().hal;
+        [live.query_sets, live.buffers, live.command_encoders].map(|kind| kind.read())
     };
     let first = run(1);
     assert!(first[0] > 0);

@@ -5,9 +5,8 @@ use std::{
     time::Duration,
 };
 
-use gpa_wgpu::{
-    Context, ContextOptions, Encoder, Missing, Pass, Results, Row, Scope, ScopeDesc, Value,
-};
+use crate::api::{Context, ContextOptions, Encoder, Pass, Scope, ScopeDesc};
+use gpa_wgpu::{Missing, Results, Row, Value};
 use wgpu::Features;
 
 pub(crate) const LIMIT: Duration = Duration::from_secs(60);
@@ -52,11 +51,10 @@ pub(crate) fn logged(text: &str) -> Option<String> {
 
 pub(crate) struct Gpu {
     pub(crate) context: Context,
-    pub(crate) instance: wgpu::Instance,
     pub(crate) device: wgpu::Device,
     pub(crate) queue: wgpu::Queue,
-    target: wgpu::TextureView,
-    render: wgpu::RenderPipeline,
+    pub(crate) target: wgpu::TextureView,
+    pub(crate) render: wgpu::RenderPipeline,
     pub(crate) compute: wgpu::ComputePipeline,
 }
 
@@ -80,7 +78,7 @@ impl Gpu {
         let adapter = pollster::block_on(adapter).expect("install mesa-vulkan-drivers");
         // wgpu goes on without a layer that it cannot find.
         assert!(logged("Validation Layer Active").is_some(), "install vulkan-validationlayers");
-        let required_features = choose(gpa_wgpu::features(&adapter));
+        let required_features = choose(crate::api::features(&adapter));
         let required_limits = adapter.limits();
         let desc =
             wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
@@ -118,7 +116,7 @@ impl Gpu {
             cache: None,
         });
         let context = Context::with_options(&device, &queue, options).unwrap();
-        Self { context, target: target(&device, 1), instance, device, queue, render, compute }
+        Self { context, target: target(&device, 1), device, queue, render, compute }
     }
 
     pub(crate) fn encoder(&self, pass: &Pass, name: &str) -> Encoder {
@@ -159,6 +157,22 @@ impl Gpu {
         pass
     }
 
+    pub(crate) fn bare_encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
+    }
+
+    /// A render pass that gpa does not know of, and that is ready to draw.
+    pub(crate) fn bare_pass<'a>(
+        &self,
+        encoder: &'a mut wgpu::CommandEncoder,
+    ) -> wgpu::RenderPass<'a> {
+        let color_attachments = &attachments(&self.target);
+        let desc = wgpu::RenderPassDescriptor { color_attachments, ..Default::default() };
+        let mut pass = encoder.begin_render_pass(&desc);
+        pass.set_pipeline(&self.render);
+        pass
+    }
+
     /// A compute pass around one dispatch that has the label.
     pub(crate) fn dispatch(&self, encoder: &mut Encoder, label: &str, groups: u32) {
         let desc = wgpu::ComputePassDescriptor { label: Some("compute"), ..Default::default() };
@@ -178,7 +192,7 @@ impl Drop for Gpu {
 
 /// A target of 16 by 16 pixels.
 pub(crate) fn target(device: &wgpu::Device, layers: u32) -> wgpu::TextureView {
-    let texture = device.create_texture(&wgpu::TextureDescriptor {
+    let texture = device.create_texture(&texture_descriptor! {
         label: None,
         size: wgpu::Extent3d { width: 16, height: 16, depth_or_array_layers: layers },
         mip_level_count: 1,

@@ -2,7 +2,9 @@
 
 use wgpu::{CommandEncoder, ComputePass, QuerySet, RenderPass};
 
-/// What a [`Scope`](crate::Scope) can be on: wgpu's `CommandEncoder`, `RenderPass` or
+use super::wgpu;
+
+/// What a [`Scope`](super::Scope) can be on: wgpu's `CommandEncoder`, `RenderPass` or
 /// `ComputePass`. No other type can implement this.
 pub trait Recorder: Commands {}
 
@@ -18,6 +20,15 @@ pub enum Location {
     PassBoundary,
     RenderPass,
     ComputePass,
+    /// At the beginning or the end of a list that has no encoder.
+    Nowhere,
+}
+
+impl Location {
+    #[inline]
+    pub(crate) fn is_in_pass(self) -> bool {
+        matches!(self, Self::RenderPass | Self::ComputePass)
+    }
 }
 
 /// The commands that profiling records. Each is asked for only at a [`Location`] that has it.
@@ -42,6 +53,15 @@ pub(crate) struct PassBoundary;
 impl Commands for PassBoundary {
     fn location(&self) -> Location {
         Location::PassBoundary
+    }
+}
+
+/// Stands in where a list has no encoder or pass at hand.
+pub(crate) struct Nowhere;
+
+impl Commands for Nowhere {
+    fn location(&self) -> Location {
+        Location::Nowhere
     }
 }
 

@@ -14,12 +14,14 @@ pub struct ScopeDesc<'a> {
     kind: SampleKind,
     pub(crate) label: &'a str,
     attributes: &'a [(&'a str, &'a str)],
+    pub(crate) is_group: bool,
+    follows_previous: bool,
 }
 
 impl<'a> ScopeDesc<'a> {
     #[inline]
     pub(crate) fn new(kind: SampleKind, label: &'a str) -> Self {
-        Self { kind, label, attributes: &[] }
+        Self { kind, label, attributes: &[], is_group: false, follows_previous: false }
     }
 
     /// A scope around any stretch of work.
@@ -47,6 +49,20 @@ impl<'a> ScopeDesc<'a> {
         Self::new(SampleKind::Transfer, label)
     }
 
+    /// A scope that records no query, and whose values are the sums of its children's. Work
+    /// outside those is not in it.
+    #[inline]
+    pub fn group(label: &'a str) -> Self {
+        Self { is_group: true, ..Self::region(label) }
+    }
+
+    /// Promises that no work runs between this scope and the latest beginning or end of one on its
+    /// list. They share a timestamp then, which halves what timing costs.
+    #[inline]
+    pub fn follows_previous(self) -> Self {
+        Self { follows_previous: true, ..self }
+    }
+
     /// Keys and values that reports show beside the sample.
     #[inline]
     pub fn attributes(self, attributes: &'a [(&'a str, &'a str)]) -> Self {
@@ -55,7 +71,9 @@ impl<'a> ScopeDesc<'a> {
 
     #[inline]
     pub(crate) fn sample(self, id: u32) -> SampleDesc<'a> {
-        SampleDesc::new(id, self.kind, self.label).attributes(self.attributes)
+        let sample = SampleDesc::new(id, self.kind, self.label).attributes(self.attributes);
+        let sample = sample.shares_previous_timestamp(self.follows_previous);
+        if self.is_group { sample.without_queries() } else { sample }
     }
 }
 

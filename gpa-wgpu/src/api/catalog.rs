@@ -7,6 +7,8 @@ use gpa_counters::{
 };
 use wgpu::Features;
 
+use super::wgpu;
+
 /// In the order of their bits, which is that of a query's words.
 pub(crate) const STATISTICS: [&str; 5] = [
     standard::VS_INVOCATIONS,

@@ -7,7 +7,11 @@ use std::{
 
 use gpa_core::Error;
 
-use crate::{EndedList, Pass, Scope, ScopeDesc, recording::Recording};
+use super::{
+    EndedList, Pass, Scope, ScopeDesc,
+    recording::{Owner, Recording},
+    wgpu,
+};
 
 /// A wgpu encoder, and the samples that it holds in one pass. It derefs to wgpu's.
 ///
@@ -25,7 +29,19 @@ impl Encoder {
     /// A session matches samples across its passes by `name` and by their order on the encoder, so
     /// encoders that threads record in no fixed order need different names.
     pub fn new(pass: &Pass, encoder: wgpu::CommandEncoder, name: &str) -> Result<Self, Error> {
-        Ok(Self { raw: encoder, recording: Recording::new(pass, name)? })
+        Self::try_new(pass, encoder, name).map_err(|refused| refused.0)
+    }
+
+    /// As [`new`](Self::new), but a failure gives the encoder back, with its commands.
+    pub fn try_new(
+        pass: &Pass,
+        encoder: wgpu::CommandEncoder,
+        name: &str,
+    ) -> Result<Self, Box<(Error, wgpu::CommandEncoder)>> {
+        match Recording::new(pass, name, Owner::Encoder) {
+            Ok(recording) => Ok(Self { raw: encoder, recording }),
+            Err(error) => Err(Box::new((error, encoder))),
+        }
     }
 
     /// Begins a scope that ends when it is dropped.
@@ -86,7 +102,12 @@ impl Encoder {
 
     /// As [`finish`](Self::finish), for a program that must render its frame whatever happens.
     pub fn finish_anyway(self) -> (EndedList, Option<Error>) {
-        self.recording.finish(self.raw)
+        let Self { mut raw, recording } = self;
+        // Scopes may continue on another encoder, but debug groups may not.
+        (0..recording.open_debug_groups()).for_each(|_| raw.pop_debug_group());
+        let (ended, error) = recording.finish(&mut raw);
+        ended.queries().finished.lock().commands = Some(raw.finish());
+        (ended, error)
     }
 
     /// Forgets the commands and their samples.

@@ -15,15 +15,16 @@ use gpa_core::{
 };
 use parking_lot::Mutex;
 
-use crate::{
+use super::{
     ContextOptions, Submission,
     catalog::{self, Field},
     ids::{PassIds, SessionIds},
-    list::{List, ListDesc, MissingFeatures},
+    list_queries::{ListDesc, ListQueries, MissingFeatures},
     queries::QueryAllocator,
     read,
     recorder::Commands,
     submit::{self, Completion},
+    wgpu,
 };
 
 /// The wgpu backend, as it stands in the types of sessions and passes.
@@ -96,7 +97,7 @@ impl Backend for Wgpu {
     type Recorder<'a> = dyn Commands + 'a;
     type Session = SessionIds;
     type Pass = Pass;
-    type List = List;
+    type List = ListQueries;
     type Submission = Submission;
     type Completion = Completion;
 
@@ -130,32 +131,41 @@ impl Backend for Wgpu {
         target: ListDesc,
         _options: &ListOptions,
         _group_index: u32,
-    ) -> Result<List, Error> {
-        Ok(List::new(self, pass, target))
+    ) -> Result<ListQueries, Error> {
+        Ok(ListQueries::new(self, pass, target))
     }
 
     #[inline]
     fn begin(
         &self,
-        list: &mut List,
+        list: &mut ListQueries,
         commands: &mut (dyn Commands + '_),
         segment: &Begin<'_>,
     ) -> Result<Begun, Error> {
-        list.begin(&self.missing_features, commands, segment.kind)
+        list.begin(&self.missing_features, commands, segment)
     }
 
     #[inline]
     fn end(
         &self,
-        list: &mut List,
+        list: &mut ListQueries,
         commands: &mut (dyn Commands + '_),
         segment: End,
     ) -> Result<u32, Error> {
-        list.end(commands, segment.begin)
+        list.end(&self.missing_features, commands, segment.begin)
     }
 
-    fn end_list(&self, list: &mut List, commands: &mut (dyn Commands + '_)) -> Result<(), Error> {
-        commands.encoder().into_iter().for_each(|encoder| list.read_back(encoder));
+    fn execute(&self, list: &mut ListQueries, child: &ListQueries) -> Result<(), Error> {
+        list.append(child);
+        Ok(())
+    }
+
+    fn end_list(
+        &self,
+        list: &mut ListQueries,
+        commands: &mut (dyn Commands + '_),
+    ) -> Result<(), Error> {
+        list.read_back(commands.encoder());
         Ok(())
     }
 
@@ -178,8 +188,8 @@ impl Backend for Wgpu {
         completion: &mut Completion,
         execution: &Executed<'_, Self>,
     ) -> Result<Reading, Error> {
-        let Executed { list, segments, position, .. } = execution;
-        Ok(match completion.take(*position).read(&self.allocator) {
+        let Executed { list, segments, position, call, .. } = execution;
+        Ok(match completion.take(*position, *call).read(&self.allocator) {
             Err(missing) => Reading::Missing(missing),
             Ok(words) if list.counts() => read::counts(&words, &pass.fields, list, segments),
             Ok(words) => read::spans(&words, self.clock, segments),

@@ -5,7 +5,7 @@ use gpa_core::{
     backend::{Progress, Submitted},
 };
 
-use crate::{Wgpu, read::Readback};
+use super::{EndedList, Wgpu, read::Readback, wgpu};
 
 /// The command buffers of finished encoders, in order: `queue.submit(submission)`.
 ///
@@ -26,15 +26,21 @@ impl Iterator for Submission {
     }
 }
 
+/// Takes the commands of a finished encoder that [`Pass::submission`](super::Pass::submission) has
+/// refused, to submit them unmeasured. It is `None` once a submission has taken them.
+pub fn take_commands(list: &EndedList) -> Option<wgpu::CommandBuffer> {
+    list.queries().finished.lock().commands.take()
+}
+
 /// The queries of a submission, by list.
-pub struct Completion(Vec<Readback>);
+pub struct Completion(Vec<Vec<Readback>>);
 
 pub(crate) fn prepare(lists: &[Submitted<'_, Wgpu>]) -> (Submission, Completion) {
     let (mut buffers, mut readbacks) = (Vec::new(), Vec::new());
     for submitted in lists {
         let finished = std::mem::take(&mut *submitted.list.finished.lock());
         buffers.extend(finished.commands);
-        readbacks.push(finished.readback);
+        readbacks.push(finished.readbacks);
     }
     (Submission(buffers.into_iter()), Completion(readbacks))
 }
@@ -43,7 +49,7 @@ impl Completion {
     /// It is cancelled only if none of its lists ran.
     pub(crate) fn progress(&self) -> Result<Progress, Error> {
         let mut all = None;
-        for readback in self.0.iter().filter(|readback| !readback.is_empty()) {
+        for readback in self.0.iter().flatten().filter(|readback| !readback.is_empty()) {
             match readback.progress()? {
                 Progress::Pending => return Ok(Progress::Pending),
                 Progress::Finished => all = Some(Progress::Finished),
@@ -53,7 +59,10 @@ impl Completion {
         Ok(all.unwrap_or(Progress::Finished))
     }
 
-    pub(crate) fn take(&mut self, position: usize) -> Readback {
-        self.0.get_mut(position).map(std::mem::take).unwrap_or_default()
+    /// That of a list, or of the one that was its `child`.
+    pub(crate) fn take(&mut self, position: usize, child: Option<usize>) -> Readback {
+        let own =
+            self.0.get_mut(position).and_then(|all| all.get_mut(child.map_or(0, |at| at + 1)));
+        own.map(std::mem::take).unwrap_or_default()
     }
 }

@@ -7,10 +7,11 @@ use gpa_core::{
     backend::{Clock, Progress, Reading, Segment, Span},
 };
 
-use crate::{
+use super::{
     catalog::Field,
-    list::{Count, List},
-    queries::{Block, Kind, QueryAllocator, QueryBlocks, Slot, WORD, split},
+    list_queries::{Count, ListQueries},
+    queries::{Block, Kind, QueryAllocator, Slot, WORD, split},
+    wgpu,
 };
 
 /// What became of the request to map a block.
@@ -47,24 +48,30 @@ impl Block {
     }
 
     /// The values in the mapped buffer, unless they are those of its last use.
-    fn words(&self) -> Option<Vec<u64>> {
+    fn words(&mut self) -> Option<Vec<u64>> {
         let view = self.mapped.get_mapped_range(..WORD + self.used_bytes()).ok()?;
         let mut words = view.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
-        (words.next()? == self.generation).then(|| words.collect())
+        let mut words: Vec<_> = (words.next()? == self.generation).then(|| words.collect())?;
+        if self.kind == Kind::Timestamp {
+            self.earlier.resize(self.earlier.len().max(words.len()), 0);
+            for (ticks, earlier) in words.iter_mut().zip(&mut self.earlier) {
+                if *ticks == std::mem::replace(earlier, *ticks) {
+                    *ticks = 0;
+                }
+            }
+        }
+        Some(words)
     }
 }
 
 impl Readback {
-    /// Takes the blocks, and has the encoder's submission resolve and map them.
-    pub(crate) fn record<'a>(
+    /// Has the encoder's submission resolve and map the blocks.
+    pub(crate) fn record(
         allocator: &QueryAllocator,
         encoder: &mut wgpu::CommandEncoder,
-        all_blocks: impl IntoIterator<Item = &'a mut QueryBlocks>,
+        blocks: Vec<Block>,
     ) -> Self {
-        let blocks = all_blocks
-            .into_iter()
-            .flat_map(|query_blocks| std::mem::take(&mut query_blocks.blocks));
-        let sent = blocks.map(|block| {
+        let sent = blocks.into_iter().map(|block| {
             let (bytes, mapped) = (block.used_bytes(), &block.mapped);
             if block.used > 0 {
                 encoder.resolve_query_set(&block.set, 0..block.used, &block.resolved, 0);
@@ -109,7 +116,7 @@ impl Readback {
         }
         let refused = || Missing::new(MissingKind::Invalid, "wgpu did not run its command buffer");
         let mut words = Words::default();
-        for (block, _) in self.0 {
+        for (mut block, _) in self.0 {
             words.0[block.kind as usize].push(block.words().ok_or_else(refused)?);
             block.mapped.unmap();
             allocator.give_back(block);
@@ -146,7 +153,7 @@ pub(crate) fn spans(words: &Words, clock: Clock, segments: &[Segment]) -> Readin
 pub(crate) fn counts(
     words: &Words,
     fields: &[Field],
-    list: &List,
+    list: &ListQueries,
     segments: &[Segment],
 ) -> Reading {
     let value = |field, segment: &Segment| {

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 use gpa_core::{Error, backend::Progress};
 use wgpu::Features;
 
-use crate::{
+use super::{
     Context, Wgpu, catalog,
     queries::{Kind, QueryBlocks},
     read::Readback,
+    wgpu,
 };
 
 impl Context {
@@ -39,7 +40,7 @@ impl Context {
 /// How long a timestamp took to come back, when it was submitted, and its value.
 fn read_clock(backend: &Wgpu, limit: Duration) -> Result<(Duration, Instant, u64), Error> {
     let mut encoder = backend.device.create_command_encoder(&Default::default());
-    let mut query_blocks = QueryBlocks::new(Kind::Timestamp);
+    let mut query_blocks = QueryBlocks::new(Kind::Timestamp, false);
     let slot = query_blocks.take(&backend.allocator, 1)?;
     let (query_set, index) = query_blocks.query(slot);
     drop(encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
@@ -50,7 +51,7 @@ fn read_clock(backend: &Wgpu, limit: Duration) -> Result<(Duration, Instant, u64
             end_of_pass_write_index: None,
         }),
     }));
-    let readback = Readback::record(&backend.allocator, &mut encoder, [&mut query_blocks]);
+    let readback = Readback::record(&backend.allocator, &mut encoder, query_blocks.blocks);
     let commands = encoder.finish();
     let before = Instant::now();
     backend.queue.submit([commands]);

@@ -3,23 +3,24 @@
 //! A counting query opens only when the program borrows the encoder or pass mutably. So the gaps
 //! between a scope's children cost nothing, and are known to hold no work.
 
-use std::sync::Arc;
+use std::{mem::take, sync::Arc};
 
 use gpa_core::{
     Error, Missing, SampleKind,
-    backend::{Begun, missing_from_error, unmeasurable},
+    backend::{Begin, Begun, missing_from_error, unmeasurable},
 };
 use parking_lot::Mutex;
 use wgpu::Features;
 
-use crate::{
+use super::{
     Wgpu,
     backend::Pass,
     catalog::{Field, lacking},
     ids::ListIds,
-    queries::{Kind, QueryAllocator, QueryBlocks, Slot},
+    queries::{Block, Kind, QueryAllocator, QueryBlocks, Slot},
     read::Readback,
     recorder::{Commands, Location},
+    wgpu,
 };
 
 /// A render pass has one occlusion set. Passes share a set while it has this many queries left.
@@ -29,12 +30,15 @@ const OCCLUSION_ROOM: u32 = 4000;
 pub struct ListDesc {
     /// A hash of the encoder's name.
     pub(crate) name: u64,
+    /// Whether its queries lie in other command buffers than their resolve.
+    pub(crate) is_borrowed: bool,
 }
 
 /// Why no timestamp can be written in an encoder or in a pass, if none can.
 pub(crate) struct MissingFeatures {
     inside_encoders: Option<Missing>,
     inside_passes: Option<Missing>,
+    nowhere: Missing,
 }
 
 impl MissingFeatures {
@@ -42,6 +46,17 @@ impl MissingFeatures {
         Self {
             inside_encoders: lacking(features, Features::TIMESTAMP_QUERY_INSIDE_ENCODERS),
             inside_passes: lacking(features, Features::TIMESTAMP_QUERY_INSIDE_PASSES),
+            nowhere: unmeasurable("a list that was appended to it has no time of its own"),
+        }
+    }
+
+    #[inline]
+    fn at<'a>(&'a self, location: Location, pass: &'a PassRestrictions) -> Option<&'a Missing> {
+        match location {
+            Location::Nowhere => Some(&self.nowhere),
+            Location::Encoder => self.inside_encoders.as_ref(),
+            Location::PassBoundary => pass.boundary.as_ref(),
+            _ => self.inside_passes.as_ref().or(pass.inside.as_ref()),
         }
     }
 }
@@ -55,6 +70,12 @@ pub(crate) struct PassRestrictions {
 }
 
 impl PassRestrictions {
+    /// Those of a pass that gpa did not begin.
+    pub(crate) fn of_borrowed_pass() -> Self {
+        let occlusion = unmeasurable("its render pass was begun without gpa's occlusion query set");
+        Self { occlusion: Some(occlusion), ..Self::default() }
+    }
+
     pub(crate) fn of_compute_pass(desc: &wgpu::ComputePassDescriptor<'_>) -> Self {
         Self {
             boundary: desc.timestamp_writes.as_ref().map(|_| own_timestamps()),
@@ -94,15 +115,20 @@ pub(crate) struct Counted {
 
 /// The end mark of a segment that holds no work.
 const NO_WORK: u32 = 0;
+/// That of one which ends where no timestamp can be written. No block has this slot.
+const NO_TIMESTAMP: u32 = u32::MAX - 1;
 
 #[derive(Default)]
 pub(crate) struct Finished {
     pub(crate) commands: Option<wgpu::CommandBuffer>,
-    pub(crate) readback: Readback,
+    /// Its own, and then one for each list that was appended.
+    pub(crate) readbacks: Vec<Readback>,
+    /// The queries of a list that waits to be appended.
+    blocks: Vec<Block>,
 }
 
 /// A list's queries.
-pub struct List {
+pub struct ListQueries {
     pub(crate) ids: ListIds,
     allocator: Arc<QueryAllocator>,
     timestamps: QueryBlocks,
@@ -116,11 +142,13 @@ pub struct List {
     waiting: Option<SampleKind>,
     /// By end mark.
     pub(crate) counted: Vec<Counted>,
+    /// The queries of each list that was appended.
+    appended: Vec<Vec<Block>>,
     /// What a submission takes.
     pub(crate) finished: Mutex<Finished>,
 }
 
-impl List {
+impl ListQueries {
     pub(crate) fn new(wgpu: &Wgpu, pass: &Pass, desc: ListDesc) -> Self {
         let statistics = pass.fields.iter().any(|field| matches!(field, Field::Statistic(_)));
         let occlusion = pass.fields.contains(&Field::AnySamplesPassed);
@@ -128,13 +156,14 @@ impl List {
         Self {
             ids: ListIds::new(&pass.ids, desc.name),
             allocator: wgpu.allocator.clone(),
-            timestamps: QueryBlocks::new(Kind::Timestamp),
-            statistics: statistics.then(|| QueryBlocks::new(Kind::Statistics)),
-            occlusion: occlusion.then(|| QueryBlocks::new(Kind::Occlusion)),
+            timestamps: QueryBlocks::new(Kind::Timestamp, desc.is_borrowed),
+            statistics: statistics.then(|| QueryBlocks::new(Kind::Statistics, desc.is_borrowed)),
+            occlusion: occlusion.then(|| QueryBlocks::new(Kind::Occlusion, desc.is_borrowed)),
             restrictions: PassRestrictions::default(),
             boundary: None,
             waiting: None,
             counted: Vec::from_iter((statistics || occlusion).then_some(no_work)),
+            appended: Vec::new(),
             finished: Mutex::default(),
         }
     }
@@ -150,19 +179,17 @@ impl List {
         &mut self,
         missing_features: &MissingFeatures,
         commands: &mut dyn Commands,
-        kind: SampleKind,
+        segment: &Begin<'_>,
     ) -> Result<Begun, Error> {
         if self.counts() {
-            self.waiting = Some(kind);
+            self.waiting = Some(segment.kind);
             return Ok(Begun::At(0));
         }
         let location = commands.location();
-        let missing = match location {
-            Location::Encoder => missing_features.inside_encoders.as_ref(),
-            Location::PassBoundary => self.restrictions.boundary.as_ref(),
-            _ => missing_features.inside_passes.as_ref().or(self.restrictions.inside.as_ref()),
-        };
-        if let Some(missing) = missing {
+        if let Some(mark) = segment.touches.filter(|_| location != Location::PassBoundary) {
+            return Ok(Begun::At(mark));
+        }
+        if let Some(missing) = missing_features.at(location, &self.restrictions) {
             return Ok(Begun::Declined(missing.clone()));
         }
         if location == Location::PassBoundary {
@@ -172,15 +199,27 @@ impl List {
     }
 
     #[inline]
-    pub(crate) fn end(&mut self, commands: &mut dyn Commands, begin: u32) -> Result<u32, Error> {
+    pub(crate) fn end(
+        &mut self,
+        missing_features: &MissingFeatures,
+        commands: &mut dyn Commands,
+        begin: u32,
+    ) -> Result<u32, Error> {
         let Some(counted) = self.counted.last() else {
             return match commands.location() {
                 Location::PassBoundary => Ok(begin + 1),
-                _ => self.timestamp(commands),
+                location => match missing_features.at(location, &self.restrictions) {
+                    None => self.timestamp(commands),
+                    Some(_) => Ok(NO_TIMESTAMP),
+                },
             };
         };
         if self.waiting.take().is_some() {
             return Ok(NO_WORK);
+        }
+        // Only a scope that was left open ends outside its pass, and wgpu reports its query.
+        if !commands.location().is_in_pass() {
+            return Ok(self.counted.len() as u32 - 1);
         }
         if let Count::In(_) = counted.occlusion {
             commands.end_occlusion();
@@ -205,6 +244,16 @@ impl List {
         if let Some(kind) = self.waiting.take() {
             let counted = self.begin_queries(commands, kind);
             self.counted.push(counted);
+        }
+    }
+
+    /// The program may record work from here on, in passes and command buffers that gpa does not see.
+    pub(crate) fn expect_unseen_work(&mut self) {
+        // A transfer has nothing to count, and goes on waiting.
+        if self.waiting.take_if(|kind| *kind != SampleKind::Transfer).is_some() {
+            let reason = "it spans passes and command buffers that gpa did not record";
+            let missing = Count::Missing(unmeasurable(reason));
+            self.counted.push(Counted { statistics: missing.clone(), occlusion: missing });
         }
     }
 
@@ -280,11 +329,24 @@ impl List {
         }
     }
 
-    /// Records what brings every query's value to the CPU. No query may follow.
-    pub(crate) fn read_back(&mut self, encoder: &mut wgpu::CommandEncoder) {
-        let all_blocks =
-            [Some(&mut self.timestamps), self.statistics.as_mut(), self.occlusion.as_mut()];
-        let readback = Readback::record(&self.allocator, encoder, all_blocks.into_iter().flatten());
-        self.finished.get_mut().readback = readback;
+    /// Takes over the queries of a list that has ended.
+    pub(crate) fn append(&mut self, child: &Self) {
+        self.appended.push(take(&mut child.finished.lock().blocks));
+    }
+
+    /// Records what brings every query's value to the CPU. Without an encoder, the list that this
+    /// one is appended to will. No query may follow.
+    pub(crate) fn read_back(&mut self, encoder: Option<&mut wgpu::CommandEncoder>) {
+        let all = [Some(&mut self.timestamps), self.statistics.as_mut(), self.occlusion.as_mut()];
+        let own = Vec::from_iter(all.into_iter().flatten().flat_map(|one| take(&mut one.blocks)));
+        let finished = self.finished.get_mut();
+        match encoder {
+            Some(encoder) => {
+                let lists = [own].into_iter().chain(self.appended.drain(..));
+                let record = |blocks| Readback::record(&self.allocator, encoder, blocks);
+                finished.readbacks = lists.map(record).collect();
+            }
+            None => finished.blocks = own,
+        }
     }
 }

@@ -1,19 +1,51 @@
 //! An encoder's list of samples, kept in step with its scopes and passes.
 
-use gpa_core::{CommandList, Edge, Error, ListOptions, RenderPass, SampleKind};
+use gpa_core::{CommandList, Edge, Error, Execution, ListOptions, RenderPass, SampleKind};
 use smallvec::SmallVec;
 
-use crate::{
+use super::{
     EndedList, Pass, ScopeDesc, Wgpu, ids,
-    list::{ListDesc, PassRestrictions},
-    recorder::{Commands, PassBoundary},
+    list_queries::{ListDesc, PassRestrictions},
+    recorder::{Commands, Nowhere, PassBoundary},
+    wgpu,
 };
+
+/// What records on a list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Owner {
+    Encoder,
+    ScopeList,
+    /// A scope list that will be appended to another.
+    Child,
+}
+
+/// How the program records the work of an open scope.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Work {
+    /// Through a guard or an encoder, which see each use.
+    Seen,
+    /// Only in its children.
+    Group,
+    /// In passes and command buffers that gpa does not see.
+    Elsewhere,
+    /// On the pass in which the scope began.
+    InPass,
+    /// On the pass that began with the scope.
+    WholePass,
+}
+
+struct OpenScope {
+    has_sample: bool,
+    has_debug_group: bool,
+    work: Work,
+}
 
 pub(crate) struct Recording {
     pub(crate) list: CommandList<Wgpu>,
-    /// For each scope that began here and is open, whether it has a sample.
-    open: SmallVec<[bool; 16]>,
+    /// The scopes that began here and are open.
+    open: SmallVec<[OpenScope; 16]>,
     debug_groups: bool,
+    owner: Owner,
     /// The first failure that no call could return.
     error: Option<Error>,
 }
@@ -27,40 +59,103 @@ pub(crate) struct Opened {
 }
 
 impl Recording {
-    pub(crate) fn new(pass: &Pass, name: &str) -> Result<Self, Error> {
-        let (desc, options) = (ListDesc { name: ids::hash(name) }, ListOptions::primary());
-        let list = pass.begin_list_on(&mut PassBoundary, desc, options.name(name))?;
+    pub(crate) fn new(pass: &Pass, name: &str, owner: Owner) -> Result<Self, Error> {
+        let desc = ListDesc { name: ids::hash(name), is_borrowed: owner != Owner::Encoder };
+        let options =
+            if owner == Owner::Child { ListOptions::secondary() } else { ListOptions::primary() };
+        let list = pass.begin_list_on(&mut Nowhere, desc, options.name(name))?;
         let debug_groups = list.backend().options.debug_groups;
-        Ok(Self { list, open: SmallVec::new(), debug_groups, error: None })
+        let mut recording = Self { list, open: SmallVec::new(), debug_groups, owner, error: None };
+        recording.expect_borrowed_pass();
+        Ok(recording)
+    }
+
+    fn expect_borrowed_pass(&mut self) {
+        if self.owner != Owner::Encoder {
+            self.list.queries().expect_pass(PassRestrictions::of_borrowed_pass());
+        }
+    }
+
+    /// Begins a scope whose work is seen.
+    #[inline]
+    pub(crate) fn begin(&mut self, commands: &mut dyn Commands, scope: ScopeDesc<'_>) -> Opened {
+        self.begin_with(commands, scope, Work::Seen)
     }
 
     #[inline]
-    pub(crate) fn begin(&mut self, commands: &mut dyn Commands, scope: ScopeDesc<'_>) -> Opened {
-        if self.debug_groups {
+    pub(crate) fn begin_with(
+        &mut self,
+        commands: &mut dyn Commands,
+        scope: ScopeDesc<'_>,
+        work: Work,
+    ) -> Opened {
+        // A debug group must end on the encoder or pass on which it began.
+        let has_debug_group = self.debug_groups && !matches!(work, Work::Group | Work::Elsewhere);
+        if has_debug_group {
             commands.push_group(scope.label);
         }
-        let (mut id, mut sampled) = (0, false);
-        if !self.list.is_off() {
+        let (mut id, mut has_sample) = (0, false);
+        if !commands.location().is_in_pass() && self.is_in_pass() {
+            self.refuse("a scope in a pass can have no child outside that pass");
+        } else if !self.list.is_off() {
             id = self.list.queries().ids.next(scope.label);
             let begun = self.list.begin_sample_on(commands, scope.sample(id));
-            sampled = self.note(begun);
+            has_sample = self.note(begun);
         }
-        self.open.push(sampled);
+        self.open.push(OpenScope { has_sample, has_debug_group, work });
         Opened { id, depth: self.open.len() - 1 }
     }
 
     /// Ends the scope at `depth`, and any inside it whose guards were forgotten.
     #[inline]
     pub(crate) fn end(&mut self, commands: &mut dyn Commands, depth: usize) {
-        while self.open.len() > depth {
-            if self.open.pop() == Some(true) {
+        while self.open.len() > depth
+            && let Some(scope) = self.open.pop()
+        {
+            if scope.has_sample {
                 let ended = self.list.end_sample_on(commands);
                 self.note(ended);
             }
-            if self.debug_groups {
+            if scope.has_debug_group {
                 commands.pop_group();
             }
         }
+    }
+
+    /// The depth of the innermost scope, and how its work is recorded.
+    #[inline]
+    pub(crate) fn innermost(&self) -> Option<(usize, Work)> {
+        Some((self.open.len().checked_sub(1)?, self.open.last()?.work))
+    }
+
+    /// Whether a scope that began in a pass is open. Its query must end in that pass.
+    pub(crate) fn is_in_pass(&self) -> bool {
+        self.open.iter().any(|scope| matches!(scope.work, Work::InPass | Work::WholePass))
+    }
+
+    /// The scope of the pass that has just begun has no guard.
+    pub(crate) fn lend_pass(&mut self, pass: &mut dyn Commands) {
+        self.open.last_mut().into_iter().for_each(|scope| scope.work = Work::WholePass);
+        self.resume(pass);
+    }
+
+    /// The program is about to go on, and may record the innermost scope's work unseen.
+    #[inline]
+    pub(crate) fn resume(&mut self, commands: &mut dyn Commands) {
+        match self.innermost() {
+            Some((_, Work::InPass | Work::WholePass)) => self.list.queries().expect_work(commands),
+            Some((_, Work::Elsewhere)) => self.list.queries().expect_unseen_work(),
+            _ => {}
+        }
+    }
+
+    /// Makes a child's scopes children of the innermost one here.
+    pub(crate) fn append(&mut self, commands: &mut dyn Commands, child: Self) {
+        let (child, error) = child.finish(&mut Nowhere);
+        self.error = self.error.take().or(error);
+        let begun = self.list.begin_boundary_on(commands, Edge::Execute(&[Execution::new(&child)]));
+        let appended = begun.and_then(|()| self.list.finish_boundary_on(commands));
+        self.note(appended);
     }
 
     /// Ends the innermost scope, which may be one that continues from another encoder.
@@ -125,6 +220,8 @@ impl Recording {
         self.end(pass, depth + 1);
         self.pass_boundary(pass, Edge::EndRenderPass);
         self.end(&mut PassBoundary, depth);
+        self.expect_borrowed_pass();
+        self.resume(&mut PassBoundary);
     }
 
     /// Closes the counting segment at a render or compute pass's boundary. The next records nothing
@@ -137,19 +234,27 @@ impl Recording {
         }
     }
 
-    pub(crate) fn finish(self, mut encoder: wgpu::CommandEncoder) -> (EndedList, Option<Error>) {
-        // Scopes may continue on another encoder, but debug groups may not.
-        if self.debug_groups {
-            self.open.iter().for_each(|_| encoder.pop_debug_group());
+    pub(crate) fn open_debug_groups(&self) -> usize {
+        self.open.iter().filter(|scope| scope.has_debug_group).count()
+    }
+
+    pub(crate) fn finish(mut self, commands: &mut dyn Commands) -> (EndedList, Option<Error>) {
+        while let Some((depth, Work::Group)) = self.innermost() {
+            self.end(commands, depth);
+            self.resume(commands);
         }
-        let (ended, error) = self.list.finish_on(&mut encoder);
-        ended.queries().finished.lock().commands = Some(encoder.finish());
+        let (ended, error) = self.list.finish_on(commands);
         (ended, self.error.or(error))
+    }
+
+    #[cold]
+    pub(crate) fn refuse(&mut self, mistake: &str) {
+        self.note(Err(Error::Unsupported(format!("{mistake}, on {}", self.list.name()))));
     }
 
     /// Keeps a failure for [`finish`](Self::finish), and says whether there was none.
     #[inline]
-    fn note(&mut self, result: Result<(), Error>) -> bool {
+    pub(crate) fn note(&mut self, result: Result<(), Error>) -> bool {
         result.map_err(|error| _ = self.error.get_or_insert(error)).is_ok()
     }
 }

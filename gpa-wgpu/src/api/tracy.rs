@@ -9,7 +9,7 @@ use gpa_core::{Error, Results, Row};
 use gpa_counters::standard::{EXECUTION_END, EXECUTION_START};
 use tracy_client::{Client, GpuContext, GpuContextType, GpuSpan};
 
-use crate::Context;
+use super::{Context, wgpu};
 
 const START_AND_END: [&str; 2] = [EXECUTION_START, EXECUTION_END];
 const CALIBRATION_LIMIT: Duration = Duration::from_secs(5);

@@ -9,7 +9,7 @@ use crossbeam::queue::ArrayQueue;
 use gpa_core::Error;
 use wgpu::{BufferUsages as Usage, ErrorFilter};
 
-use crate::catalog::STATISTICS;
+use super::{catalog::STATISTICS, wgpu};
 
 pub(crate) const WORD: u64 = wgpu::QUERY_SIZE as u64;
 
@@ -56,6 +56,8 @@ pub(crate) struct Block {
     /// 1 or 2, whichever `mapped` does not hold now. wgpu maps a buffer even when it has refused
     /// the commands that were to fill it, and only the generation tells old values from new.
     pub(crate) generation: u64,
+    /// The timestamps that it held when it was last read. One that is still there was not written.
+    pub(crate) earlier: Vec<u64>,
     /// An index into [`CAPACITIES`].
     size: usize,
 }
@@ -79,20 +81,25 @@ impl QueryAllocator {
         Ok(Self { device: device.clone(), generations, spare })
     }
 
-    fn take(&self, kind: Kind, size: usize) -> Result<Block, Error> {
-        if let Some(block) = self.spare[kind as usize][size].pop() {
+    /// If it `must_be_blank`, each of its queries reads as 0 until it is written.
+    fn take(&self, kind: Kind, size: usize, must_be_blank: bool) -> Result<Block, Error> {
+        let (device, count) = (&self.device, CAPACITIES[size]);
+        if let Some(mut block) = self.spare[kind as usize][size].pop() {
+            if must_be_blank {
+                let make = || query_set(device, kind, count);
+                block.set = catch_errors(device, "create_query_set", make)?;
+            }
             return Ok(block);
         }
-        let (device, count) = (&self.device, CAPACITIES[size]);
         let bytes = u64::from(count) * kind.words() as u64 * WORD;
-        let set = wgpu::QuerySetDescriptor { label: Some("gpa"), ty: kind.query_type(), count };
         catch_errors(device, "create_query_set", || Block {
             kind,
-            set: device.create_query_set(&set),
+            set: query_set(device, kind, count),
             resolved: buffer(device, bytes, Usage::QUERY_RESOLVE | Usage::COPY_SRC),
             mapped: buffer(device, WORD + bytes, Usage::COPY_DST | Usage::MAP_READ),
             used: 0,
             generation: 1,
+            earlier: Vec::new(),
             size,
         })
     }
@@ -103,6 +110,11 @@ impl QueryAllocator {
         let block = Block { used: 0, generation: 3 - block.generation, ..block };
         drop(self.spare[block.kind as usize][block.size].push(block));
     }
+}
+
+fn query_set(device: &wgpu::Device, kind: Kind, count: u32) -> wgpu::QuerySet {
+    let (label, ty) = (Some("gpa"), kind.query_type());
+    device.create_query_set(&wgpu::QuerySetDescriptor { label, ty, count })
 }
 
 fn buffer(device: &wgpu::Device, size: u64, usage: Usage) -> wgpu::Buffer {
@@ -143,12 +155,14 @@ pub(crate) fn split(slot: Slot) -> (usize, u32) {
 /// One list's queries of one kind.
 pub(crate) struct QueryBlocks {
     kind: Kind,
+    /// Whether its queries lie in other command buffers than their resolve. Those may never run.
+    is_borrowed: bool,
     pub(crate) blocks: Vec<Block>,
 }
 
 impl QueryBlocks {
-    pub(crate) fn new(kind: Kind) -> Self {
-        Self { kind, blocks: Vec::new() }
+    pub(crate) fn new(kind: Kind, is_borrowed: bool) -> Self {
+        Self { kind, is_borrowed, blocks: Vec::new() }
     }
 
     /// The first of `count` queries that lie side by side.
@@ -179,7 +193,9 @@ impl QueryBlocks {
     pub(crate) fn reserve(&mut self, allocator: &QueryAllocator, count: u32) -> Result<(), Error> {
         if self.blocks.last().is_none_or(|block| block.used + count > CAPACITIES[block.size]) {
             let large = !self.blocks.is_empty() || count > CAPACITIES[0];
-            self.blocks.push(allocator.take(self.kind, large.into())?);
+            // An old timestamp can be told from a new one, but an old count cannot.
+            let must_be_blank = self.is_borrowed && self.kind != Kind::Timestamp;
+            self.blocks.push(allocator.take(self.kind, large.into(), must_be_blank)?);
         }
         Ok(())
     }

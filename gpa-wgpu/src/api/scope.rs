@@ -5,13 +5,15 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
-use crate::{
+use super::{
     Recorder, ScopeDesc,
     recording::{Opened, Recording},
+    wgpu,
 };
 
 /// An open sample, which ends when this is dropped. It derefs to the encoder or pass that it is
-/// on. What goes wrong with it is reported by [`Encoder::finish`](crate::Encoder::finish).
+/// on. What goes wrong with it is reported by [`Encoder::finish`](super::Encoder::finish) or
+/// [`ScopeList::resolve`](super::ScopeList::resolve).
 ///
 /// A parent takes no commands while a child is open:
 ///
@@ -67,7 +69,7 @@ impl<'a, R: Recorder> Scope<'a, R> {
 }
 
 impl Scope<'_, wgpu::CommandEncoder> {
-    /// As [`Encoder::begin_render_pass`](crate::Encoder::begin_render_pass), inside this scope.
+    /// As [`Encoder::begin_render_pass`](super::Encoder::begin_render_pass), inside this scope.
     pub fn begin_render_pass<'s, 'pass: 's>(
         &'s mut self,
         desc: &wgpu::RenderPassDescriptor<'_>,
@@ -75,7 +77,7 @@ impl Scope<'_, wgpu::CommandEncoder> {
         Scope::of_pass(self.recording.begin_render_pass(self.held.get(), desc), self.recording)
     }
 
-    /// As [`Encoder::begin_compute_pass`](crate::Encoder::begin_compute_pass), inside this scope.
+    /// As [`Encoder::begin_compute_pass`](super::Encoder::begin_compute_pass), inside this scope.
     pub fn begin_compute_pass<'s, 'pass: 's>(
         &'s mut self,
         desc: &wgpu::ComputePassDescriptor<'_>,
@@ -88,7 +90,10 @@ impl<R: Recorder> Drop for Scope<'_, R> {
     #[inline]
     fn drop(&mut self) {
         match &mut self.held {
-            Held::Borrowed(recorder) => self.recording.end(*recorder, self.opened.depth),
+            Held::Borrowed(recorder) => {
+                self.recording.end(*recorder, self.opened.depth);
+                self.recording.resume(*recorder);
+            }
             Held::Pass(pass) => self.recording.end_pass(&mut **pass, self.opened.depth),
         }
     }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use gpa_core::{DeviceInfo, DeviceKind, Error};
 use wgpu::Features;
 
-use crate::Wgpu;
+use super::{Wgpu, wgpu};
 
 /// The features that profiling uses and the adapter has. Add them to `required_features`.
 pub fn features(adapter: &wgpu::Adapter) -> Features {
