@@ -10,12 +10,12 @@ mod interrupt;
 mod list;
 mod output;
 mod plan;
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 mod run;
 mod show;
 mod source;
 mod stream;
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 mod trigger;
 
 use std::process::ExitCode;
@@ -43,10 +43,10 @@ enum Command {
     /// Record counters at a fixed period
     Stream(stream::Args),
     /// Profile a Vulkan program, and show its costliest draws
-    #[cfg(target_os = "linux")]
+    #[cfg(any(target_os = "linux", windows))]
     Run(run::Args),
     /// Make a `gpa run --on-demand` capture a frame, and print its number
-    #[cfg(target_os = "linux")]
+    #[cfg(any(target_os = "linux", windows))]
     Trigger(trigger::Args),
     /// Print a capture as a table, CSV, JSON, a trace or an HTML page
     Show(show::Args),
@@ -55,7 +55,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    #[cfg(target_os = "linux")]
+    #[cfg(any(target_os = "linux", windows))]
     gpa_launch::supervise_if_asked();
     let command = Cli::parse().command;
     if let Command::Devices(_) | Command::Counters(_) | Command::Plan(_) | Command::Stream(_) =
@@ -70,9 +70,9 @@ fn main() -> ExitCode {
         Command::Plan(args) => plan::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Stream(args) => stream::run(args),
-        #[cfg(target_os = "linux")]
+        #[cfg(any(target_os = "linux", windows))]
         Command::Run(args) => run::run(args),
-        #[cfg(target_os = "linux")]
+        #[cfg(any(target_os = "linux", windows))]
         Command::Trigger(args) => trigger::run(args),
         Command::Show(args) => show::run(args),
         Command::Diff(args) => diff::run(args),

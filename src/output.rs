@@ -69,7 +69,7 @@ pub(crate) fn check_capture_path(path: &Path) -> anyhow::Result<()> {
 }
 
 /// Whether writing to `path` again replaces what it holds. A pipe or a descriptor would get both.
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 pub(crate) fn can_be_replaced(path: &Path) -> bool {
     path != "-" && gpa_report::is_replaceable(path)
 }

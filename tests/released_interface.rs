@@ -34,7 +34,7 @@ const SUBCOMMANDS: &[(&str, &[Flag])] = &[
             OUTPUT,
         ],
     ),
-    #[cfg(target_os = "linux")]
+    #[cfg(any(target_os = "linux", windows))]
     (
         "run",
         &[

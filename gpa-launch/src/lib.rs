@@ -17,20 +17,21 @@
 //! }
 //! ```
 //!
-//! The program runs under a supervisor, which is a second copy of your executable. So it ends, and
-//! its terminal is restored, even if your process is killed. This crate is empty outside Linux.
-#![cfg(target_os = "linux")]
+//! The program ends even if your process is killed. On Linux it runs under a supervisor for that, which
+//! is a second copy of your executable, and on Windows in a job object. Elsewhere this crate is empty.
+#![cfg(any(target_os = "linux", windows))]
 
 mod key;
-mod linux;
+mod keyboard;
 mod profile;
 mod status;
+mod system;
 mod trigger;
 
 pub use key::{Key, KeyError};
-pub use linux::{Program, supervise_if_asked};
 pub use profile::{
     Boundary, Captured, Error, MAX_FRAMES, MAX_REPEATS, Monitor, Options, Profile, profile,
 };
 pub use status::{Replay, Status, StatusLine};
+pub use system::{Program, supervise_if_asked};
 pub use trigger::{TriggerError, trigger};

@@ -3,10 +3,10 @@
 use std::{
     cell::Cell,
     env, fmt,
-    io::{self, IsTerminal, Write},
+    io::{self, Write},
 };
 
-use crate::linux::terminal::is_foreground;
+use crate::system::terminal::{errors_are_in_foreground, errors_take_escapes};
 
 const BAR_WIDTH: usize = 20;
 
@@ -78,14 +78,14 @@ pub struct StatusLine {
 impl Default for StatusLine {
     fn default() -> Self {
         let is_dumb = env::var_os("TERM").is_some_and(|kind| kind == "dumb");
-        Self { has_terminal: io::stderr().is_terminal() && !is_dumb, is_shown: Cell::new(false) }
+        Self { has_terminal: errors_take_escapes() && !is_dumb, is_shown: Cell::new(false) }
     }
 }
 
 impl StatusLine {
     /// Shows a status. `None` erases the line, which must precede any other output.
     pub fn show(&self, status: Option<Status>) {
-        let is_ours = self.has_terminal && is_foreground(io::stderr());
+        let is_ours = self.has_terminal && errors_are_in_foreground();
         let was_shown = self.is_shown.replace(is_ours && status.is_some());
         let text = match status {
             // Wrapping is off meanwhile, so that it stays one line in a narrow terminal.

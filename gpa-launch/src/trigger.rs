@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Monitor,
-    linux::{
+    system::{
         command_line, lineage,
         sockets::{self, Stream},
     },

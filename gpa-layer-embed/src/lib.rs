@@ -15,8 +15,11 @@ use proc_macro::{Literal, TokenStream};
 pub fn layer_library(_: TokenStream) -> TokenStream {
     let mut arguments = env::args_os().filter_map(|argument| argument.into_string().ok());
     let library = arguments.find_map(|argument| {
-        let rlib = argument.strip_prefix("gpa_layer=")?.strip_suffix(".rlib")?;
-        Some(format!("{rlib}.so")).filter(|library| Path::new(library).is_file())
+        let rlib = Path::new(argument.strip_prefix("gpa_layer=")?.strip_suffix(".rlib")?);
+        let name = rlib.file_name()?.to_str()?.strip_prefix("lib")?;
+        // A macro is not told which system the code is for.
+        let names = [format!("lib{name}.so"), format!("{name}.dll")];
+        names.into_iter().map(|name| rlib.with_file_name(name)).find(|library| library.is_file())
     });
     // The macro would take a relative path from the source file's folder.
     let library = library.and_then(|library| std::path::absolute(library).ok());

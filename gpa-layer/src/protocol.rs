@@ -1,15 +1,16 @@
 //! What the command and the layer tell each other, through files in a folder of the command's.
 
 use std::{
-    ffi::{CStr, CString},
+    ffi::CStr,
     fs,
     io::{self, BufRead, BufReader, Write},
     ops::Range,
-    os::unix::{ffi::OsStringExt, fs::OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
+
+use crate::system;
 
 /// The layer's name.
 pub const LAYER: &CStr = c"VK_LAYER_GPA_run";
@@ -105,34 +106,25 @@ pub fn shader_file(folder: &Path, hash: u64) -> PathBuf {
     folder.join(format!("{hash:016x}.spv"))
 }
 
-/// Each process writes one [`Message`] per line. It is a named pipe, which works when the disk is full.
+/// Each process writes one [`Message`] per line.
 pub struct Log {
-    pipe: BufReader<fs::File>,
+    file: BufReader<fs::File>,
     line: Vec<u8>,
 }
 
 impl Log {
-    /// Both ends read and write, so that neither waits for the other, or dies without it.
-    fn open(folder: &Path, flags: i32) -> io::Result<fs::File> {
-        fs::File::options().read(true).write(true).custom_flags(flags).open(folder.join(LOG_FILE))
-    }
-
     /// Makes the log in `folder`, to read from it.
     pub fn create(folder: &Path) -> io::Result<Self> {
-        let path = CString::new(folder.join(LOG_FILE).into_os_string().into_vec())?;
-        // SAFETY: the path ends in a NUL.
-        if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        Ok(Self { pipe: BufReader::new(Self::open(folder, libc::O_NONBLOCK)?), line: Vec::new() })
+        let file = BufReader::new(system::create_log(&folder.join(LOG_FILE))?);
+        Ok(Self { file, line: Vec::new() })
     }
 
     /// The messages that have arrived. This does not wait.
     pub fn read(&mut self) -> io::Result<Vec<Message>> {
         let mut messages = Vec::new();
         loop {
-            match self.pipe.read_until(b'\n', &mut self.line) {
-                Ok(0) => return Ok(messages),
+            match self.file.read_until(b'\n', &mut self.line) {
+                Ok(_) if !self.line.ends_with(b"\n") => return Ok(messages),
                 Ok(_) => messages.extend(serde_json::from_slice(&std::mem::take(&mut self.line))),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(messages),
                 Err(error) => return Err(error),
@@ -143,7 +135,7 @@ impl Log {
     /// One write of up to 4,096 bytes keeps the lines of processes apart.
     pub(crate) fn write(folder: &Path, event: Event) -> io::Result<()> {
         let line = serde_json::to_string(&Message { process: std::process::id(), event })? + "\n";
-        Self::open(folder, 0)?.write_all(line.as_bytes())
+        system::open_log(&folder.join(LOG_FILE))?.write_all(line.as_bytes())
     }
 }
 

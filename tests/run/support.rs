@@ -40,7 +40,9 @@ impl Run {
         let folder = TempDir::new().unwrap();
         fs::create_dir(folder.path().join("tmp")).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_gpa"));
-        command.current_dir(&folder).env("TMPDIR", folder.path().join("tmp"));
+        command
+            .current_dir(&folder)
+            .envs(["TMPDIR", "TMP"].map(|name| (name, folder.path().join("tmp"))));
         command
             .args(["run", "-o", output])
             .args(options.split_whitespace())
@@ -161,6 +163,14 @@ pub(crate) fn wait_until(is_so: impl Fn() -> bool) {
     }
 }
 
+#[cfg(windows)]
+pub(crate) fn is_running(process: &str) -> bool {
+    use windows_sys::Win32::System::Threading::*;
+    let handle = unsafe { OpenProcess(PROCESS_SYNCHRONIZE, 0, process.trim().parse().unwrap()) };
+    !handle.is_null() && unsafe { WaitForSingleObject(handle, 0) } != 0
+}
+
+#[cfg(target_os = "linux")]
 pub(crate) fn is_running(process: &str) -> bool {
     let status = fs::read_to_string(format!("/proc/{}/stat", process.trim()));
     status.is_ok_and(|status| !status.contains(") Z "))

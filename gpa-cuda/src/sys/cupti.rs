@@ -15,18 +15,12 @@ use parking_lot::Mutex;
 use super::{
     Driver,
     calls::{Call, RangeEnable},
+    system::{self, COMPANIONS, NO_PERMISSION},
     text,
 };
 
 /// Names the one folder to look in.
 const FOLDER_VARIABLE: &str = "GPA_CUPTI";
-
-/// CUPTI opens these by name alone, so outside the loader's path they must be open already.
-const COMPANIONS: [&str; 2] = ["libnvperf_host.so", "libnvperf_target.so"];
-
-const NO_PERMISSION: &str = "this user may not read NVIDIA's performance counters \
-    (ERR_NVGPUCTRPERM); run with CAP_SYS_ADMIN, or load the module nvidia with \
-    NVreg_RestrictProfilingToAdminUsers=0";
 
 pub(crate) struct Cupti {
     library: Library,
@@ -45,13 +39,15 @@ impl Cupti {
     fn find() -> Result<Self, Error> {
         // A CUPTI that is newer than the driver loads, and then fails every call.
         let newest = Driver::get().and_then(Driver::version).map_or(13, |(major, _)| major);
-        let names: Vec<_> = (12..=newest).rev().map(|at| format!("libcupti.so.{at}")).collect();
         let folders = folders();
-        let mut places = folders.iter().flat_map(|f| names.iter().map(move |name| (f, name)));
-        places.find_map(|(folder, name)| Self::open(folder, name)).ok_or_else(|| {
+        let mut places = folders
+            .iter()
+            .flat_map(|f| system::cupti_names(f, newest).into_iter().map(move |name| (f, name)));
+        places.find_map(|(folder, name)| Self::open(folder, &name)).ok_or_else(|| {
             Error::Unavailable(format!(
                 "CUPTI 12.8 to {newest}.x was not found; install the CUDA toolkit or the Python \
-                 package nvidia-cuda-cupti, and set {FOLDER_VARIABLE} to the folder of libcupti.so"
+                 package nvidia-cuda-cupti, and set {FOLDER_VARIABLE} to the folder of {}",
+                system::CUPTI
             ))
         })
     }
@@ -121,15 +117,16 @@ impl Cupti {
     }
 }
 
-/// Where to look, in order. The empty one stands for the loader's own search.
+/// Where to look, in order.
 fn folders() -> Vec<PathBuf> {
     if let Some(folder) = env::var_os(FOLDER_VARIABLE).filter(|folder| !folder.is_empty()) {
         return vec![folder.into()];
     }
     let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os);
-    let toolkits = named.filter(|toolkit| !toolkit.is_empty()).chain(["/usr/local/cuda".into()]);
+    let toolkits =
+        named.filter(|toolkit| !toolkit.is_empty()).chain(system::TOOLKIT.map(Into::into));
     let inside = |toolkit| ["lib64", "extras/CUPTI/lib64"].map(|lib| Path::new(&toolkit).join(lib));
-    std::iter::once(PathBuf::new()).chain(toolkits.flat_map(inside)).collect()
+    system::search_path().into_iter().chain(toolkits.flat_map(inside)).collect()
 }
 
 /// The cause of a status that comes from the machine's set-up, and so will not go away.

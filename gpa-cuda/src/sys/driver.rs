@@ -9,9 +9,7 @@ use cudarc::driver::sys::{CUcontext, CUdevice, CUevent, CUresult, CUstream};
 use gpa_core::Error;
 use libloading::Library;
 
-use super::text;
-
-const LIBRARY: &str = "libcuda.so.1";
+use super::{system, text};
 
 /// Faults of a kernel, after which the context fails every call.
 const FATAL: [CUresult; 9] = [
@@ -97,7 +95,7 @@ impl Driver {
         static DRIVER: OnceLock<Result<Driver, Error>> = OnceLock::new();
         let driver = DRIVER.get_or_init(|| {
             // SAFETY: NVIDIA's driver asks nothing of the process that loads it.
-            unsafe { Library::new(LIBRARY) }.and_then(Self::bind).map_err(|error| {
+            unsafe { Library::new(system::DRIVER) }.and_then(Self::bind).map_err(|error| {
                 Error::Unavailable(format!("no usable NVIDIA driver is installed ({error})"))
             })
         });

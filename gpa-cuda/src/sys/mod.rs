@@ -4,6 +4,9 @@
 pub(crate) mod calls;
 mod cupti;
 mod driver;
+#[cfg_attr(not(windows), path = "linux.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::ffi::{CStr, c_char};
 

@@ -86,7 +86,7 @@ impl Diagnosis<'_> {
         match self.stop {
             Stop::Answered => None,
             Stop::Interrupted => Some("interrupted".to_owned()),
-            Stop::Exited { status, .. } if status.code().is_none() => {
+            Stop::Exited { status, .. } if crate::system::has_crashed(*status) => {
                 Some(format!("{name} crashed ({status})"))
             }
             _ if let Some(window) = job.window.filter(lacks_window) => {

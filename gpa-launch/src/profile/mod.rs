@@ -43,6 +43,7 @@ pub struct Profile {
 pub fn profile(options: &Options, monitor: &dyn Monitor) -> Result<Profile, Error> {
     options.check()?;
     let launcher = Launcher { options, monitor, layer: Layer::unpack()? };
+    crate::system::loader::obstacle().into_iter().for_each(|text| monitor.note(text));
     if options.is_triggered() {
         return Ok(Profile { results: triggered::run(&launcher)?, failure: None });
     }

@@ -4,7 +4,6 @@ use std::{
     collections::BTreeSet,
     fs::File,
     io::{self, Seek, SeekFrom},
-    os::{fd::AsFd, unix::fs::FileTypeExt},
     time::Duration,
 };
 
@@ -17,6 +16,7 @@ use super::{
     process::Choice,
     timeline,
 };
+use crate::system;
 
 /// Standard input, which every launch should read alike.
 enum Input {
@@ -28,12 +28,11 @@ enum Input {
 
 impl Input {
     fn new() -> io::Result<Self> {
-        let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-        Ok(match file.metadata()?.file_type() {
-            kind if kind.is_file() => {
+        Ok(match system::standard_input()? {
+            (_, true) => Self::Pipe,
+            (mut file, _) if file.metadata()?.is_file() => {
                 file.stream_position().map(|start| Self::File(file, start))?
             }
-            kind if kind.is_fifo() || kind.is_socket() => Self::Pipe,
             _ => Self::Other,
         })
     }

@@ -101,6 +101,7 @@ unsafe extern "system" fn gpa_layer_negotiate(negotiation: &mut Negotiation) -> 
     if negotiation.version < 2 {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     }
+    crate::system::stay_loaded();
     negotiation.version = 2;
     negotiation.instance_proc = Some(instance_proc);
     negotiation.device_proc = Some(device_proc);

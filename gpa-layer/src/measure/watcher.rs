@@ -2,7 +2,6 @@
 
 use std::{
     cell::Cell,
-    mem::MaybeUninit,
     sync::{Once, atomic::Ordering::Relaxed},
     thread,
     time::{Duration, Instant},
@@ -16,7 +15,10 @@ use super::{
     saving::{Ending, Saver},
     triggers,
 };
-use crate::protocol::Event;
+use crate::{
+    protocol::Event,
+    system::{self, Handlers},
+};
 
 const PERIOD: Duration = Duration::from_millis(20);
 const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
@@ -37,35 +39,12 @@ pub(crate) fn start() {
     if !STARTED.is_first() {
         return;
     }
-    let mut own = MaybeUninit::uninit();
-    // SAFETY: the layer is linked never to be unloaded, so the handlers stay valid. Each set of
-    // signals is written before it is read.
-    unsafe {
-        // A child of `fork` has inherited the handlers.
-        HANDLERS.call_once(|| {
-            libc::atexit(at_exit);
-            libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
-        });
-        // The thread inherits the mask, and so never takes a signal from the program's threads.
-        libc::pthread_sigmask(libc::SIG_SETMASK, &blocked_signals(), own.as_mut_ptr());
-        let spawned = thread::Builder::new().name("gpa".into()).spawn(|| guarded(watch));
-        libc::pthread_sigmask(libc::SIG_SETMASK, own.as_ptr(), std::ptr::null_mut());
-        _ = spawned.map_err(|error| fault(format_args!("a thread could not be started: {error}")));
-    }
-}
-
-/// All but those of the thread's own faults. Blocking one of these makes it fatal, and a layer such
-/// as GFXReconstruct handles `SIGSEGV` to see mapped memory being used.
-fn blocked_signals() -> libc::sigset_t {
-    use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
-    let mut set = MaybeUninit::uninit();
-    // SAFETY: `sigfillset` initialises the set.
-    unsafe {
-        libc::sigfillset(set.as_mut_ptr());
-        for signal in [SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS] {
-            libc::sigdelset(set.as_mut_ptr(), signal);
-        }
-        set.assume_init()
+    // A child of `fork` has inherited the handlers.
+    HANDLERS
+        .call_once(|| system::register(Handlers { at_exit, before_fork, after_fork, in_child }));
+    let spawn = || thread::Builder::new().name("gpa".into()).spawn(|| guarded(watch));
+    if let Err(error) = system::without_signals(spawn) {
+        fault(format_args!("a thread could not be started: {error}"));
     }
 }
 
@@ -123,17 +102,5 @@ extern "C" fn at_exit() {
             with_profilers(|all| all.iter().for_each(|profiler| profiler.finish(Ending::Exit)));
             triggers::report_saved(|_| true);
         });
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_thread_takes_its_own_faults_and_none_of_the_programs_signals() {
-        // SAFETY: the set is initialised.
-        let is_blocked =
-            |signal| unsafe { libc::sigismember(&super::blocked_signals(), signal) } == 1;
-        assert_eq!([libc::SIGINT, libc::SIGALRM].map(is_blocked), [true; 2]);
-        assert_eq!([libc::SIGSEGV, libc::SIGBUS].map(is_blocked), [false; 2]);
     }
 }

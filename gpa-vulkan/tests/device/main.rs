@@ -12,6 +12,7 @@ mod layered_hardware;
 mod layered_pools;
 mod lifetime;
 mod optional;
+#[cfg(target_os = "linux")]
 mod radv;
 mod sampled;
 mod secondaries;

@@ -74,7 +74,14 @@ fn hang() {
     std::thread::sleep(Duration::from_secs(120));
 }
 
+/// The layer has no exit handler there.
+#[cfg(windows)]
+fn end_abruptly() {
+    std::process::exit(0);
+}
+
 /// Replacing the process runs no exit handlers.
+#[cfg(target_os = "linux")]
 fn end_abruptly() {
     panic!("{}", std::os::unix::process::CommandExt::exec(&mut std::process::Command::new("true")));
 }
@@ -387,6 +394,7 @@ fn program() {
             let buffer = render(rig.commands_with(0, Usage::SIMULTANEOUS_USE), &[3], 10).end();
             (0..40).for_each(|_| submit(rig, 0, &[buffer]));
         }
+        #[cfg(target_os = "linux")]
         "full disk" => {
             use rustix::process::{Resource, Rlimit, setrlimit};
             draw(&[1], 10);

@@ -36,12 +36,14 @@ pub(super) fn play(script: &str, options: Options) {
         let mut player = Player { rig: &rig, commands: rig.commands(), is_rendering: false };
         of_one_device.iter().for_each(|word| player.play(word, options));
         drop(rig);
+        #[cfg(target_os = "linux")]
         if of_one_device.last() == Some(&"fork") {
             continue_in_child();
         }
     }
 }
 
+#[cfg(target_os = "linux")]
 fn continue_in_child() {
     unsafe extern "C" {
         fn fork() -> i32;

@@ -8,12 +8,12 @@ use std::{
 
 use crate::{
     Error, Key, Monitor, Options,
-    linux::{
-        keyboard::{KeyEvent, Keyboard},
+    keyboard::{KeyEvent, Keyboard},
+    profile::launch::Running,
+    system::{
         lineage,
         sockets::{self, Listener, Stream},
     },
-    profile::launch::Running,
     trigger::Answer,
 };
 

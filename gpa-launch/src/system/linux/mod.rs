@@ -1,16 +1,18 @@
 //! The caller's side of a supervised program. The two talk over a socket, a line at a time.
 
 pub(crate) mod keyboard;
+pub(crate) mod loader;
 pub(crate) mod sockets;
 mod supervisor;
 pub(crate) mod terminal;
 
 use std::{
-    fs,
+    fs::{self, File},
     io::{self, BufRead, BufReader, ErrorKind, Write},
     os::{
-        fd::OwnedFd,
+        fd::{AsFd, OwnedFd},
         unix::{
+            fs::FileTypeExt,
             net::UnixStream,
             process::{CommandExt, ExitStatusExt},
         },
@@ -55,13 +57,7 @@ impl Program {
         let mut supervisor = Command::new("/proc/self/exe");
         supervisor.arg0(SUPERVISOR).arg(scratch.unwrap_or(Path::new("")));
         supervisor.arg(command.get_program()).args(command.get_args());
-        command.get_current_dir().map(|folder| supervisor.current_dir(folder));
-        for (name, value) in command.get_envs() {
-            match value {
-                Some(value) => supervisor.env(name, value),
-                None => supervisor.env_remove(name),
-            };
-        }
+        super::copy_surroundings(command, &mut supervisor);
         ours.set_read_timeout(Some(ANSWER_LIMIT))?;
         let child = supervisor.stdout(OwnedFd::from(theirs)).spawn()?;
         // It holds the other end, whose closing says that no process is left.
@@ -128,6 +124,17 @@ impl Drop for Program {
         }
         _ = self.supervisor.wait();
     }
+}
+
+pub(crate) fn has_crashed(status: ExitStatus) -> bool {
+    status.code().is_none()
+}
+
+/// Standard input, and whether it is a pipe.
+pub(crate) fn standard_input() -> io::Result<(File, bool)> {
+    let file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let kind = file.metadata()?.file_type();
+    Ok((file, kind.is_fifo() || kind.is_socket()))
 }
 
 /// A process, its parent, and so on.

@@ -6,12 +6,7 @@
 use std::{
     collections::HashSet,
     env,
-    error::Error,
-    sync::{
-        Arc, Weak,
-        mpsc::{self, Receiver, Sender},
-    },
-    thread,
+    sync::{Weak, mpsc::Sender},
 };
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -26,46 +21,13 @@ use x11rb::{
     rust_connection::RustConnection,
 };
 
-use crate::key::{Key, Modifier};
+use crate::{
+    key::{Key, Modifier},
+    keyboard::{Fallible, KeyEvent},
+};
 
 /// How often the thread looks whether it is still wanted.
 const PERIOD: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
-
-pub(crate) enum KeyEvent {
-    /// Presses are noticed from now on, with this limit if there is one.
-    Ready(Option<&'static str>),
-    /// No press can be noticed, for this reason.
-    Unreadable(String),
-    /// The key was pressed, while this process had the focus if one is known to.
-    Pressed { focus: Option<u32> },
-}
-
-/// Reads a key on a thread, since an X server can take any time to answer. Dropping it ends that.
-pub(crate) struct Keyboard {
-    events: Receiver<KeyEvent>,
-    _wanted: Arc<()>,
-}
-
-impl Keyboard {
-    pub(crate) fn watch(key: Key) -> Self {
-        let ((sender, events), wanted) = (mpsc::channel(), Arc::new(()));
-        let (weak, fallback) = (Arc::downgrade(&wanted), sender.clone());
-        let spawned = thread::Builder::new().spawn(move || {
-            if let Err(error) = watch(&key, &sender, &weak) {
-                _ = sender.send(KeyEvent::Unreadable(error.to_string().trim_end().to_owned()));
-            }
-        });
-        _ = spawned.map_err(|error| fallback.send(KeyEvent::Unreadable(error.to_string())));
-        Self { events, _wanted: wanted }
-    }
-
-    /// This does not wait.
-    pub(crate) fn next_event(&self) -> Option<KeyEvent> {
-        self.events.try_recv().ok()
-    }
-}
-
-type Fallible<T> = Result<T, Box<dyn Error>>;
 
 fn is_set(variable: &str) -> bool {
     env::var_os(variable).is_some_and(|value| !value.is_empty())
@@ -93,7 +55,7 @@ fn connect() -> Fallible<RustConnection> {
     Ok(server)
 }
 
-fn watch(key: &Key, events: &Sender<KeyEvent>, wanted: &Weak<()>) -> Fallible<()> {
+pub(crate) fn watch(key: &Key, events: &Sender<KeyEvent>, wanted: &Weak<()>) -> Fallible<()> {
     let server = connect()?;
     let (mut codes, mut held) = (KeyCodes::find(&server, key)?, HashSet::new());
     // In a container or over a network, the server's process ids are not ours.

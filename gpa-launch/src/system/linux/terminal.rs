@@ -11,8 +11,16 @@ use rustix::{
     termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr},
 };
 
+pub(crate) fn errors_take_escapes() -> bool {
+    io::stderr().is_terminal()
+}
+
+pub(crate) fn errors_are_in_foreground() -> bool {
+    is_foreground(io::stderr())
+}
+
 /// Whether no other job is in the foreground of this terminal.
-pub(crate) fn is_foreground(terminal: impl AsFd) -> bool {
+fn is_foreground(terminal: impl AsFd) -> bool {
     tcgetpgrp(terminal).map_or(true, |foreground| foreground == getpgrp())
 }
 
