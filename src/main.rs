@@ -12,6 +12,7 @@ mod output;
 mod plan;
 #[cfg(any(target_os = "linux", windows))]
 mod run;
+mod selftest;
 mod show;
 mod source;
 mod stream;
@@ -52,6 +53,8 @@ enum Command {
     Show(show::Args),
     /// Compare two captures, and fail if a counter rose too far
     Diff(diff::Args),
+    /// Run known work on each Vulkan device, and check its counters
+    Selftest(selftest::Args),
 }
 
 fn main() -> ExitCode {
@@ -76,6 +79,7 @@ fn main() -> ExitCode {
         Command::Trigger(args) => trigger::run(args),
         Command::Show(args) => show::run(args),
         Command::Diff(args) => diff::run(args),
+        Command::Selftest(args) => selftest::run(args),
     };
     outcome.unwrap_or_else(|error| {
         output::note(format_args!("error: {error:#}"));

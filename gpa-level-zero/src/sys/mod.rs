@@ -141,8 +141,10 @@ impl Api {
     fn load(name: &str) -> Result<Self, Error> {
         // SAFETY: loading the loader runs its initialisers, as in any Level Zero program.
         unsafe { Library::new(name) }.map(Self::bind).map_err(|error| {
+            let source =
+                if cfg!(windows) { "Intel's driver has it" } else { "Debian has it in libze1" };
             Error::Unavailable(format!(
-                "the Level Zero loader cannot be loaded (Debian has it in libze1): {error}"
+                "the Level Zero loader cannot be loaded ({source}): {error}"
             ))
         })
     }

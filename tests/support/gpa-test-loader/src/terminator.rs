@@ -18,6 +18,8 @@ use crate::{
 pub(crate) static DRIVER: LazyLock<Layer> = LazyLock::new(|| unsafe { layers::driver() });
 pub(crate) const LAYER: Layer = Layer { instance_proc, device_proc };
 
+const MOST_EXTENSIONS: usize = 1024;
+
 thread_local! {
     /// The pointer for the instance or device that is being created.
     pub(crate) static NEXT_KEY: Cell<usize> = const { Cell::new(0) };
@@ -116,8 +118,20 @@ unsafe extern "system" fn create_device(
     allocator: Allocator,
     out: *mut vk::Device,
 ) -> vk::Result {
-    let result =
-        of_instance::<vk::PFN_vkCreateDevice>(gpu, c"vkCreateDevice")(gpu, info, allocator, out);
+    // The others are those of layers.
+    let list: vk::PFN_vkEnumerateDeviceExtensionProperties =
+        of_instance(gpu, c"vkEnumerateDeviceExtensionProperties");
+    let (mut count, mut known) =
+        (MOST_EXTENSIONS as u32, vec![vk::ExtensionProperties::default(); MOST_EXTENSIONS]);
+    list(gpu, ptr::null(), &mut count, known.as_mut_ptr()).result().unwrap();
+    let names = (0..info.enabled_extension_count as usize)
+        .map(|at| *info.pp_enabled_extension_names.add(at));
+    let is_known = |&name: &_| {
+        known.iter().any(|one| one.extension_name_as_c_str() == Ok(CStr::from_ptr(name)))
+    };
+    let names = Vec::from_iter(names.filter(is_known));
+    let create: vk::PFN_vkCreateDevice = of_instance(gpu, c"vkCreateDevice");
+    let result = create(gpu, &info.enabled_extension_names(&names), allocator, out);
     if result == vk::Result::SUCCESS {
         set_key(*out, NEXT_KEY.get());
     }
