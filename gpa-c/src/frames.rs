@@ -146,7 +146,7 @@ impl GpaFrameSample {
         };
         Self {
             size: 0,
-            depth: std::iter::successors(sample.parent(), FrameSample::parent).count() as u32,
+            depth: sample.depth() as u32,
             kind: kind_code(sample.kind()),
             count: seen.as_ref().map_or(0, |seen| seen.count as u64),
             age: seen.as_ref().map_or(0, |seen| seen.age),

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// One replay of the work. Clones are handles to the same pass, and any thread may use them.
-pub struct Pass<B: Backend>(pub(crate) Arc<PassRun<B>>);
+pub struct Pass<B: Backend>(pub(crate) Arc<PassRun<B>>, pub(crate) u32);
 
 impl<B: Direct> Pass<B> {
     /// Begins a primary list, right after its command buffer has begun.
@@ -58,6 +58,12 @@ impl<B: Backend> Pass<B> {
     /// Its position in the plan.
     pub fn index(&self) -> usize {
         self.0.index
+    }
+
+    /// The number that [`Row::frame`](crate::Row::frame) gives for its samples: how many frames the
+    /// frame profiler had begun before it, measured or not, or how often the session had restarted.
+    pub fn frame(&self) -> u32 {
+        self.1
     }
 
     /// Which repeat it belongs to, from 0; `None` for a warm-up, whose values are not kept.
@@ -160,7 +166,7 @@ impl<B: Backend> Pass<B> {
 
 impl<B: Backend> Clone for Pass<B> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self(self.0.clone(), self.1)
     }
 }
 

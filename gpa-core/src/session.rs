@@ -68,13 +68,13 @@ impl<B: Backend> Session<B> {
     /// Every pass to record: the plan's, once for each warm-up and repeat. Outside a group, they
     /// may be recorded in any order, or at once.
     pub fn passes(&self) -> impl ExactSizeIterator<Item = Pass<B>> + DoubleEndedIterator + use<B> {
-        self.runs().cloned().map(Pass).collect::<Vec<_>>().into_iter()
+        self.runs().map(|run| Pass(run.clone(), self.frame)).collect::<Vec<_>>().into_iter()
     }
 
     /// The pass at a position in [`passes`](Self::passes).
     pub fn pass(&self, position: usize) -> Option<Pass<B>> {
         let per_round = self.session_plan.passes.len();
-        Some(Pass(self.rounds.get(position / per_round)?[position % per_round].clone()))
+        Some(Pass(self.rounds.get(position / per_round)?[position % per_round].clone(), self.frame))
     }
 
     /// Checks that every pass was recorded, that every list and sample has ended, and that all

@@ -60,7 +60,7 @@ pub use features::instrumentation;
 pub use gpa_core::{
     self, Catalog, Column, Contents, CounterInfo, DeviceInfo, Edge, Error, Execution, FrameSample,
     ListOptions, Missing, MissingKind, Plan, RenderPass, Results, Row, SampleDesc, SampleKind,
-    Statistics, Subpass, Value,
+    Spread, Statistics, Subpass, Value,
 };
 pub use sources::performance::{HardwareCounter, Scope};
 #[doc(hidden)]

@@ -3,8 +3,8 @@
 use std::{
     borrow::Cow,
     collections::{HashMap, HashSet},
-    fmt,
     ops::Range,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -12,12 +12,13 @@ use gpa_counters::{CounterId, RawId, Read, standard, text::fold};
 use parking_lot::Mutex;
 
 use super::{
+    FrameSample,
     paths::{Path, PathId, Paths},
-    statistics::{Statistics, Window},
+    statistics::Window,
 };
 use crate::{
     Column, CounterInfo, Error, Missing, MissingKind, Results, SampleKind, Value, backend::Backend,
-    pass_run::PassRun, resolve::table::Table, session_plan::SessionPlan,
+    pass_run::PassRun, resolve::table::Table, results::rows::Rows, session_plan::SessionPlan,
 };
 
 const DEFAULT_WINDOW: usize = 120;
@@ -25,20 +26,31 @@ const DEFAULT_WINDOW: usize = 120;
 /// How many frames pass between two sweeps for samples that have left the scene.
 const SWEEP_PERIOD: u64 = 32;
 
-struct Node {
-    kind: SampleKind,
+pub(super) struct Node {
+    pub(super) kind: SampleKind,
+    /// Its row in the latest frame that had it.
+    pub(super) row: u32,
     /// One per counter.
-    windows: Vec<Window>,
+    pub(super) windows: Vec<Window>,
     /// For counters of several passes: each input's latest value, and its frame.
     inputs: HashMap<(usize, RawId), (Value, u64)>,
-    cpu_span: Option<Range<Instant>>,
+    pub(super) cpu_span: Option<Range<Instant>>,
+}
+
+/// The latest frame that has finished.
+#[derive(Default)]
+pub(super) struct Latest {
+    frame: u64,
+    /// By row.
+    pub(super) keys: Vec<PathId>,
+    /// Shared with its results, so that children and attributes cost nothing until they are read.
+    pub(super) rows: Arc<Rows>,
 }
 
 pub(super) struct History {
     counters: Vec<CounterInfo>,
     nodes: Paths<Node>,
-    /// The rows of the latest frame, and its number.
-    latest: (Vec<PathId>, u64),
+    pub(super) latest: Latest,
     window: usize,
     passes: usize,
     /// How many frames were added.
@@ -63,7 +75,7 @@ impl History {
         let mut history = Self {
             counters: Vec::new(),
             nodes: Paths::new(),
-            latest: (Vec::new(), 0),
+            latest: Latest::default(),
             window: DEFAULT_WINDOW,
             passes: 1,
             added: 0,
@@ -105,11 +117,12 @@ impl History {
         self.added += 1;
         let positions: Vec<_> = results.counters().iter().map(|info| self.position(info)).collect();
         let mut keys: Vec<PathId> = Vec::with_capacity(results.len());
-        let cpu_span = cpu_spans(results);
+        let (cpu_span, is_latest) = (cpu_spans(results), frame >= self.latest.frame);
         for row in results.rows() {
             let parent = row.parent().map(|parent| keys[parent.index()]);
             let key = self.nodes.visit(self.added, parent, row.label(), || Node {
                 kind: row.kind(),
+                row: 0,
                 windows: vec![Window::default(); self.counters.len()],
                 inputs: HashMap::new(),
                 cpu_span: None,
@@ -117,6 +130,9 @@ impl History {
             keys.push(key);
             let Some(Path { value: node, .. }) = self.nodes.get_mut(key) else { continue };
             node.kind = row.kind();
+            if is_latest {
+                node.row = row.index() as u32;
+            }
             for (position, value) in positions.iter().zip(row.values()) {
                 if let Some(position) = position {
                     node.windows[*position].add(value, frame, self.window);
@@ -131,8 +147,8 @@ impl History {
                 self.add_split_counter(run, table, &keys, frame, (position, counter));
             }
         }
-        if frame >= self.latest.1 {
-            self.latest = (keys, frame);
+        if is_latest {
+            self.latest = Latest { frame, keys, rows: results.rows.clone() };
         }
         if self.added.is_multiple_of(SWEEP_PERIOD) {
             let oldest = self.added.saturating_sub(self.window.saturating_mul(self.passes) as u64);
@@ -191,7 +207,7 @@ impl History {
     }
 
     pub(super) fn latest(&self, frames: u64) -> impl Iterator<Item = FrameSample<'_>> {
-        self.latest.0.iter().filter_map(move |&key| self.sample(key, frames))
+        self.latest.keys.iter().filter_map(move |&key| self.sample(key, frames))
     }
 
     pub(super) fn find(&self, path: &[&str], frames: u64) -> Option<FrameSample<'_>> {
@@ -201,12 +217,20 @@ impl History {
         self.sample(key, frames)
     }
 
+    /// Keeps the error for a name that is no counter, unless it was reported before.
+    pub(super) fn note_unknown(&self, name: &str, error: Error) {
+        let mut unknown = self.unknown_names.lock();
+        if unknown.ignored.insert(fold(name)) {
+            unknown.errors.push(error);
+        }
+    }
+
     pub(super) fn take_error(&mut self) -> Option<Error> {
         self.unknown_names.get_mut().errors.pop()
     }
 
-    fn sample(&self, key: PathId, frames: u64) -> Option<FrameSample<'_>> {
-        Some(FrameSample { history: self, node: self.nodes.get(key)?, frames })
+    pub(super) fn sample(&self, key: PathId, frames: u64) -> Option<FrameSample<'_>> {
+        Some(FrameSample { history: self, key, node: self.nodes.get(key)?, frames })
     }
 
     fn position(&self, counter: &CounterInfo) -> Option<usize> {
@@ -223,82 +247,5 @@ fn cpu_spans(results: &Results) -> impl Fn(usize) -> Option<Range<Instant>> {
         let at =
             |times: &Column| origin.checked_add(Duration::from_nanos(times.get(row)?.as_u64()?));
         Some(at(starts?)?..at(ends?)?)
-    }
-}
-
-/// A sample as the frame profiler has seen it over many frames.
-#[derive(Clone, Copy)]
-pub struct FrameSample<'a> {
-    history: &'a History,
-    node: &'a Path<Node>,
-    frames: u64,
-}
-
-impl<'a> FrameSample<'a> {
-    /// Its label.
-    pub fn label(&self) -> &'a str {
-        &self.node.label
-    }
-
-    /// How many earlier siblings have the same label.
-    pub fn occurrence(&self) -> u32 {
-        self.node.occurrence
-    }
-
-    /// What it brackets.
-    pub fn kind(&self) -> SampleKind {
-        self.node.value.kind
-    }
-
-    /// The sample that encloses it.
-    pub fn parent(&self) -> Option<Self> {
-        self.history.sample(self.node.parent?, self.frames)
-    }
-
-    /// The labels of its ancestors and then its own.
-    pub fn path(&self) -> Vec<&'a str> {
-        let lineage = std::iter::successors(Some(*self), Self::parent);
-        let mut path: Vec<_> = lineage.map(|sample| sample.label()).collect();
-        path.reverse();
-        path
-    }
-
-    /// How a counter has behaved, once a frame has measured it.
-    ///
-    /// A name that the profiler has never had gives `None` too, and once an error from
-    /// [`take_error`](super::FrameProfiler::take_error).
-    pub fn statistics(&self, counter: &str) -> Option<Statistics> {
-        self.try_statistics(counter).unwrap_or_else(|error| {
-            let mut unknown = self.history.unknown_names.lock();
-            if unknown.ignored.insert(fold(counter)) {
-                unknown.errors.push(error);
-            }
-            None
-        })
-    }
-
-    /// [`statistics`](Self::statistics), with an error if the profiler does not measure the counter.
-    pub fn try_statistics(&self, counter: &str) -> Result<Option<Statistics>, Error> {
-        let counters = &self.history.counters;
-        match counters.iter().zip(&self.node.value.windows).find(|(info, _)| info.is_named(counter))
-        {
-            Some((info, window)) => Ok(window.statistics(info.value_type, self.frames)),
-            None => Err(Error::NotProfiled {
-                name: counter.into(),
-                measured: counters.iter().map(|info| info.name.clone()).collect(),
-            }),
-        }
-    }
-
-    /// When the GPU last ran it, on the CPU's clock. This needs `ExecutionStart`, `ExecutionEnd`
-    /// and a device with calibrated timestamps.
-    pub fn cpu_span(&self) -> Option<Range<Instant>> {
-        self.node.value.cpu_span.clone()
-    }
-}
-
-impl fmt::Debug for FrameSample<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "FrameSample({:?})", self.path())
     }
 }

@@ -3,13 +3,14 @@
 mod history;
 mod paths;
 mod rotation;
+mod sample;
 mod statistics;
 
 use std::{collections::VecDeque, fmt, sync::Arc, time::Duration, time::Instant};
 
-pub use history::FrameSample;
 use history::History;
 use rotation::Rotation;
+pub use sample::FrameSample;
 pub use statistics::Statistics;
 
 use crate::{
@@ -110,13 +111,13 @@ impl<B: Backend> FrameProfiler<B> {
         let frame = self.frames;
         self.frames += 1;
         let Some(run) = self.enabled.then(|| self.next_run(frame)).flatten() else {
-            return Pass(self.idle.clone());
+            return Pass(self.idle.clone(), frame as u32);
         };
         if self.in_flight.len() == MAX_IN_FLIGHT {
             self.in_flight.pop_front();
         }
         self.in_flight.push_back(InFlight { run: run.clone(), frame, _claim: self.claim.clone() });
-        Pass(run)
+        Pass(run, frame as u32)
     }
 
     /// Reads the frames that have finished, as [`begin_frame`](Self::begin_frame) does.

@@ -261,6 +261,11 @@ impl Results {
         self.spreads.get(counter)?.as_ref()
     }
 
+    /// The same for a counter that is named in any letter case.
+    pub fn spread_of(&self, name: &str) -> Option<&Spread> {
+        self.spread(self.counter_index(name)?)
+    }
+
     /// The CPU time at which `ExecutionStart` and `ExecutionEnd` read 0, where the device offers
     /// calibrated timestamps.
     pub fn time_origin(&self) -> Option<Instant> {

@@ -38,6 +38,17 @@ impl<'a> Row<'a> {
         self.results.row(self.link.parent as usize)
     }
 
+    /// How many samples enclose it.
+    pub fn depth(&self) -> usize {
+        std::iter::successors(self.parent(), Self::parent).count()
+    }
+
+    /// The samples whose parent it is, in execution order.
+    pub fn children(&self) -> impl Iterator<Item = Row<'a>> + use<'a> {
+        let results = self.results;
+        results.rows.children(self.index).filter_map(|child| results.row(child))
+    }
+
     /// What it brackets.
     pub fn kind(&self) -> SampleKind {
         self.details.kind

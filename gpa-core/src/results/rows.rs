@@ -82,6 +82,8 @@ pub(crate) struct Rows {
     first_with_id: OnceLock<HashMap<u32, u32>>,
     /// Per row that is a render pass, its number in its frame. Built on first use, too.
     render_pass_numbers: OnceLock<HashMap<usize, u32>>,
+    /// Per row, its first child and its next sibling, or [`NO_PARENT`]. Built on first use, too.
+    relatives: OnceLock<Vec<[u32; 2]>>,
 }
 
 impl Rows {
@@ -100,6 +102,7 @@ impl Rows {
     pub(crate) fn link(&mut self, rows: impl IntoIterator<Item = Link>) -> &mut [Link] {
         self.first_with_id.take();
         self.render_pass_numbers.take();
+        self.relatives.take();
         let first = self.len();
         self.links.extend(rows);
         &mut self.links[first..]
@@ -157,6 +160,24 @@ impl Rows {
             rows.map(|(row, record)| (record.id, row as u32)).collect()
         });
         index.get(&id).map(|&row| row as usize)
+    }
+
+    /// Other rows may stand between them, where a sample lies on several lists.
+    pub(crate) fn children(&self, row: usize) -> impl Iterator<Item = usize> {
+        let relatives = self.relatives.get_or_init(|| {
+            let mut relatives = vec![[NO_PARENT; 2]; self.len()];
+            for (row, link) in self.links.iter().enumerate().rev() {
+                if let Some([first_child, _]) = relatives.get_mut(link.parent as usize) {
+                    relatives[row][1] = std::mem::replace(first_child, row as u32);
+                }
+            }
+            relatives
+        });
+        let relative = move |row: usize, which: usize| {
+            let found = relatives.get(row)?[which];
+            (found != NO_PARENT).then_some(found as usize)
+        };
+        std::iter::successors(relative(row, 0), move |&child| relative(child, 1))
     }
 
     pub(crate) fn render_pass_number(&self, row: usize) -> Option<u32> {

@@ -12,4 +12,5 @@ mod nesting;
 mod reading;
 mod secondaries;
 mod support;
+mod tree;
 mod words;
