@@ -47,18 +47,23 @@ impl<B: Backend> DeviceState<B> {
         }
     }
 
-    /// Makes a submission and tracks it. A pass that runs alone first waits up to `limit` for the
-    /// submissions of other such passes, and reads them.
+    /// Makes a submission and tracks it. It first waits up to `limit` for the submissions whose
+    /// values it would destroy, and reads them: earlier ones of its lists and, if its pass runs
+    /// alone, those of other such passes.
     pub(crate) fn submit(
         &self,
         desc: SubmitDesc<'_, B>,
         limit: Duration,
     ) -> Result<(B::Submission, Arc<PendingSubmission<B>>), Error> {
         self.release_finished();
+        let deadline = deadline_after(limit);
+        for list in desc.lists.iter().flat_map(|list| list.with_own_secondaries()) {
+            let earlier = list.reader.lock().as_ref().and_then(Weak::upgrade);
+            earlier.map_or(Ok(()), |earlier| earlier.finish_reading(&self.backend, deadline))?;
+        }
         // The lock makes waiting for other passes and activating this one a single step.
         let mut alone = desc.opened_pass.rules.is_exclusive.then(|| self.running_alone.lock());
         if let Some(others) = &mut alone {
-            let deadline = deadline_after(limit);
             others.retain(|other| other.upgrade().is_some_and(|other| other.outcome().is_none()));
             let others = others.iter().filter_map(|other| other.upgrade());
             for other in others.filter(|other| other.activation != desc.activation) {

@@ -106,6 +106,10 @@ pub enum Error {
     ContinuedInsideSample { id: u32, open: u32, list: ListName },
     #[error("sample {id} cannot continue on {list}, which is secondary; use a primary list")]
     ContinuedOnSecondary { id: u32, list: ListName },
+    #[error(
+        "sample {id} cannot continue on or after {list}, which is reusable; begin and end a shared sample on each list"
+    )]
+    ContinuedOnReusable { id: u32, list: ListName },
 
     #[error("{list} is already in a render pass; end that first")]
     InRenderPass { list: ListName },

@@ -149,20 +149,6 @@ impl<B: Direct> InjectedSession<B> {
             }
             unread.pop_front();
         }
-        let deadline = deadline_after(self.session_plan.time_limit);
-        let backend = run.backend();
-        for again in recordings.iter().filter(|list| list.awaits_reading()) {
-            for earlier in unread.iter().filter_map(Weak::upgrade) {
-                let shares =
-                    |list: &_| again.with_own_secondaries().any(|own| std::ptr::eq(own, list));
-                if earlier.outcome().is_none() && earlier.read_in_place(backend).any(shares) {
-                    match earlier.wait(backend, deadline)? {
-                        true => earlier.collect(backend),
-                        false => earlier.mark_overwritten(),
-                    }
-                }
-            }
-        }
         let (handle, submission) = run.submit_checked(recordings, wanted)?;
         unread.extend(wanted.then(|| Arc::downgrade(&submission)));
         Ok((handle, InjectedSubmission(submission, None)))

@@ -133,6 +133,7 @@ pub struct ListOptions {
     pub(crate) name: String,
     pub(crate) secondary: bool,
     pub(crate) repeated: bool,
+    pub(crate) reusable: bool,
     pub(crate) resuming: bool,
     pub(crate) inside: Option<Subpass>,
 }
@@ -154,7 +155,7 @@ impl ListOptions {
     }
 
     /// A name for errors to use. In a pass group, it also tells apart lists that threads begin or
-    /// continue samples on in no fixed order.
+    /// continue samples on in no fixed order; and in any pass, automatic samples with one label.
     pub fn name(self, name: impl Into<String>) -> Self {
         Self { name: name.into(), ..self }
     }
@@ -165,6 +166,13 @@ impl ListOptions {
         Self { repeated: true, ..self }
     }
 
+    /// Lets the list be kept, and submitted or executed in any later pass of its context, on one
+    /// queue. Its samples have values in the passes that it [fits](crate::Pass::fits), and are
+    /// missing in others. It executes only reusable lists, and ends all of its samples.
+    pub fn reusable(self) -> Self {
+        Self { reusable: true, ..self.repeated() }
+    }
+
     /// Says that the list starts by resuming a render pass, before which no query may be recorded.
     pub fn resuming(self) -> Self {
         Self { resuming: true, ..self }
@@ -173,6 +181,11 @@ impl ListOptions {
     /// Whether the list is secondary.
     pub fn is_secondary(&self) -> bool {
         self.secondary
+    }
+
+    /// Whether the list may run in later passes.
+    pub fn is_reusable(&self) -> bool {
+        self.reusable
     }
 
     /// Whether the list may run several times.

@@ -39,14 +39,22 @@ impl<B: Backend> Pass<B> {
         target: B::Target,
         options: ListOptions,
     ) -> Result<CommandList<B>, Error> {
-        CommandList::new(&self.0, recorder, target, options)
+        let own_run = options.reusable.then(|| self.0.for_reusable_list()).transpose()?;
+        CommandList::new(own_run.as_ref().unwrap_or(&self.0), recorder, target, options)
+    }
+
+    /// Whether a list measures what this pass does. A [reusable](ListOptions::reusable) one does if
+    /// it and its secondaries were recorded for the same pass of the plan, in any frame or repeat.
+    pub fn fits(&self, list: &EndedList<B>) -> bool {
+        self.0.fits(&list.recording)
     }
 
     /// Says that these primary lists are about to run, in this order, and returns what the engine
     /// must submit them with. Rows stand in the order of submissions.
     ///
     /// Pass the lists by reference to keep them, either to try again after an error or to submit
-    /// them for the other passes of a [group](Self::group).
+    /// them again: for the other passes of a [group](Self::group), or if they are
+    /// [reusable](ListOptions::reusable).
     pub fn submission<L: Borrow<EndedList<B>>>(
         &self,
         lists: impl IntoIterator<Item = L>,

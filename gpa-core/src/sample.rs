@@ -70,6 +70,9 @@ pub struct SampleDesc<'a> {
     pub(crate) own: OwnQueries,
     pub(crate) whole_list: bool,
     pub(crate) touching: bool,
+    /// Whether the list chooses the id, and `id` means nothing.
+    pub(crate) automatic: bool,
+    pub(crate) shared: bool,
 }
 
 impl<'a> SampleDesc<'a> {
@@ -84,7 +87,17 @@ impl<'a> SampleDesc<'a> {
             own: OwnQueries::Everything,
             whole_list: false,
             touching: false,
+            automatic: false,
+            shared: false,
         }
+    }
+
+    /// A sample whose id the list chooses; [`open_sample`](crate::CommandList::open_sample) tells
+    /// it. Passes are matched by its label and those of its ancestors, so threads may record in any
+    /// order. These ids count up from 2^31: keep your own below that in a pass that has both.
+    #[inline]
+    pub fn automatic(kind: SampleKind, label: &'a str) -> Self {
+        Self { automatic: true, ..Self::new(0, kind, label) }
     }
 
     /// A sample of kind [`SampleKind::Draw`].
@@ -137,11 +150,20 @@ impl<'a> SampleDesc<'a> {
         Self { whole_list: true, ..self }
     }
 
+    /// Makes it one part of a sample that any lists of the pass may begin and end, in any order.
+    /// Parts with the same id, or if automatic the same label and parent, add up to one row. Each
+    /// must lie under the same parent, so begin its ancestors as shared samples too.
+    #[inline]
+    pub fn shared(self) -> Self {
+        Self { shared: true, ..self }
+    }
+
     /// Whether it is as [`new`](Self::new) made it.
     #[inline(always)]
     pub(crate) fn is_plain(&self) -> bool {
-        let Self { id: _, kind: _, label: _, attributes, own, whole_list, touching } = *self;
-        attributes.is_empty() && own == OwnQueries::Everything && !(whole_list || touching)
+        let Self { attributes, own, whole_list, touching, automatic, shared, .. } = *self;
+        let has_flag = whole_list || touching || automatic || shared;
+        attributes.is_empty() && own == OwnQueries::Everything && !has_flag
     }
 
     /// For a layer: no work was recorded since the list's last query, so it may be shared.

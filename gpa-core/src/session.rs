@@ -78,7 +78,7 @@ impl<B: Backend> Session<B> {
     }
 
     /// Checks that every pass was recorded, that every list and sample has ended, and that all
-    /// passes hold the same ids. After an error the session is still open: fix the cause and end it
+    /// passes hold the same samples. After an error the session is still open: fix the cause and end it
     /// again, or read [`partial`](Self::partial) results.
     ///
     /// Lists that have ended may still be submitted afterwards.
@@ -89,7 +89,7 @@ impl<B: Backend> Session<B> {
         self.runs().try_for_each(|run| run.check_ended(true))?;
         let mut measured = self.measured().iter().flatten();
         if let Some(first) = measured.next() {
-            measured.try_for_each(|run| first.check_same_ids(run))?;
+            measured.try_for_each(|run| resolve::check_same_samples(first, run))?;
         }
         self.runs().for_each(|run| run.close());
         self.ended = true;
@@ -145,8 +145,8 @@ impl<B: Backend> Session<B> {
     fn make_rounds(&mut self) {
         let warm_ups = (0..self.warm_ups).map(|_| Purpose::WarmUp);
         let purposes = warm_ups.chain((0..self.repeats).map(|repeat| Purpose::Measure { repeat }));
-        let round =
-            |purpose| PassRun::all_in_frame(&self.session_plan, purpose, Some(self.frame.into()));
+        let (frame, id_blocks) = (Some(self.frame.into()), Arc::default());
+        let round = |purpose| PassRun::all_in_frame(&self.session_plan, purpose, frame, &id_blocks);
         self.rounds = purposes.map(round).collect();
     }
 

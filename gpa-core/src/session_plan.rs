@@ -101,6 +101,12 @@ impl<B: Backend> SessionPlan<B> {
         self.extended.as_ref().unwrap_or(self.device.backend.catalog())
     }
 
+    /// See [`OpenedPass::planned`].
+    pub(crate) fn planned(&self, index: usize, idle: bool) -> (u64, Option<usize>) {
+        let first = self.passes[index].group.map_or(index, |group| group.first);
+        (self.identity, (!idle).then_some(first))
+    }
+
     /// Fills `slot`, unless another thread has. An `idle` pass measures nothing.
     pub(crate) fn open_pass<'a>(
         &self,
@@ -130,7 +136,8 @@ impl<B: Backend> SessionPlan<B> {
         if measured.is_empty() {
             rules = Rules::default();
         }
-        let opened_pass = OpenedPass { backend, rules, measured, turned_off: turned_off.clone() };
+        let (turned_off, planned) = (turned_off.clone(), self.planned(index, idle));
+        let opened_pass = OpenedPass { backend, rules, measured, turned_off, planned };
         Ok(slot.get_or_init(|| Arc::new(opened_pass)))
     }
 

@@ -1,7 +1,7 @@
 //! A submission, from the moment that the engine gets it until its values are read.
 
 use std::{
-    sync::{Arc, OnceLock, atomic::Ordering::Release},
+    sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
@@ -9,9 +9,9 @@ use gpa_counters::PassGroup;
 use parking_lot::Mutex;
 
 use crate::{
-    Error, ListName,
-    backend::{Backend, Executed, Progress, Reading, Submitted, missing_from_error},
-    recording::{OpenedPass, Recording},
+    Error, ListName, Missing, MissingKind,
+    backend::{Backend, Executed, Progress, Reading, Submitted, missing_from_error, unmeasurable},
+    recording::{CallState, OpenedPass, Reader, Recording},
 };
 
 /// The longest that one wait holds a completion's lock, so that other threads can poll meanwhile.
@@ -57,7 +57,7 @@ pub(crate) struct PendingSubmission<B: Backend> {
     outcome: OnceLock<Outcome>,
     state: Mutex<CompletionState<B>>,
     pub(crate) lists: Vec<Arc<Recording<B>>>,
-    opened_pass: Arc<OpenedPass<B>>,
+    pub(crate) opened_pass: Arc<OpenedPass<B>>,
 }
 
 impl<B: Backend> PendingSubmission<B> {
@@ -77,6 +77,10 @@ impl<B: Backend> PendingSubmission<B> {
             secondaries: recording.calls.iter().map(|call| &call.secondary.queries).collect(),
             ends_suspended,
             is_wanted: wanted,
+            shares_secondaries: recording
+                .calls
+                .iter()
+                .any(|call| call.secondary.was_refused.load(Relaxed)),
         });
         let submitted: Vec<_> = submitted.collect();
         let group_index = group.map_or(0, |group| group.index);
@@ -90,20 +94,20 @@ impl<B: Backend> PendingSubmission<B> {
             lists,
             opened_pass: opened_pass.clone(),
         });
-        submission.read_in_place(backend).for_each(|list| {
-            list.unread.fetch_add(1, Release);
-        });
+        for list in submission.read_in_place(backend) {
+            *list.reader.lock() = Some(Arc::<Self>::downgrade(&submission));
+        }
         Ok((handle, submission))
     }
 
     /// The lists whose queries must not be reset before this submission is read.
-    pub(crate) fn read_in_place<'a>(
-        &'a self,
-        backend: &'a B,
-    ) -> impl Iterator<Item = &'a Recording<B>> {
+    fn read_in_place<'a>(&'a self, backend: &'a B) -> impl Iterator<Item = &'a Recording<B>> {
         let lists = self.lists.iter().filter(|_| self.wanted);
         let in_place = lists.filter(|list| !backend.copies_results(&list.queries));
-        in_place.flat_map(|list| list.with_own_secondaries())
+        in_place.flat_map(|list| list.with_own_secondaries()).filter(|list| {
+            let has_queries = !list.log.segments.is_empty() || !list.calls.is_empty();
+            has_queries && list.opened_pass.measures_like(&self.opened_pass)
+        })
     }
 
     pub(crate) fn first_list(&self) -> Option<ListName> {
@@ -147,7 +151,7 @@ impl<B: Backend> PendingSubmission<B> {
             };
             state.finished = true;
             if let Some(outcome) = outcome {
-                self.set_outcome(backend, &mut state, outcome);
+                self.set_outcome(&mut state, outcome);
             }
             return Ok(true);
         }
@@ -159,19 +163,28 @@ impl<B: Backend> PendingSubmission<B> {
             return;
         }
         let mut state = self.state.lock();
+        if self.outcome().is_some() {
+            state.completion = None;
+        }
         let Some(completion) = &mut state.completion else { return };
         let mut readings = Vec::new();
         let mut first_error = None;
         for (position, primary) in self.lists.iter().enumerate() {
             let calls = primary.calls.iter().enumerate();
-            let secondaries = calls.map(|(index, call)| (Some(index), &call.secondary));
-            for (call, list) in [(None, primary)].into_iter().chain(secondaries) {
-                let segments = &list.log.segments;
+            let secondaries = calls.map(|(index, call)| (Some(index), &call.secondary, call.state));
+            for (call, list, state) in
+                [(None, primary, CallState::Measured)].into_iter().chain(secondaries)
+            {
+                if let Some(missing) = why_unread(list, state, &self.opened_pass) {
+                    readings.push(Reading::Missing(missing));
+                    continue;
+                }
+                let (segments, pass) = (&list.log.segments, &list.opened_pass.backend);
                 let (primary, list) = (&primary.queries, &list.queries);
                 let execution = Executed { position, primary, call, list, segments };
                 let reading = match segments.is_empty() {
                     true => Ok(Reading::Values { columns: Vec::new(), durations: Vec::new() }),
-                    false => backend.read(&self.opened_pass.backend, completion, &execution),
+                    false => backend.read(pass, completion, &execution),
                 };
                 readings.push(reading.unwrap_or_else(|error| {
                     let missing = missing_from_error(&error);
@@ -180,7 +193,7 @@ impl<B: Backend> PendingSubmission<B> {
                 }));
             }
         }
-        self.set_outcome(backend, &mut state, Outcome::Read(readings, first_error));
+        self.set_outcome(&mut state, Outcome::Read(readings, first_error));
     }
 
     /// Its queries are about to be reset, so it will have no values.
@@ -188,11 +201,33 @@ impl<B: Backend> PendingSubmission<B> {
         self.outcome.get_or_init(|| Outcome::Overwritten);
     }
 
-    fn set_outcome(&self, backend: &B, state: &mut CompletionState<B>, outcome: Outcome) {
+    fn set_outcome(&self, state: &mut CompletionState<B>, outcome: Outcome) {
         state.completion = None;
         self.outcome.get_or_init(|| outcome);
-        for list in self.read_in_place(backend) {
-            list.unread.fetch_sub(1, Release);
-        }
     }
+}
+
+impl<B: Backend> Reader<B> for PendingSubmission<B> {
+    fn finish_reading(&self, backend: &B, deadline: Instant) -> Result<(), Error> {
+        if self.outcome().is_none() {
+            match self.wait(backend, deadline)? {
+                true => self.collect(backend),
+                false => self.mark_overwritten(),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Why an execution of `list` has no values for `pass`, even if it ran.
+pub(crate) fn why_unread<B: Backend>(
+    list: &Recording<B>,
+    state: CallState,
+    pass: &OpenedPass<B>,
+) -> Option<Missing> {
+    if state != CallState::Measured {
+        return Some(unmeasurable("its list ran again before it could be read"));
+    }
+    let other = || Missing::new(MissingKind::NotRecorded, "its list was recorded for another pass");
+    (!list.opened_pass.measures_like(pass)).then(other)
 }

@@ -103,6 +103,8 @@ impl Backend for Vulkan {
     type Submission = Submission;
     type Completion = Completion;
 
+    const REUSES_LISTS: bool = true;
+
     fn device(&self) -> &DeviceInfo {
         &self.gpu.adapter.info
     }

@@ -45,13 +45,16 @@ impl List {
             (options.is_secondary() && options.is_repeated() && !can_copy).then(|| {
                 unmeasurable("its secondary list is repeated, and these queries cannot be copied")
             });
+        // The host may not reset queries that an earlier frame still uses.
+        let never_reset = (options.is_reusable() && !plan.family.handles_queries())
+            .then(|| unmeasurable("its list is reusable, and its queue cannot reset queries"));
         Ok(Self {
             gpu: vulkan.gpu.clone(),
             commands: CommandState {
                 command_values: target.command_values,
                 ..CommandState::new(target.handle)
             },
-            recorder: plan.new_recorder(target.unmeasured.or(overwritten))?,
+            recorder: plan.new_recorder(target.unmeasured.or(overwritten).or(never_reset))?,
             repeated: options.is_repeated(),
             secondary_copies: Vec::new(),
             pending_copies: Vec::new(),

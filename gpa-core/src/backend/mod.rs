@@ -47,6 +47,13 @@ pub trait Backend: Send + Sync + Sized + 'static {
     /// place always means other work. Otherwise it does only if the label moved to another id.
     const IDS_BY_ORDER: bool = false;
 
+    /// Where [automatic](crate::SampleDesc::automatic) ids start: a multiple of 1,024, and 0 if
+    /// callers cannot give ids of their own.
+    const FIRST_AUTOMATIC_ID: u32 = 1 << 31;
+
+    /// Whether a list can run in any submission, whichever pass it was begun for.
+    const REUSES_LISTS: bool = false;
+
     /// The device.
     fn device(&self) -> &DeviceInfo;
 
@@ -224,6 +231,13 @@ pub struct SegmentKey {
     pub(crate) part: u64,
 }
 
+impl SegmentKey {
+    #[inline(always)]
+    pub(crate) fn first(id: u32, part: u64) -> Self {
+        Self { id, ordinal: 0, part }
+    }
+}
+
 /// A segment that is about to open.
 #[derive(Clone, Copy, Debug)]
 pub struct Begin<'a> {
@@ -304,6 +318,8 @@ pub struct Submitted<'a, B: Backend> {
     pub ends_suspended: bool,
     /// Whether its values will be read, which those of a warm-up are not.
     pub is_wanted: bool,
+    /// Whether another submission may still be running its secondaries, even those not repeated.
+    pub shares_secondaries: bool,
 }
 
 /// One execution of a list.

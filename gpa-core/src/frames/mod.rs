@@ -249,7 +249,7 @@ impl<B: Backend> FrameProfiler<B> {
         if let Some(error) = failure.or_else(|| run.check_ended(true).err()) {
             self.error = Some(error);
         }
-        let table = Table::of_run(run, &[], *frame as u32, true);
+        let table = Table::of_run(run, &[], *frame as u32, true, None);
         if table.rows.lacks_text {
             self.error = Some(Error::TooMuchText);
         }

@@ -29,7 +29,7 @@ pub enum Edge<'a, B: Backend> {
 
 impl<B: Direct> CommandList<B> {
     /// Begins a render pass with the commands that `record` makes. If the list refuses that,
-    /// `record` is not called.
+    /// `record` is not called; [`edge_anyway`](Self::edge_anyway) always calls it.
     pub fn begin_render_pass<T>(
         &mut self,
         render_pass: RenderPass,
@@ -93,10 +93,20 @@ impl<B: Backend> CommandList<B> {
         edge: Edge<'_, B>,
     ) -> Result<(), Error> {
         if self.off {
+            self.follow(recorder, &edge);
             return Ok(());
         }
+        self.try_edge(recorder, &edge)
+    }
+
+    /// After an error nothing has changed.
+    pub(super) fn try_edge(
+        &mut self,
+        recorder: &mut B::Recorder<'_>,
+        edge: &Edge<'_, B>,
+    ) -> Result<(), Error> {
         self.check_no_open_boundary().map_err(|error| *error)?;
-        let next = match edge {
+        let next = match *edge {
             Edge::BeginRenderPass(render_pass) => self.enter_render_pass(recorder, render_pass)?,
             Edge::NextSubpass(subpass) => self.advance_subpass(recorder, subpass)?,
             Edge::EndRenderPass => self.leave_render_pass(recorder)?,
@@ -112,11 +122,13 @@ impl<B: Backend> CommandList<B> {
     /// As [`finish_edge`](Self::finish_edge), with a recorder.
     #[doc(hidden)]
     pub fn finish_boundary_on(&mut self, recorder: &mut B::Recorder<'_>) -> Result<(), Error> {
-        if self.off {
-            return Ok(());
-        }
-        let next = self.next_scope.take();
-        let scope = next.ok_or_else(|| Error::NoEdge { list: self.name().clone() })?;
+        let Some(scope) = self.next_scope.take() else {
+            return if self.off {
+                Ok(())
+            } else {
+                Err(Error::NoEdge { list: self.name().clone() })
+            };
+        };
         let spanned = self.one_at_a_time() && self.has_open_segment();
         self.set_scope(scope, spanned);
         self.last_mark = None;
@@ -143,6 +155,9 @@ impl<B: Backend> CommandList<B> {
         let no_query = |reason| Mode::Unmeasurable(unmeasurable(reason));
         if self.recording.opened_pass.measured.is_empty() {
             return Mode::Idle;
+        }
+        if let Some(missing) = &self.stopped {
+            return Mode::Unmeasurable(missing.clone());
         }
         if self.placement == Placement::WholeList {
             return no_query("the counter measures only a sample that holds a whole command list");
@@ -203,12 +218,19 @@ impl<B: Backend> CommandList<B> {
         if !stays_open {
             self.close_all(recorder);
         }
-        let first = self.recording.log.records.len() as u32;
-        let enclosing = self.top_record();
-        let samples = render_pass.area();
-        let area = RenderArea { samples, enclosing, inside: first..NONE, resumed: resuming };
-        self.recording.log.areas.push(area);
+        self.push_area(render_pass);
         Ok(RenderPassScope::Inside(render_pass))
+    }
+
+    pub(super) fn push_area(&mut self, render_pass: RenderPass) {
+        let (first, enclosing) = (self.recording.log.records.len() as u32, self.top_record());
+        let (samples, resumed) = (render_pass.area(), render_pass.resuming);
+        self.recording.log.areas.push(RenderArea {
+            samples,
+            enclosing,
+            inside: first..NONE,
+            resumed,
+        });
     }
 
     fn advance_subpass(
@@ -245,11 +267,7 @@ impl<B: Backend> CommandList<B> {
         if let Some(area) = log.areas.last_mut() {
             area.inside.end = log.records.len() as u32;
         }
-        Ok(if render_pass.suspending {
-            RenderPassScope::Suspended
-        } else {
-            RenderPassScope::Outside
-        })
+        Ok(RenderPassScope::between(render_pass.suspending))
     }
 
     fn current_render_pass(&self) -> Result<RenderPass, Error> {

@@ -5,7 +5,7 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
-use super::CommandList;
+use super::{CommandList, Edge};
 use crate::{Error, RenderPass, SampleDesc, backend::Direct};
 
 /// An open sample, which ends when this is dropped. It derefs to its list, on which children
@@ -82,7 +82,13 @@ impl<B: Direct> CommandList<B> {
     fn guard(&mut self, sample: &SampleDesc<'_>) -> Result<Sample<'_, B>, Error> {
         let depth = if self.off { CLOSED } else { self.stack.len() };
         self.begin_unless_off(&mut (), sample)?;
-        Ok(Sample { id: sample.id.into(), depth, list: self })
+        Ok(Sample { id: self.id_of(sample).into(), depth, list: self })
+    }
+
+    /// The id of the sample that has just begun.
+    #[inline(always)]
+    fn id_of(&self, sample: &SampleDesc<'_>) -> u32 {
+        if sample.automatic { self.open_sample().unwrap_or(0) } else { sample.id }
     }
 
     /// Begins a sample around a draw call.
@@ -120,7 +126,27 @@ impl<B: Direct> CommandList<B> {
     ) -> Result<RenderPassGuard<'_, B, End>, Error> {
         let mut sample = self.sample(sample)?;
         sample.begin_render_pass(render_pass, begin)?;
-        Ok(RenderPassGuard { sample, end: Some(end) })
+        Ok(RenderPassGuard { sample, end: Some(end), anyway: false })
+    }
+
+    /// As [`render_pass`](Self::render_pass), but `begin` and `end` are called whatever fails.
+    /// [`end_anyway`](Self::end_anyway) reports the failure. If the sample is refused, the render
+    /// pass has none; for a refused boundary see [`edge_anyway`](Self::edge_anyway).
+    pub fn render_pass_anyway<End: FnOnce()>(
+        &mut self,
+        sample: SampleDesc<'_>,
+        render_pass: RenderPass,
+        begin: impl FnOnce(),
+        end: End,
+    ) -> RenderPassGuard<'_, B, End> {
+        let mut depth = if self.off { CLOSED } else { self.stack.len() };
+        if let Err(error) = self.begin_sample(sample) {
+            self.defer(error);
+            depth = CLOSED;
+        }
+        self.edge_anyway(Edge::BeginRenderPass(render_pass), begin);
+        let sample = Sample { id: self.id_of(&sample).into(), depth, list: self };
+        RenderPassGuard { sample, end: Some(end), anyway: true }
     }
 }
 
@@ -144,7 +170,7 @@ impl<B: Direct> Sample<'_, B> {
         self.list.check_guard(self.depth, self.id as u32).map_err(|error| *error)?;
         let begun = self.list.next_unless_off(&mut (), &sample);
         if begun.is_ok() {
-            self.id = sample.id.into();
+            self.id = self.list.id_of(&sample).into();
         } else if self.list.stack.len() <= self.depth {
             self.depth = CLOSED;
         }
@@ -185,13 +211,16 @@ impl<B: Direct> DerefMut for Sample<'_, B> {
 pub struct RenderPassGuard<'a, B: Direct, End: FnOnce()> {
     sample: Sample<'a, B>,
     end: Option<End>,
+    /// Whether `end` is called even if the list refuses it.
+    anyway: bool,
 }
 
 impl<B: Direct, End: FnOnce()> Drop for RenderPassGuard<'_, B, End> {
     fn drop(&mut self) {
-        if let Some(end) = self.end.take()
-            && let Err(error) = self.sample.end_render_pass(end)
-        {
+        let Some(end) = self.end.take() else { return };
+        if self.anyway {
+            self.sample.edge_anyway(Edge::EndRenderPass, end);
+        } else if let Err(error) = self.sample.end_render_pass(end) {
             self.sample.defer(error);
         }
     }

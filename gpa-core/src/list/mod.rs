@@ -1,5 +1,6 @@
 //! Recording samples on one list.
 
+mod anyway;
 mod boundaries;
 mod guards;
 mod samples;
@@ -17,7 +18,7 @@ use state::{Mode, OpenSample, RenderPassScope};
 use crate::{
     EndedList, Error, ListName, ListOptions, Missing, MissingKind,
     backend::{Backend, Direct, Placement},
-    pass_run::{PassRun, PublishedSamples},
+    pass_run::{IdBlock, PassRun, PublishedSamples},
     recording::{
         IdCursor, Recording,
         log::{NONE, Role},
@@ -33,7 +34,7 @@ use crate::{
 /// Dropping a list records nothing and forgets its samples. Its commands must not run then.
 #[must_use = "end or discard the list"]
 pub struct CommandList<B: Backend> {
-    /// Set while the frame profiler is off: every recording call returns at once.
+    /// Set while the frame profiler is off: sample calls return at once, and no call fails.
     off: bool,
     /// Whether ids are checked and samples can be continued. A layer's lists have no use for either.
     tracked: bool,
@@ -59,7 +60,10 @@ pub struct CommandList<B: Backend> {
     first_call: usize,
     /// The first failure that no call could return.
     deferred: Option<Error>,
+    /// Why it opens no more queries, once it has gone on after a refusal.
+    stopped: Option<Missing>,
     ids: IdCursor,
+    id_block: IdBlock,
     /// The stack's ids, for other threads that continue a sample.
     published: PublishedSamples,
     recording: Recording<B>,
@@ -107,7 +111,9 @@ impl<B: Backend> CommandList<B> {
             last_mark: None,
             first_call: 0,
             deferred: None,
+            stopped: None,
             ids: IdCursor::default(),
+            id_block: IdBlock::default(),
             published,
             run_entry: RunEntry { run: run.clone(), number: recording.name.number },
             recording,
@@ -141,15 +147,20 @@ impl<B: Backend> CommandList<B> {
     /// As [`end`](Self::end), with a recorder. The list is usable even if there is an error.
     #[doc(hidden)]
     pub fn finish_on(mut self, recorder: &mut B::Recorder<'_>) -> (EndedList<B>, Option<Error>) {
-        if self.next_scope.is_some() {
+        if !self.off && self.next_scope.is_some() {
             self.defer(Error::EdgeOpen { list: self.name().clone() });
-        } else if matches!(self.scope, RenderPassScope::Inside(_)) {
+        } else if !self.off && matches!(self.scope, RenderPassScope::Inside(_)) {
             self.defer(Error::InRenderPass { list: self.name().clone() });
         }
-        if let (true, Some(id)) = (self.recording.options.secondary, self.open_sample()) {
-            self.defer(Error::OpenInSecondary { id, list: self.name().clone() });
+        let ListOptions { secondary, reusable, .. } = self.recording.options;
+        if let (true, Some(id)) = (secondary || reusable, self.open_sample()) {
+            let list = self.name().clone();
+            self.defer(match secondary {
+                true => Error::OpenInSecondary { id, list },
+                false => Error::ContinuedOnReusable { id, list },
+            });
             let missing = Missing::new(MissingKind::NotRecorded, "the sample was never ended");
-            for depth in 1..self.stack.len() {
+            for depth in self.hidden_depth..self.stack.len() {
                 self.mark_unmeasured(self.stack[depth].record, depth, missing.clone());
             }
         }

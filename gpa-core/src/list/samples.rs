@@ -32,7 +32,8 @@ impl<B: Direct> CommandList<B> {
     /// Resumes, with its ancestors, a sample that is open on another primary list of this pass.
     ///
     /// That list may have ended or may still be recording on another thread; its part closes when
-    /// it ends. Any number of lists may continue a sample, until one of them ends it.
+    /// it ends. Any number of lists may continue a sample, until one of them ends it. Where jobs
+    /// record in any order, use a [shared](SampleDesc::shared) sample instead.
     pub fn continue_sample(&mut self, id: u32) -> Result<(), Error> {
         self.continue_sample_on(&mut (), id)
     }
@@ -79,6 +80,9 @@ impl<B: Backend> CommandList<B> {
         let list = || self.name().clone();
         if self.recording.options.secondary {
             return Err(Error::ContinuedOnSecondary { id, list: list() });
+        }
+        if self.recording.options.reusable {
+            return Err(Error::ContinuedOnReusable { id, list: list() });
         }
         if self.stack.iter().any(|open| open.key.id == id) {
             return Err(Error::ContinuedOnSameList { id, list: list() });
@@ -150,11 +154,11 @@ impl<B: Backend> CommandList<B> {
         recorder: &mut B::Recorder<'_>,
         sample: &SampleDesc<'_>,
     ) -> Result<(), Box<Error>> {
-        self.check_and_take_id(sample, self.stack.len())?;
+        let key = self.check_and_take_id(sample, self.stack.len())?;
         if self.innermost_only {
             self.pause_top(recorder);
         }
-        self.start(recorder, sample, sample.touching)
+        self.start(recorder, sample, key, sample.touching)
     }
 
     #[inline(never)]
@@ -183,10 +187,10 @@ impl<B: Backend> CommandList<B> {
         sample: &SampleDesc<'_>,
     ) -> Result<(), Box<Error>> {
         let depth = self.innermost()?;
-        self.check_and_take_id(sample, depth)?;
+        let key = self.check_and_take_id(sample, depth)?;
         let touching = self.stack[depth].segment != NONE;
-        self.stop(recorder, depth).inspect_err(|_| self.cancel_begin(recorder, sample.id))?;
-        self.start(recorder, sample, touching)
+        self.stop(recorder, depth).inspect_err(|_| self.cancel_begin(recorder, key))?;
+        self.start(recorder, sample, key, touching)
     }
 
     /// An error that names this list.
@@ -214,13 +218,13 @@ impl<B: Backend> CommandList<B> {
         Ok(self.stack.len() - 1)
     }
 
-    /// Checks that a sample may begin at `depth`, and takes its id.
+    /// Checks that a sample may begin at `depth`, and takes its id. Returns its first key.
     #[inline(always)]
     fn check_and_take_id(
         &mut self,
         sample: &SampleDesc<'_>,
         depth: usize,
-    ) -> Result<(), Box<Error>> {
+    ) -> Result<SegmentKey, Box<Error>> {
         self.check_no_open_boundary()?;
         if depth >= MAX_DEPTH {
             return Err(boxed(Error::TooDeep { id: sample.id, limit: MAX_DEPTH }));
@@ -228,20 +232,39 @@ impl<B: Backend> CommandList<B> {
         if !self.recording.log.has_room(sample) {
             return Err(self.list_error(|list| Error::ListFull { list }));
         }
+        if sample.automatic {
+            return Ok(SegmentKey::first(self.take_automatic_id(sample.label, depth)?, 0));
+        }
+        if sample.shared {
+            let part = self.run_entry.run.share_sample(sample.id, self.name()).map_err(boxed)?;
+            return Ok(SegmentKey::first(sample.id, part));
+        }
         if self.tracked && !self.ids.take(self.run_entry.run.ids(), sample.id) {
             return Err(boxed(Error::DuplicateSample { pass: self.name().pass, id: sample.id }));
         }
-        Ok(())
+        Ok(SegmentKey::first(sample.id, 0))
+    }
+
+    #[inline]
+    fn take_automatic_id(&mut self, label: &str, depth: usize) -> Result<u32, Box<Error>> {
+        let run = &self.run_entry.run;
+        if let Some(id) = self.id_block.free.find(|&id| self.ids.take(run.ids(), id)) {
+            return Ok(id);
+        }
+        self.recording.log.has_automatic = true;
+        let parent = self.stack[..depth].last().map(|open| open.key.id);
+        let id = run.take_block(&mut self.id_block, (&self.recording.name.name, parent, label));
+        id.ok_or_else(|| self.list_error(|list| Error::ListFull { list }))
     }
 
     /// The stack's entry for the sample that is pushed next.
     #[inline(always)]
-    fn entry(&self, sample: &SampleDesc<'_>, part: u64) -> OpenSample {
+    fn entry(&self, sample: &SampleDesc<'_>, key: SegmentKey) -> OpenSample {
         let record = self.recording.log.records.len() as u32;
         OpenSample {
             record,
             segment: NONE,
-            key: SegmentKey { id: sample.id, ordinal: 0, part },
+            key,
             measures: self.measures(sample.own),
             whole_list: sample.whole_list && record == 0 && !self.recording.options.secondary,
         }
@@ -250,15 +273,19 @@ impl<B: Backend> CommandList<B> {
     #[inline(always)]
     fn push(&mut self, sample: &SampleDesc<'_>, role: Role, open: OpenSample) {
         let parent = self.top_record();
-        self.published.publish(self.stack.len(), sample.id, role == Role::Origin);
+        self.published.publish(
+            self.stack.len(),
+            open.key.id,
+            matches!(role, Role::Origin | Role::Shared),
+        );
         self.stack.push(open);
-        self.recording.log.push(sample, parent, role);
+        self.recording.log.push(sample, open.key.id, parent, role);
     }
 
     /// Pushes a part of a sample that began elsewhere, for [`Self::reopen`] to measure.
     pub(super) fn push_part(&mut self, id: u32, role: Role, part: u64) {
         let sample = SampleDesc::region(id, "");
-        self.push(&sample, role, self.entry(&sample, part));
+        self.push(&sample, role, self.entry(&sample, SegmentKey::first(id, part)));
     }
 
     #[inline(always)]
@@ -266,19 +293,23 @@ impl<B: Backend> CommandList<B> {
         &mut self,
         recorder: &mut B::Recorder<'_>,
         sample: &SampleDesc<'_>,
+        key: SegmentKey,
         touching: bool,
     ) -> Result<(), Box<Error>> {
-        let (mut open, depth) = (self.entry(sample, 0), self.stack.len());
+        let (mut open, depth) = (self.entry(sample, key), self.stack.len());
         self.open(recorder, &mut open, depth, (sample.kind, sample.label), touching)
-            .inspect_err(|_| self.cancel_begin(recorder, sample.id))?;
-        self.push(sample, Role::Origin, open);
+            .inspect_err(|_| self.cancel_begin(recorder, key))?;
+        self.push(sample, if sample.shared { Role::Shared } else { Role::Origin }, open);
         Ok(())
     }
 
     /// Gives back the id of a sample that could not begin, and lets its parent measure again.
     #[cold]
-    fn cancel_begin(&mut self, recorder: &mut B::Recorder<'_>, id: u32) {
-        self.run_entry.run.ids().give_back(self.tracked.then_some(id));
+    fn cancel_begin(&mut self, recorder: &mut B::Recorder<'_>, key: SegmentKey) {
+        match key.part {
+            0 => self.run_entry.run.ids().give_back(self.tracked.then_some(key.id)),
+            _ => self.run_entry.run.unshare_sample(key.id, self.run_entry.number),
+        }
         if self.innermost_only {
             self.reopen(recorder);
         }
@@ -289,7 +320,7 @@ impl<B: Backend> CommandList<B> {
         let OpenSample { record, segment, key, .. } = self.stack[depth];
         self.stack.truncate(depth);
         self.published.retract(depth);
-        if key.part != 0 {
+        if key.part != 0 && self.recording.log.records[record as usize].role != Role::Shared {
             self.run_entry.run.continuation_ended(key.id, self.run_entry.number);
         }
         self.close(recorder, (record, segment), depth, true)

@@ -1,15 +1,16 @@
 //! Executing secondary lists from a primary one.
 
-use std::{collections::HashSet, fmt, sync::Arc};
+use std::{
+    collections::HashSet,
+    fmt,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use super::{CommandList, state::RenderPassScope};
 use crate::{
     Contents, EndedList, Error,
     backend::{Backend, Placement, unmeasurable},
-    recording::{
-        Recording, SecondaryCall,
-        log::{NONE, UnmeasuredWork},
-    },
+    recording::{CallState, Recording, SecondaryCall, log::NONE},
 };
 
 /// One secondary command buffer that a primary list executes.
@@ -20,7 +21,8 @@ pub struct Execution<'a, B: Backend> {
 }
 
 impl<'a, B: Backend> Execution<'a, B> {
-    /// An execution whose samples keep their own ids, which one execution of a list may.
+    /// An execution whose samples keep their own ids, which one execution of a list may in a pass.
+    /// Automatic ids are given anew for each execution of a repeated list, so those never clash.
     pub fn new(list: &'a EndedList<B>) -> Self {
         Self { list: Some(list), ids: None, inheriting: false }
     }
@@ -64,37 +66,58 @@ impl<B: Backend> CommandList<B> {
         if must_close {
             self.close_all(recorder);
         }
-        let (parent, measuring_ancestor) =
-            (self.top_record(), self.measuring_ancestor(self.stack.len()));
+        let parent = self.top_record();
         if parent != NONE && executions.iter().any(|execution| execution.list.is_none()) {
             let missing = unmeasurable("it executes a secondary list that could not be sampled");
-            self.recording.log.unmeasured.push(UnmeasuredWork {
-                record: parent,
-                measuring_ancestor,
-                missing,
-            });
+            self.mark_unmeasured(parent, self.stack.len(), missing);
         }
-        for (list, ids) in sampled() {
-            let first = self.recording.calls.len();
-            self.recording.calls.push(SecondaryCall {
-                secondary: list.recording.clone(),
-                ids: ids.map(Box::from),
-                after_records: self.recording.log.records.len() as u32,
-                after_segments: self.recording.log.segments.len() as u32,
-                parent,
-                measuring_ancestor,
-                area: match self.scope {
-                    RenderPassScope::Inside(render_pass) => render_pass.area(),
-                    _ => 0,
-                },
-            });
-            self.recording.calls.extend(list.recording.calls.iter().map(SecondaryCall::nested));
-            // The primary list saves the results of nested secondaries too.
-            if !self.recording.options.secondary {
-                self.announce_calls(first);
+        sampled().for_each(|(list, ids)| self.push_call(&list.recording, ids, CallState::Measured));
+        Ok(())
+    }
+
+    /// Notes executions that get no rows, so that their queries are reset and outlive the list.
+    pub(super) fn record_refused(&mut self, executions: &[Execution<'_, B>]) {
+        for ended in executions.iter().filter_map(|execution| execution.list) {
+            let secondary = &ended.recording;
+            let devices = [&ended.run, &self.run_entry.run].map(|run| &run.session_plan.device);
+            if !secondary.options.secondary || !Arc::ptr_eq(devices[0], devices[1]) {
+                continue;
+            }
+            // With no reset since an earlier execution, the two are one to the backend.
+            let first = if secondary.options.repeated { self.first_call } else { 0 };
+            let calls = self.recording.calls[first..].iter_mut();
+            let mut earlier = calls.filter(|call| Arc::ptr_eq(&call.secondary, secondary));
+            match earlier.next() {
+                Some(call) if call.state == CallState::Refused => {}
+                Some(call) => call.state = CallState::Overwritten,
+                None => {
+                    secondary.was_refused.fetch_or(!secondary.options.repeated, Relaxed);
+                    self.push_call(secondary, None, CallState::Refused);
+                }
             }
         }
-        Ok(())
+    }
+
+    fn push_call(&mut self, secondary: &Arc<Recording<B>>, ids: Option<&[u32]>, state: CallState) {
+        let first = self.recording.calls.len();
+        self.recording.calls.push(SecondaryCall {
+            secondary: secondary.clone(),
+            ids: ids.map(Box::from),
+            after_records: self.recording.log.records.len() as u32,
+            after_segments: self.recording.log.segments.len() as u32,
+            parent: self.top_record(),
+            measuring_ancestor: self.measuring_ancestor(self.stack.len()),
+            area: match self.scope {
+                RenderPassScope::Inside(render_pass) => render_pass.area(),
+                _ => 0,
+            },
+            state,
+        });
+        self.recording.calls.extend(secondary.calls.iter().map(SecondaryCall::nested));
+        // The primary list saves the results of nested secondaries too.
+        if !self.recording.options.secondary {
+            self.announce_calls(first);
+        }
     }
 
     /// Tells the backend of the calls from `first` on.
@@ -124,7 +147,8 @@ impl<B: Backend> CommandList<B> {
             if !secondary.options.secondary {
                 return Err(Error::NotSecondary { list: list() });
             }
-            if !Arc::ptr_eq(&ended.run, &self.run_entry.run) {
+            if !Arc::ptr_eq(&ended.run, &self.run_entry.run) && !self.run_entry.run.can_reuse(ended)
+            {
                 return Err(self.run_entry.run.wrong_pass(ended));
             }
             let samples = ids.map_or(0, |_| secondary.log.ids().count());

@@ -146,7 +146,8 @@ impl<B: Backend> CommandList<B> {
     #[inline]
     fn can_close(&self) -> bool {
         matches!(self.mode, Mode::Query)
-            || (self.placement == Placement::WholeList && self.scope.is_outside())
+            || ((self.placement == Placement::WholeList || self.stopped.is_some())
+                && self.scope.is_outside())
     }
 
     #[inline(always)]

@@ -15,6 +15,11 @@ pub(super) enum RenderPassScope {
 }
 
 impl RenderPassScope {
+    /// Between two render passes, or two parts of one.
+    pub(super) fn between(suspended: bool) -> Self {
+        if suspended { Self::Suspended } else { Self::Outside }
+    }
+
     #[inline]
     pub(super) fn subpass(&self) -> Option<Subpass> {
         match self {

@@ -19,7 +19,7 @@ impl<B: Backend> EndedList<B> {
         &self.recording.name
     }
 
-    /// The ids of the samples that began on it, in recording order.
+    /// The ids of the samples that began on it, in recording order. Shared ones are left out.
     pub fn sample_ids(&self) -> impl Iterator<Item = u32> + '_ {
         self.recording.log.ids()
     }

@@ -1,9 +1,11 @@
 //! One run of one pass: its lists, and the rules about what may be done with them.
 
+mod automatic;
 mod continuation;
 mod counters;
 mod ended;
 mod progress;
+mod reusable;
 mod sharing;
 
 use std::{
@@ -15,11 +17,14 @@ use std::{
     time::Instant,
 };
 
+pub(crate) use automatic::{FIRST_RENUMBERED_ID, IdBlock, IdBlocks};
 use continuation::Continuations;
 pub(crate) use continuation::{MAX_DEPTH, PublishedSamples};
 pub use ended::EndedList;
 use gpa_counters::RawId;
 pub(crate) use progress::Snapshot;
+pub(crate) use sharing::hash;
+use smallvec::SmallVec;
 
 use crate::{
     Error, ListName, ListOptions, Missing,
@@ -89,6 +94,10 @@ struct RunState<B: Backend> {
     queue_skips: Vec<(RawId, Missing)>,
     /// How often each key of [`PassRun::part`] has been asked for.
     parts: HashMap<u64, u32>,
+    /// For each key of a block of automatic ids, how many such blocks are known to be taken.
+    blocks_taken: HashMap<u64, u32>,
+    /// For each id of a shared sample, the lists that have a part of it.
+    shared: HashMap<u32, SmallVec<[u32; 4]>>,
     closed: bool,
 }
 
@@ -99,6 +108,8 @@ pub(crate) struct PassRun<B: Backend> {
     /// The frame of its session or frame profiler, if it serves just one.
     frame: Option<u64>,
     ids: Arc<IdSet>,
+    /// Shared by all runs of a session's frame.
+    id_blocks: Arc<IdBlocks>,
     lists_begun: AtomicU32,
     /// Taken once, so that reading twice gives the same results.
     calibration: OnceLock<Option<(u64, Instant)>>,
@@ -113,17 +124,19 @@ pub(crate) struct PassRun<B: Backend> {
 impl<B: Backend> PassRun<B> {
     /// A run of each pass in the plan.
     pub(crate) fn all(session_plan: &Arc<SessionPlan<B>>, purpose: Purpose) -> Vec<Arc<Self>> {
-        Self::all_in_frame(session_plan, purpose, None)
+        Self::all_in_frame(session_plan, purpose, None, &Arc::default())
     }
 
     pub(crate) fn all_in_frame(
         session_plan: &Arc<SessionPlan<B>>,
         purpose: Purpose,
         frame: Option<u64>,
+        id_blocks: &Arc<IdBlocks>,
     ) -> Vec<Arc<Self>> {
         let mut runs: Vec<Arc<Self>> = Vec::new();
         for (index, plan) in session_plan.passes.iter().enumerate() {
             let mut run = Self::new(session_plan, index, purpose, frame);
+            run.id_blocks = id_blocks.clone();
             if let Some(first) = plan.group.and_then(|group| runs.get(group.first)) {
                 run.opened_pass = first.opened_pass.clone();
             }
@@ -146,6 +159,8 @@ impl<B: Backend> PassRun<B> {
             submissions: Vec::new(),
             queue_skips: Vec::new(),
             parts: HashMap::new(),
+            blocks_taken: HashMap::new(),
+            shared: HashMap::new(),
             closed: false,
         };
         Self {
@@ -153,6 +168,7 @@ impl<B: Backend> PassRun<B> {
             purpose,
             frame,
             ids: Arc::default(),
+            id_blocks: Arc::default(),
             lists_begun: AtomicU32::new(0),
             calibration: OnceLock::new(),
             state: Mutex::new(state),
@@ -267,7 +283,8 @@ impl<B: Backend> PassRun<B> {
             continued: Vec::new(),
             ends_suspended: false,
             id_set: self.is_tracked().then(|| self.ids.clone()),
-            unread: AtomicU32::new(0),
+            reader: Default::default(),
+            was_refused: Default::default(),
             queries,
             opened_pass,
             log_pool,
@@ -286,7 +303,7 @@ impl<B: Backend> PassRun<B> {
         state.recording.retain(|(list, _)| *list != number);
         let records = &recording.log.records;
         for record in recording.left_open.iter().map(|&record| records[record as usize]) {
-            if record.role == Role::Origin && !recording.options.secondary {
+            if matches!(record.role, Role::Origin | Role::Shared) && !recording.options.secondary {
                 let parent = (record.parent != NONE).then(|| records[record.parent as usize].id);
                 state.continuations.suspend(record.id, parent, number);
             }
@@ -306,14 +323,14 @@ impl<B: Backend> PassRun<B> {
             state.lists.get_mut(&number)
         {
             *stage = ListStage::Dropped;
-            state.forget(number);
+            state.forget(number, &self.ids);
         }
     }
 
     pub(crate) fn list_discarded(&self, number: u32) {
         let mut state = self.state.lock();
         state.lists.remove(&number);
-        state.forget(number);
+        state.forget(number, &self.ids);
     }
 
     pub(crate) fn discard(&self, recording: &Recording<B>) -> Result<(), Error> {
@@ -327,7 +344,7 @@ impl<B: Backend> PassRun<B> {
             return Err(Error::AlreadyUsed { list: recording.name.clone() });
         }
         state.lists.remove(&number);
-        state.forget(number);
+        state.forget(number, &self.ids);
         self.ids.give_back(recording.ids());
         Ok(())
     }
@@ -342,7 +359,14 @@ impl<B: Backend> RunState<B> {
         self.submitted.contains(&(list.pass, list.number))
     }
 
-    fn forget(&mut self, number: u32) {
+    fn forget(&mut self, number: u32, ids: &IdSet) {
+        // Its blocks are free again, for the list that is recorded in its place.
+        self.blocks_taken.clear();
+        let unshared = self.shared.extract_if(|_, lists| {
+            lists.retain(|list| *list != number);
+            lists.is_empty()
+        });
+        ids.give_back(unshared.map(|(id, _)| id));
         self.recording.retain(|(list, _)| *list != number);
         self.continuations.forget(number);
         for entry in self.lists.values_mut() {

@@ -4,9 +4,9 @@ use std::{collections::HashSet, sync::Arc, time::Instant};
 
 use super::{ListStage, PassRun};
 use crate::{
-    Difference, EndedList, Error, ListName, Missing, MissingKind,
+    EndedList, Error, ListName, Missing, MissingKind,
     backend::Backend,
-    recording::Recording,
+    recording::{Recording, log::NONE},
     submission::{PendingSubmission, SubmitDesc},
 };
 
@@ -16,6 +16,8 @@ pub(crate) struct Snapshot<B: Backend> {
     pub(crate) unsubmitted: Vec<Arc<Recording<B>>>,
     /// Samples of which a part is not in any of the lists above.
     pub(crate) unfinished: Vec<(u32, Missing)>,
+    /// Whether a list is still recording, which may add to any shared sample.
+    pub(crate) is_recording: bool,
 }
 
 impl<B: Backend> Snapshot<B> {
@@ -24,10 +26,21 @@ impl<B: Backend> Snapshot<B> {
         let submitted = self.submissions.iter().flat_map(|submission| &submission.lists);
         submitted.chain(&self.unsubmitted).map(|list| &**list)
     }
+
+    /// The same, each followed by the secondaries that it executes.
+    pub(crate) fn executions(&self) -> impl Iterator<Item = &Recording<B>> {
+        self.lists().flat_map(|list| {
+            [list].into_iter().chain(list.accepted_calls().map(|call| &*call.secondary))
+        })
+    }
+
+    pub(crate) fn has_automatic_ids(&self) -> bool {
+        self.executions().any(|list| list.log.has_automatic)
+    }
 }
 
 impl<B: Backend> PassRun<B> {
-    /// Checks that the lists are primary, and of this pass or its group.
+    /// Checks that the lists are primary, and reusable or of this pass or its group.
     pub(crate) fn submittable(
         &self,
         lists: &[&EndedList<B>],
@@ -37,7 +50,7 @@ impl<B: Backend> PassRun<B> {
             if list.recording.options.secondary {
                 return Err(Error::NotPrimary { list: list.name().clone() });
             }
-            if !Arc::ptr_eq(&list.recording.opened_pass, opened_pass) {
+            if !Arc::ptr_eq(&list.recording.opened_pass, opened_pass) && !self.can_reuse(list) {
                 return Err(self.wrong_pass(list));
             }
         }
@@ -53,15 +66,21 @@ impl<B: Backend> PassRun<B> {
         match self.submit_checked(recordings.clone(), true) {
             Ok((handle, submission)) => {
                 self.state.lock().submissions.push(submission);
-                for list in lists.iter().filter(|list| list.run.index != self.index) {
+                let of_group = |list: &&&EndedList<B>| {
+                    list.run.index != self.index && !list.recording.options.reusable
+                };
+                for list in lists.iter().filter(of_group) {
                     list.run.mark_submitted_by_group(list.name().number);
                 }
                 Ok(handle)
             }
             Err(error) => {
-                self.ids().give_back(taken_ids);
                 let mut state = self.state.lock();
-                for name in recordings.iter().map(|recording| &recording.name) {
+                taken_ids.iter().for_each(|id| _ = state.shared.remove(id));
+                self.ids().give_back(taken_ids);
+                for Recording { name, .. } in
+                    recordings.iter().filter(|list| !list.options.reusable).map(|list| &**list)
+                {
                     state.submitted.remove(&(name.pass, name.number));
                 }
                 Err(error)
@@ -85,32 +104,32 @@ impl<B: Backend> PassRun<B> {
         self.session_plan.device.submit(desc, self.session_plan.time_limit)
     }
 
-    /// Marks the lists as submitted in this pass. The ids of lists that another pass of the group
-    /// recorded are taken in this pass too, and returned.
+    /// Marks the lists as submitted in this pass. The ids of lists that are reusable, or that another
+    /// pass of the group recorded, are taken in this pass too, and returned.
     fn reserve(&self, recordings: &[Arc<Recording<B>>]) -> Result<Vec<u32>, Error> {
         let mut state = self.state.lock();
-        let mut fresh = HashSet::new();
-        let mut ids = Vec::new();
+        let (mut fresh, mut secondaries) = (HashSet::new(), HashSet::new());
+        let (mut ids, mut shared) = (Vec::new(), Vec::new());
         for recording in recordings {
-            let key = (recording.name.pass, recording.name.number);
-            if state.submitted.contains(&key) || !fresh.insert(key) {
+            let (key, reusable) =
+                ((recording.name.pass, recording.name.number), recording.options.reusable);
+            if !reusable && (state.submitted.contains(&key) || !fresh.insert(key)) {
                 return Err(Error::AlreadyUsed { list: recording.name.clone() });
             }
-            if recording.name.pass != self.index {
+            if reusable || recording.name.pass != self.index {
                 ids.extend(recording.ids());
-                let mut secondaries = HashSet::new();
-                let calls = recording.calls.iter().map(|call| &call.secondary);
-                let distinct = calls.filter(|secondary| secondaries.insert(secondary.name.number));
+                shared.extend(recording.shared_ids());
+                let calls = recording.accepted_calls().map(|call| &call.secondary);
+                let distinct = calls
+                    .filter(|list| !list.options.reusable && secondaries.insert(Arc::as_ptr(list)));
                 // A repeated secondary may have come with an earlier list.
-                let own_ids = distinct.flat_map(|secondary| secondary.log.ids());
+                let own_ids = distinct.flat_map(|secondary| secondary.own_ids());
                 ids.extend(own_ids.filter(|&id| !self.ids().contains(id)));
             }
         }
-        ids.sort_unstable();
-        ids.dedup();
-        self.take_ids(&ids)?;
+        let taken = self.take_ids_and_shared(&mut state, ids, &shared, NONE)?;
         state.submitted.extend(fresh);
-        Ok(ids)
+        Ok(taken)
     }
 
     /// Another pass of the group has submitted this list, so it cannot be discarded.
@@ -142,15 +161,6 @@ impl<B: Backend> PassRun<B> {
             return Err(Error::PassNotRecorded { pass: self.index });
         }
         Ok(())
-    }
-
-    pub(crate) fn check_same_ids(&self, other: &Self) -> Result<(), Error> {
-        let only_in = [self.ids().without(other.ids()), other.ids().without(self.ids())];
-        if only_in.iter().all(Vec::is_empty) {
-            return Ok(());
-        }
-        let passes = [self.index, other.index];
-        Err(Error::SamplesDiffer(Box::new(Difference { passes, only_in })))
     }
 
     /// A primary list that is recording or has yet to be submitted.
@@ -205,6 +215,7 @@ impl<B: Backend> PassRun<B> {
             submissions: state.submissions.clone(),
             unsubmitted: unsubmitted.collect(),
             unfinished: unfinished.collect(),
+            is_recording: !state.recording.is_empty(),
         }
     }
 }

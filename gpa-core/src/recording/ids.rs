@@ -8,7 +8,7 @@ use std::sync::{
 use dashmap::DashMap;
 
 const PAGE_WORDS: usize = 16;
-const PAGE_IDS: u32 = 64 * PAGE_WORDS as u32;
+pub(crate) const PAGE_IDS: u32 = 64 * PAGE_WORDS as u32;
 
 /// A bit is the only thing that these atomics protect, so no ordering is needed.
 #[derive(Default)]

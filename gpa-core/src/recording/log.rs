@@ -20,6 +20,8 @@ pub(crate) enum Role {
     Origin,
     /// A further part of a sample that began on another list.
     Continuation,
+    /// A part of a sample that any list may begin.
+    Shared,
     /// Work that counts as its parent's.
     Hidden,
 }
@@ -33,6 +35,15 @@ pub(crate) struct Record {
     pub(crate) label_end: u32,
     pub(crate) kind: SampleKind,
     pub(crate) role: Role,
+    /// Whether its list chose the id.
+    pub(crate) automatic: bool,
+}
+
+impl Record {
+    /// Whether no other list can have taken its id.
+    pub(crate) fn owns_id(&self) -> bool {
+        self.role == Role::Origin || self.automatic
+    }
 }
 
 /// Work of a sample that no segment measured.
@@ -63,6 +74,8 @@ pub(crate) struct SampleLog {
     pub(crate) unmeasured: Vec<UnmeasuredWork>,
     pub(crate) areas: Vec<RenderArea>,
     pub(crate) labels: String,
+    /// Whether any record may be automatic.
+    pub(crate) has_automatic: bool,
     attributes: Vec<Attribute>,
     attribute_text: String,
 }
@@ -85,12 +98,13 @@ impl SampleLog {
     }
 
     #[inline(always)]
-    pub(crate) fn push(&mut self, desc: &SampleDesc<'_>, parent: u32, role: Role) {
+    pub(crate) fn push(&mut self, desc: &SampleDesc<'_>, id: u32, parent: u32, role: Role) {
         if !desc.attributes.is_empty() {
             self.push_attributes(desc.attributes);
         }
         let label_end = (self.labels.len() + desc.label.len()) as u32;
-        self.records.push(Record { id: desc.id, parent, label_end, kind: desc.kind, role });
+        let (kind, automatic) = (desc.kind, desc.automatic);
+        self.records.push(Record { id, parent, label_end, kind, role, automatic });
         self.labels.push_str(desc.label);
     }
 
@@ -118,7 +132,7 @@ impl SampleLog {
 
     /// Whether both have the same labels, nested alike.
     pub(crate) fn has_labels_of(&self, other: &Self) -> bool {
-        let key = |record: &Record| (record.id, record.parent, record.label_end);
+        let key = |record: &Record| (record.id, record.parent, record.label_end, record.role);
         let pairs = self.records.iter().zip(&other.records);
         self.records.len() == other.records.len()
             && self.labels == other.labels
@@ -148,6 +162,7 @@ impl SampleLog {
         self.unmeasured.clear();
         self.areas.clear();
         self.labels.clear();
+        self.has_automatic = false;
         self.attributes.clear();
         self.attribute_text.clear();
     }

@@ -3,8 +3,9 @@
 use std::{collections::HashSet, sync::Arc};
 
 use super::{
+    automatic::PathIds,
     labels::LabelCheck,
-    table::{Table, rows_of},
+    table::{Table, lay_out},
 };
 use crate::{
     Column, Missing, MissingKind, Value,
@@ -18,7 +19,7 @@ pub(super) struct Joined {
     pub(super) rows: Arc<Rows>,
     /// For each round, each pass's values in that order. Of a group only the last pass has any.
     pub(super) tables: Vec<Vec<Option<Table>>>,
-    pub(super) warning: Option<String>,
+    pub(super) warnings: Vec<String>,
 }
 
 /// A pass's table, in its own order of rows.
@@ -32,6 +33,7 @@ struct Unaligned {
 pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<PassRun<B>>>], frame: u32) -> Joined {
     let mut rows: Option<Arc<Rows>> = None;
     let mut check = LabelCheck::new(rounds, frame);
+    let mut paths = PathIds::if_needed(rounds.iter().flatten());
     let mut tables: Vec<Vec<_>> = Vec::new();
     for round in rounds {
         let of_run = |run: &Arc<PassRun<B>>| {
@@ -41,11 +43,13 @@ pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<PassRun<B>>>], frame: u32) -> J
                 None => &[],
             };
             // Labels are copied from the first pass only, unless another has more samples.
-            let table = Table::of_run(run, earlier, frame, rows.is_none());
+            let table = Table::of_run(run, earlier, frame, rows.is_none(), paths.as_mut());
             let rows = rows.get_or_insert_with(|| table.rows.clone());
             let in_order = table.rows.has_ids_of(rows);
             if !in_order && table.rows.ids().any(|id| rows.find(id).is_none()) {
-                add_rows(Arc::make_mut(rows), &rows_of(run, frame));
+                let labelled =
+                    paths.is_none().then(|| lay_out(&run.snapshot(), frame, true, None).rows);
+                add_rows(Arc::make_mut(rows), labelled.as_ref().unwrap_or(&table.rows));
             }
             let runs = earlier.iter().chain([run]);
             let misplaced = runs.flat_map(|run| check.misplaced(run)).collect();
@@ -63,7 +67,8 @@ pub(super) fn join<B: Backend>(rounds: &[Vec<Arc<PassRun<B>>>], frame: u32) -> J
     };
     let tables =
         tables.into_iter().map(|round| round.into_iter().enumerate().map(aligned).collect());
-    Joined { tables: tables.collect(), warning: check.warning(), rows }
+    let warnings = check.warning().into_iter().chain(paths.and_then(|paths| paths.warning()));
+    Joined { tables: tables.collect(), warnings: warnings.collect(), rows }
 }
 
 /// Appends the rows of `other` whose ids `rows` lacks.

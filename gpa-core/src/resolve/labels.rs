@@ -7,11 +7,11 @@ use std::{
     sync::Arc,
 };
 
-use super::table::rows_of;
+use super::{automatic::list_names, table::lay_out};
 use crate::{
     backend::Backend,
     pass_run::{PassRun, Purpose, Snapshot},
-    recording::log::SampleLog,
+    recording::Recording,
     results::rows::Rows,
 };
 
@@ -33,7 +33,9 @@ impl<'a, B: Backend> LabelCheck<'a, B> {
         };
         let reference =
             rounds.iter().flatten().filter(has_values).map(|run| (run, run.snapshot())).find(
-                |(_, snapshot)| B::IDS_BY_ORDER || logs(snapshot).any(|log| !log.labels.is_empty()),
+                |(_, snapshot)| {
+                    B::IDS_BY_ORDER || snapshot.executions().any(|list| !list.log.labels.is_empty())
+                },
             );
         Self { reference, rows: None, frame, finding: None }
     }
@@ -41,12 +43,14 @@ impl<'a, B: Backend> LabelCheck<'a, B> {
     /// The ids that stand for other work in this run.
     pub(super) fn misplaced(&mut self, run: &Arc<PassRun<B>>) -> HashSet<u32> {
         let Some((reference, ours)) = &self.reference else { return HashSet::new() };
-        if Arc::ptr_eq(reference, run) || have_same_labels(ours, &run.snapshot()) {
+        let theirs = run.snapshot();
+        if Arc::ptr_eq(reference, run) || have_same_labels(ours, &theirs) {
             return HashSet::new();
         }
-        let rows = self.rows.get_or_insert_with(|| rows_of(reference, self.frame));
+        let rows = self.rows.get_or_insert_with(|| lay_out(ours, self.frame, true, None).rows);
+        let layout = lay_out(&theirs, self.frame, true, None);
         let Mismatch { misplaced, example } =
-            compare(rows, &rows_of(run, self.frame), B::IDS_BY_ORDER);
+            compare(rows, &layout.rows, &list_names(&layout), B::IDS_BY_ORDER);
         let is_worse = |finding: &(String, bool)| !finding.1 && !misplaced.is_empty();
         if self.finding.as_ref().is_none_or(is_worse) {
             let names = [reference, run].map(|run| match run.purpose {
@@ -80,20 +84,15 @@ impl<'a, B: Backend> LabelCheck<'a, B> {
 }
 
 /// The usual case, which needs no rows: both recorded the same lists in the same order.
-fn have_same_labels<B: Backend>(ours: &Snapshot<B>, theirs: &Snapshot<B>) -> bool {
+pub(super) fn have_same_labels<B: Backend>(ours: &Snapshot<B>, theirs: &Snapshot<B>) -> bool {
     let [our_calls, their_calls] = [ours, theirs].map(|snapshot| {
-        snapshot.lists().flat_map(|list| &list.calls).map(|call| (call.parent, &call.ids))
+        snapshot.lists().flat_map(Recording::accepted_calls).map(|call| (call.parent, &call.ids))
     });
-    let mut theirs = logs(theirs);
-    logs(ours).all(|log| theirs.next().is_some_and(|other| log.has_labels_of(other)))
+    let mut theirs = theirs.executions();
+    ours.executions()
+        .all(|list| theirs.next().is_some_and(|other| list.log.has_labels_of(&other.log)))
         && theirs.next().is_none()
         && our_calls.eq(their_calls)
-}
-
-fn logs<B: Backend>(snapshot: &Snapshot<B>) -> impl Iterator<Item = &SampleLog> {
-    snapshot.lists().flat_map(|list| {
-        [&list.log].into_iter().chain(list.calls.iter().map(|call| &call.secondary.log))
-    })
 }
 
 /// How the labels of a pass differ from those of the reference.
@@ -107,9 +106,15 @@ struct Mismatch {
 
 /// A label alone may differ for a harmless reason, such as the number of the pass in it. So a
 /// sample is misplaced only if its labels turn up under another id, unless `ids_by_order`.
-fn compare(reference: &Rows, pass: &Rows, ids_by_order: bool) -> Mismatch {
-    let shared =
-        pass.ids().enumerate().filter_map(|(row, id)| Some((id, [reference.find(id)?, row])));
+/// The rows that are `automatic` are matched by their labels, and so cannot be misplaced.
+fn compare(
+    reference: &Rows,
+    pass: &Rows,
+    automatic: &[Option<&str>],
+    ids_by_order: bool,
+) -> Mismatch {
+    let given = pass.ids().enumerate().filter(|&(row, _)| automatic[row].is_none());
+    let shared = given.filter_map(|(row, id)| Some((id, [reference.find(id)?, row])));
     let shared: Vec<_> = shared.collect();
     let mut mismatch = Mismatch::default();
     for &(id, [a, b]) in &shared {

@@ -1,6 +1,7 @@
 //! From finished passes to one table: rows are joined by id, and then the formulas run.
 
 mod area;
+mod automatic;
 mod combine;
 mod groups;
 mod join;
@@ -13,6 +14,7 @@ pub(crate) mod table;
 
 use std::{borrow::Cow, collections::HashMap, sync::Arc};
 
+pub(crate) use automatic::check_same_samples;
 use gpa_counters::{CounterId, RawId, Read};
 pub(crate) use groups::{mark_group_differences, mark_shared_queries};
 use table::Table;
@@ -24,7 +26,7 @@ use crate::{
 
 /// The samples of one run, with a column per enabled raw counter.
 pub(crate) fn raw_results<B: Backend>(run: &PassRun<B>) -> Results {
-    let table = Table::of_run(run, &[], 0, true);
+    let table = Table::of_run(run, &[], 0, true, None);
     let mut results = empty_results(&run.session_plan, table.rows.clone(), [run]);
     results.time_origin = table.time_origin;
     for raw in run.enabled() {
@@ -46,10 +48,10 @@ pub(crate) fn session_results<B: Backend>(
     rounds: &[Vec<Arc<PassRun<B>>>],
     frame: u32,
 ) -> Results {
-    let join::Joined { rows, tables, warning } = join::join(rounds, frame);
+    let join::Joined { rows, tables, warnings } = join::join(rounds, frame);
     let first_round = rounds.iter().take(1).flatten().map(|run| &**run);
     let mut results = empty_results(session_plan, rows, first_round);
-    results.warnings.extend(warning);
+    results.warnings.extend(warnings);
     results.repeats = rounds.len().max(1) as u32;
     with_counters(session_plan, results, tables)
 }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::{
     area,
+    automatic::PathIds,
     combine::{Values, combine},
     groups::mark_group_differences,
     layout::{Layout, Numbering, no_data},
@@ -14,7 +15,7 @@ use super::{
     sums::Sums,
 };
 use crate::{
-    Column, ValueType,
+    Column, Missing, MissingKind, ValueType,
     backend::{Backend, Reading},
     pass_run::{PassRun, Snapshot},
     results::rows::Rows,
@@ -30,18 +31,26 @@ pub(crate) struct Table {
     pub(crate) time_origin: Option<Instant>,
 }
 
-fn lay_out<B: Backend>(snapshot: &Snapshot<B>, frame: u32, with_text: bool) -> Layout<'_> {
-    let mut layout = Layout::new(Numbering::Given, frame, with_text);
+/// With `paths`, automatic samples get the ids that those have for them.
+pub(super) fn lay_out<'a, B: Backend>(
+    snapshot: &'a Snapshot<B>,
+    frame: u32,
+    with_text: bool,
+    paths: Option<&mut PathIds>,
+) -> Layout<'a> {
+    let mut layout = Layout::new(Numbering::Given, frame, with_text || paths.is_some());
     layout.reserve_for(&Vec::from_iter(snapshot.lists()));
     snapshot.submissions.iter().for_each(|submission| layout.add_submission(submission));
     snapshot.unsubmitted.iter().for_each(|list| layout.add_unsubmitted(list));
     layout.mark_missing(snapshot.unfinished.iter().cloned());
+    if snapshot.is_recording {
+        layout.mark_shared(&Missing::new(
+            MissingKind::NotReady,
+            "a list of its pass is still recording",
+        ));
+    }
+    paths.into_iter().for_each(|paths| paths.apply(&mut layout));
     layout
-}
-
-/// The samples of a run with their labels, and without values.
-pub(super) fn rows_of<B: Backend>(run: &PassRun<B>, frame: u32) -> Rows {
-    lay_out(&run.snapshot(), frame, true).rows
 }
 
 impl Table {
@@ -51,15 +60,23 @@ impl Table {
         earlier: &[Arc<PassRun<B>>],
         frame: u32,
         with_text: bool,
+        mut paths: Option<&mut PathIds>,
     ) -> Self {
         let snapshot = run.snapshot();
-        let mut layout = lay_out(&snapshot, frame, with_text);
+        let mut layout = lay_out(&snapshot, frame, with_text, paths.as_deref_mut());
         for other in earlier {
             let snapshot = other.snapshot();
             let failure = snapshot.submissions.iter().find_map(|submission| submission.error());
-            let theirs = lay_out(&snapshot, frame, false);
+            let mut theirs = lay_out(&snapshot, frame, paths.is_some(), None);
+            let row_of =
+                |(id, missing): &(u32, Missing)| Some((theirs.rows.find(*id)?, missing.clone()));
+            let unfinished: Vec<_> = snapshot.unfinished.iter().filter_map(row_of).collect();
+            paths.iter_mut().for_each(|paths| paths.apply(&mut theirs));
             mark_group_differences(&mut layout, &theirs, failure.map(|error| error.to_string()));
-            layout.mark_missing(snapshot.unfinished);
+            let links = theirs.rows.links();
+            layout.mark_missing(
+                unfinished.into_iter().map(|(row, missing)| (links[row].id, missing)),
+            );
         }
         Self::of_layout(run, layout)
     }

@@ -108,6 +108,11 @@ impl Rows {
         &mut self.links[first..]
     }
 
+    pub(crate) fn set_id(&mut self, row: usize, id: u32) {
+        self.first_with_id.take();
+        self.links[row].id = id;
+    }
+
     #[inline]
     pub(crate) fn links(&self) -> &[Link] {
         &self.links

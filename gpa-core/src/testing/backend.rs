@@ -29,12 +29,15 @@ pub struct Pass {
     index: usize,
     raw: Vec<RawId>,
     timestamps: bool,
+    hardware: bool,
     is_exclusive: bool,
 }
 
 pub struct List {
     commands: Commands,
     timestamps: bool,
+    /// As on Vulkan, the results of hardware queries are not.
+    copyable: bool,
     marks: u32,
     query_open: bool,
     gpu: Gpu,
@@ -67,6 +70,8 @@ impl Backend for Simulator {
     type Submission = Submission;
     type Completion = Arc<Mutex<Fence>>;
 
+    const REUSES_LISTS: bool = true;
+
     fn device(&self) -> &DeviceInfo {
         &self.device
     }
@@ -96,7 +101,8 @@ impl Backend for Simulator {
             (false, false) => Placement::OneAtATime,
         };
         let is_exclusive = hardware && self.hardware_runs_alone;
-        let pass = Pass { index: desc.index, raw: desc.raw.to_vec(), timestamps, is_exclusive };
+        let pass =
+            Pass { index: desc.index, raw: desc.raw.to_vec(), timestamps, hardware, is_exclusive };
         Ok((pass, Rules { placement, inheritable: !hardware, is_exclusive }))
     }
 
@@ -111,7 +117,8 @@ impl Backend for Simulator {
         self.gpu.0.lock().lists += 1;
         commands.0.lock().sampled = true;
         let gpu = self.gpu.clone();
-        Ok(List { commands, timestamps: pass.timestamps, marks: 0, query_open: false, gpu })
+        let (timestamps, copyable) = (pass.timestamps, !pass.hardware);
+        Ok(List { commands, timestamps, copyable, marks: 0, query_open: false, gpu })
     }
 
     fn begin(&self, list: &mut List, (): &mut (), begin: &Begin<'_>) -> Result<Begun, Error> {
@@ -134,6 +141,10 @@ impl Backend for Simulator {
             end.begin
         };
         self.gpu.call("end").map(|()| mark)
+    }
+
+    fn copies_results(&self, list: &List) -> bool {
+        list.copyable
     }
 
     fn submit(

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use gpa_core::{
-    CommandList, Context, EndedList, ListOptions, MissingKind, Pass, Results, SampleDesc, Session,
+    CommandList, Context, EndedList, Execution, ListOptions, MissingKind, Pass, Results,
+    SampleDesc, SampleKind, Session,
     testing::{Commands, Simulator, Work},
 };
 
@@ -56,6 +57,37 @@ impl Recorder {
         self.begin(id).work(amount).close()
     }
 
+    /// Samples with automatic ids. A word is `label` to begin one, `+label` to begin a shared one,
+    /// `label=work` for one that has work and ends at once, `=work` for work, or `)` to end one.
+    pub(crate) fn script(&mut self, script: &str) -> &mut Self {
+        for word in script.split(' ') {
+            let (label, work) = word.split_once('=').map_or((word, None), |(a, b)| (a, Some(b)));
+            if !matches!(label, "" | ")") {
+                let sample =
+                    SampleDesc::automatic(SampleKind::Region, label.trim_start_matches('+'));
+                let sample = if label.starts_with('+') { sample.shared() } else { sample };
+                self.list.begin_sample(sample).unwrap();
+            }
+            work.into_iter().for_each(|work| _ = self.work(work.parse().unwrap()));
+            if label == ")" || (work.is_some() && !label.is_empty()) {
+                self.close();
+            }
+        }
+        self
+    }
+
+    pub(crate) fn execute(
+        &mut self,
+        (ended, buffer): &(EndedList<Simulator>, Commands),
+    ) -> &mut Self {
+        self.list.execute(&[Execution::new(ended)], || self.commands.execute(buffer)).unwrap();
+        self
+    }
+
+    pub(crate) fn finish(self) -> (EndedList<Simulator>, Commands) {
+        (self.list.end().unwrap(), self.commands)
+    }
+
     pub(crate) fn end(self) -> EndedList<Simulator> {
         self.list.end().unwrap()
     }
@@ -76,6 +108,27 @@ pub(crate) fn replay(
         recorder.run(&pass);
     }
     session.end().unwrap().wait(NOW).unwrap()
+}
+
+pub(crate) fn scripted(
+    pass: &SimPass,
+    options: ListOptions,
+    script: &str,
+) -> (EndedList<Simulator>, Commands) {
+    let mut list = Recorder::with(pass, options);
+    list.script(script);
+    list.finish()
+}
+
+/// The rows as `path=value`, with `?` for a missing value.
+pub(crate) fn table(results: &Results, counter: &str) -> String {
+    let rows = results.rows().zip(column(results, counter)).map(|(row, value)| {
+        let mut path: Vec<_> =
+            std::iter::successors(Some(row), |row| row.parent()).map(|row| row.label()).collect();
+        path.reverse();
+        format!("{}={}", path.join("/"), value.map_or("?".into(), |value| value.to_string()))
+    });
+    rows.collect::<Vec<_>>().join(" ")
 }
 
 pub(crate) fn column(results: &Results, counter: &str) -> Vec<Result<u64, MissingKind>> {

@@ -125,8 +125,6 @@ impl CommandState {
 
 /// One segment's queries, which the passes of a group share.
 pub(crate) struct SharedQueries {
-    /// The same in every list of the group's queue family.
-    pub(crate) slot: u32,
     pub(crate) queries: QueryRange,
     /// Whether they must be reset before this submission.
     pub(crate) needs_reset: bool,

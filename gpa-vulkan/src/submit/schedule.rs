@@ -5,6 +5,7 @@ use std::{
     ptr,
 };
 
+use ash::vk;
 use gpa_core::{Error, backend::Submitted};
 
 use crate::{Vulkan, list::List, queries::QueryRange, secondaries::PendingCopy};
@@ -38,11 +39,11 @@ pub(super) struct Schedule<'a> {
     pub(super) overwritten: HashSet<usize>,
 }
 
-/// What queries belong to: a list, or a slot that a pass group shares.
+/// What queries belong to: a list, or a pass group, for which their pool and first index stand.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Owner {
     List(*const List),
-    Group(u32),
+    Group(vk::QueryPool, u32),
 }
 
 fn runs_twice_while_suspended() -> Error {
@@ -62,8 +63,10 @@ impl<'a> Schedule<'a> {
         let mut last_use: HashMap<Owner, usize> = HashMap::new();
         let mut next = ExtraCommands::default();
         let mut awaiting_copy = HashSet::new();
-        for (position, Submitted { list: primary, secondaries, ends_suspended, .. }) in
-            lists.iter().enumerate()
+        for (
+            position,
+            Submitted { list: primary, secondaries, ends_suspended, shares_secondaries, .. },
+        ) in lists.iter().enumerate()
         {
             if secondaries.iter().any(|&list| awaiting_copy.contains(&ptr::from_ref(list))) {
                 return Err(runs_twice_while_suspended());
@@ -77,12 +80,13 @@ impl<'a> Schedule<'a> {
                 // go through the queue. On a queue that cannot reset, it is never still pending.
                 let on_host = vulkan.gpu.host_reset.is_some()
                     && (!list.plan.family.handles_queries()
-                        || !(primary.repeated || list.repeated));
+                        || !(primary.repeated || list.repeated || *shares_secondaries));
                 // A list without queries of its own can overwrite its results too.
                 let own = list.query_copies().map(|copy| copy.queries).collect();
                 let mut uses = vec![(Owner::List(list), own, true)];
                 uses.extend(list.recorder.shared_queries(group_index).into_iter().map(|shared| {
-                    (Owner::Group(shared.slot), vec![shared.queries], shared.needs_reset)
+                    let QueryRange { pool, first, .. } = shared.queries;
+                    (Owner::Group(pool, first), vec![shared.queries], shared.needs_reset)
                 }));
                 for (owner, queries, needs_reset) in uses {
                     match last_use.insert(owner, position) {

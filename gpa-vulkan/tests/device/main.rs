@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, clippy::undocumented_unsafe_blocks)]
 
 mod counts;
+mod engines;
 mod isolation;
 mod layered_drivers;
 mod layered_faults;

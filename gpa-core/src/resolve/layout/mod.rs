@@ -2,17 +2,18 @@
 
 mod records;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashMap};
 
 use crate::{
     Missing, MissingKind,
     backend::{Backend, Reading, Segment},
+    pass_run::FIRST_RENUMBERED_ID,
     recording::{
-        Recording,
+        CallState, OpenedPass, Recording,
         log::{NONE, SampleLog},
     },
     results::rows::{Rows, Text},
-    submission::{Outcome, PendingSubmission},
+    submission::{Outcome, PendingSubmission, why_unread},
 };
 
 /// The rows that some work counts in: `row` and its ancestors, up to but not including
@@ -26,6 +27,11 @@ pub(super) struct RowChain {
 /// One execution of a list.
 pub(super) struct ListExecution<'a> {
     pub(super) log: &'a SampleLog,
+    pub(super) name: &'a str,
+    /// Whether it gives its automatic samples new ids.
+    is_renumbered: bool,
+    /// Whether its samples got ids from the caller's list of them.
+    pub(super) is_copied: bool,
     pub(super) reading: Cow<'a, Reading>,
     /// For each record its row, or for a hidden one its parent's.
     pub(super) rows: Vec<u32>,
@@ -67,6 +73,20 @@ struct ContinuedSample<'a> {
     row: u32,
 }
 
+/// What the parts of a shared sample have in common.
+#[derive(PartialEq, Eq, Hash)]
+enum SharedKey<'a> {
+    Id(u32),
+    /// The parent's row, and the label.
+    Path(u32, &'a str),
+}
+
+/// What the executions of one submission, or one list without values, have in common.
+struct Readings<'a, 'b, B: Backend> {
+    pass: &'b OpenedPass<B>,
+    next: &'b mut dyn FnMut() -> Cow<'a, Reading>,
+}
+
 /// How rows get their ids.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Numbering {
@@ -85,6 +105,10 @@ pub(crate) struct Layout<'a> {
     pub(super) unmeasured: Vec<(RowChain, Missing)>,
     /// Sorted by id.
     continued: Vec<ContinuedSample<'a>>,
+    /// The row of each shared sample.
+    shared: HashMap<SharedKey<'a>, u32>,
+    /// For the next automatic sample of a renumbered list.
+    next_id: u32,
     numbering: Numbering,
     frame: u32,
     with_text: bool,
@@ -98,6 +122,8 @@ impl<'a> Layout<'a> {
             ranges: Vec::new(),
             unmeasured: Vec::new(),
             continued: Vec::new(),
+            shared: HashMap::new(),
+            next_id: FIRST_RENUMBERED_ID,
             numbering,
             frame,
             with_text,
@@ -120,7 +146,7 @@ impl<'a> Layout<'a> {
             None => absent(MissingKind::NotReady, "the GPU has not finished its list"),
         };
         for list in &submission.lists {
-            self.add_list(list, &mut || match &mut readings {
+            self.add_list(list, &submission.opened_pass, &mut || match &mut readings {
                 Ok(readings) => match readings.next() {
                     Some(reading) => Cow::Borrowed(reading),
                     None => Cow::Owned(Reading::Missing(no_data())),
@@ -140,7 +166,9 @@ impl<'a> Layout<'a> {
         list: &'a Recording<B>,
         reason: &Missing,
     ) {
-        self.add_list(list, &mut || Cow::Owned(Reading::Missing(reason.clone())));
+        self.add_list(list, &list.opened_pass, &mut || {
+            Cow::Owned(Reading::Missing(reason.clone()))
+        });
     }
 
     /// Replaces the rows. `row_of` has, for each present one, the new row that its work counts in.
@@ -170,6 +198,12 @@ impl<'a> Layout<'a> {
         }
     }
 
+    /// Makes every shared sample and its ancestors missing.
+    pub(crate) fn mark_shared(&mut self, missing: &Missing) {
+        let chains = self.shared.values().map(|&row| RowChain { row, measuring_ancestor: NONE });
+        self.unmeasured.extend(chains.map(|chain| (chain, missing.clone())));
+    }
+
     /// The rows of a chain, innermost first.
     #[inline]
     pub(super) fn rows_in(&self, row_chain: RowChain) -> impl Iterator<Item = usize> + '_ {
@@ -182,10 +216,12 @@ impl<'a> Layout<'a> {
     fn add_list<B: Backend>(
         &mut self,
         list: &'a Recording<B>,
-        next_reading: &mut dyn FnMut() -> Cow<'a, Reading>,
+        pass: &OpenedPass<B>,
+        next: &mut dyn FnMut() -> Cow<'a, Reading>,
     ) {
-        let execution = self.push_execution(&list.log, next_reading(), NONE, 0);
-        self.add_execution(list, execution, None, &[], next_reading);
+        let execution = self.push_execution(list, next(), NONE, 0);
+        self.add_execution(list, execution, None, &[], &mut Readings { pass, next });
+        self.mark_unread(execution, NONE, why_unread(list, CallState::Measured, pass));
     }
 
     /// Adds the rows of an execution, and the secondaries that it executes. A secondary lies under
@@ -196,10 +232,16 @@ impl<'a> Layout<'a> {
         execution: usize,
         caller: Option<u32>,
         new_ids: &[u32],
-        next_reading: &mut dyn FnMut() -> Cow<'a, Reading>,
+        readings: &mut Readings<'a, '_, B>,
     ) {
+        self.executions[execution].is_copied = !new_ids.is_empty();
         let (mut new_ids, mut calls, mut done) = (new_ids.iter(), &list.calls[..], 0);
         while let [call, later @ ..] = calls {
+            calls = &later[call.secondary.calls.len()..];
+            if call.state == CallState::Refused {
+                (0..=call.secondary.calls.len()).for_each(|_| _ = (readings.next)());
+                continue;
+            }
             self.add_records(execution, call.after_records as usize, caller, &mut new_ids);
             self.add_segment_range(execution, done, call.after_segments as usize);
             done = call.after_segments as usize;
@@ -209,27 +251,45 @@ impl<'a> Layout<'a> {
             let parent = caller.filter(|_| call.parent == NONE).unwrap_or(row);
             let area = call.area.max(self.executions[execution].outer_area);
             let secondary =
-                self.push_execution(&call.secondary.log, next_reading(), measuring_ancestor, area);
+                self.push_execution(&call.secondary, (readings.next)(), measuring_ancestor, area);
             let ids = call.ids.as_deref().unwrap_or_default();
-            self.add_execution(&call.secondary, secondary, Some(parent), ids, next_reading);
-            calls = &later[call.secondary.calls.len()..];
+            self.add_execution(&call.secondary, secondary, Some(parent), ids, readings);
+            self.mark_unread(
+                secondary,
+                parent,
+                why_unread(&call.secondary, call.state, readings.pass),
+            );
         }
         self.add_records(execution, list.log.records.len(), caller, &mut new_ids);
         self.add_segment_range(execution, done, list.log.segments.len());
         self.add_unmeasured(execution);
     }
 
-    fn push_execution(
+    /// Makes an execution's rows missing, and those that rely on it from `caller` up. Its segments
+    /// do not show which those are if it was recorded for another pass.
+    fn mark_unread(&mut self, execution: usize, caller: u32, reason: Option<Missing>) {
+        let Some(missing) = reason else { return };
+        let ListExecution { rows, outer_measuring_ancestor, .. } = &self.executions[execution];
+        let chain = |&row| RowChain { row, measuring_ancestor: *outer_measuring_ancestor };
+        let chains = rows.iter().chain([&caller]).map(chain);
+        self.unmeasured.extend(chains.map(|chain| (chain, missing.clone())));
+    }
+
+    fn push_execution<B: Backend>(
         &mut self,
-        log: &'a SampleLog,
+        list: &'a Recording<B>,
         reading: Cow<'a, Reading>,
         measuring_ancestor: u32,
         area: u64,
     ) -> usize {
+        let log = &list.log;
         let rows = Vec::with_capacity(log.records.len());
         let labels = self.rows.store(if self.with_text { &log.labels } else { "" });
         self.executions.push(ListExecution {
             log,
+            name: &list.name.name,
+            is_renumbered: list.is_renumbered() && log.has_automatic,
+            is_copied: false,
             reading,
             rows,
             labels,

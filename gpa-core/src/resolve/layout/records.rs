@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::{ContinuedSample, Layout, ListExecution, Numbering, RowChain};
+use super::{ContinuedSample, Layout, ListExecution, Numbering, RowChain, SharedKey};
 use crate::{
     Missing, MissingKind, SampleKind,
-    backend::Backend,
+    backend::{Backend, unmeasurable},
     recording::{
         Recording,
         log::{NONE, Record, Role, SampleLog},
@@ -25,9 +25,11 @@ impl<'a> Layout<'a> {
         if self.continued.is_empty() {
             return;
         }
-        for list in lists {
+        for list in lists.iter().filter(|list| !list.options.reusable) {
             for (index, record) in list.log.records.iter().enumerate() {
-                if let (Role::Origin, Some(at)) = (record.role, self.find_continued(record.id)) {
+                if let (Role::Origin | Role::Shared, Some(at)) =
+                    (record.role, self.find_continued(record.id))
+                {
                     self.continued[at].origin = Some((&list.log, index));
                 }
             }
@@ -42,22 +44,32 @@ impl<'a> Layout<'a> {
         caller: Option<u32>,
         new_ids: &mut std::slice::Iter<'_, u32>,
     ) {
-        let ListExecution { log, labels, .. } = self.executions[execution];
+        let ListExecution { log, labels, is_renumbered, is_copied, .. } =
+            self.executions[execution];
         let mut rows = std::mem::take(&mut self.executions[execution].rows);
         while let Some(left @ [record, ..]) = log.records.get(rows.len()..end) {
             let outer = caller.unwrap_or(NONE);
-            let continued =
-                |record: &Record| self.find_continued(record.id).filter(|_| caller.is_none());
+            let continued = |record: &Record| {
+                self.find_continued(record.id).filter(|_| caller.is_none() && !is_renumbered)
+            };
             let is_whole =
                 |record: &&Record| record.role == Role::Origin && continued(record).is_none();
             let whole = left.iter().take_while(is_whole).count();
             if whole > 0 {
+                let added = self.rows.len()..self.rows.len() + whole;
                 self.add_whole_samples((log, labels), &mut rows, whole, outer, new_ids);
+                if is_renumbered && !is_copied {
+                    added
+                        .zip(left)
+                        .filter(|(_, record)| record.automatic)
+                        .for_each(|(row, _)| self.renumber(row));
+                }
                 continue;
             }
             let parent = rows.get(record.parent as usize).copied().unwrap_or(outer);
             rows.push(match (record.role, continued(record)) {
                 (Role::Origin | Role::Continuation, Some(at)) => self.continued_row(at, parent),
+                (Role::Shared, _) => self.shared_row((log, rows.len()), parent, is_renumbered),
                 _ => parent,
             });
         }
@@ -117,23 +129,63 @@ impl<'a> Layout<'a> {
         self.continued.binary_search_by_key(&id, |sample| sample.id).ok()
     }
 
+    fn renumber(&mut self, row: usize) {
+        self.rows.set_id(row, self.next_id);
+        self.next_id = self.next_id.wrapping_add(1);
+    }
+
+    /// Adds a row for the sample of a record, and returns its index.
+    fn push_record(&mut self, (log, record): (&SampleLog, usize), parent: u32) -> u32 {
+        let Record { id, kind, .. } = log.records[record];
+        let row = self.push_row(Link { id, parent }, kind, log.label(record));
+        for (_, key, value) in log.attributes(record..record + 1).filter(|_| self.with_text) {
+            self.rows.attach(row as usize, key, value);
+        }
+        row
+    }
+
+    /// The row of the shared sample that a record is a part of. The first part describes it.
+    fn shared_row(
+        &mut self,
+        (log, record): (&'a SampleLog, usize),
+        parent: u32,
+        is_renumbered: bool,
+    ) -> u32 {
+        let Record { id, automatic, .. } = log.records[record];
+        let key =
+            if automatic { SharedKey::Path(parent, log.label(record)) } else { SharedKey::Id(id) };
+        let Some(&row) = self.shared.get(&key) else {
+            let row = self.push_record((log, record), parent);
+            if automatic && is_renumbered {
+                self.renumber(row as usize);
+            }
+            self.shared.insert(key, row);
+            return row;
+        };
+        if self.rows.links()[row as usize].parent != parent {
+            let missing = unmeasurable("the parts of a shared sample lie under different parents");
+            let chains = [row, parent].map(|row| RowChain { row, measuring_ancestor: NONE });
+            self.unmeasured.extend(chains.map(|chain| (chain, missing.clone())));
+        }
+        row
+    }
+
     fn continued_row(&mut self, at: usize, parent: u32) -> u32 {
         let ContinuedSample { id, origin, row } = self.continued[at];
-        if row != NONE {
-            return row;
-        }
-        let (row, link) = (self.rows.len() as u32, Link { id, parent });
-        if let Some((log, record)) = origin {
-            self.push_row(link, log.records[record].kind, log.label(record));
-            for (_, key, value) in log.attributes(record..record + 1).filter(|_| self.with_text) {
-                self.rows.attach(row as usize, key, value);
+        let row = match origin {
+            _ if row != NONE => row,
+            Some((log, record)) if log.records[record].role == Role::Shared => {
+                self.shared_row((log, record), parent, false)
             }
-        } else {
-            self.push_row(link, SampleKind::Region, "");
-            let reason = "the list that began it is still recording, or was discarded";
-            let missing = Missing::new(MissingKind::NotRecorded, reason);
-            self.unmeasured.push((RowChain { row, measuring_ancestor: NONE }, missing));
-        }
+            Some(origin) => self.push_record(origin, parent),
+            None => {
+                let row = self.push_row(Link { id, parent }, SampleKind::Region, "");
+                let reason = "the list that began it is still recording, or was discarded";
+                let missing = Missing::new(MissingKind::NotRecorded, reason);
+                self.unmeasured.push((RowChain { row, measuring_ancestor: NONE }, missing));
+                row
+            }
+        };
         self.continued[at].row = row;
         row
     }

@@ -69,7 +69,7 @@ impl GroupQueries {
     pub(super) fn to_submit(&self, slot: u32, pass: u32) -> Option<SharedQueries> {
         let entry = self.by_slot.get(&slot)?;
         let needs_reset = entry.passes == 0 || entry.ran_in(pass);
-        Some(SharedQueries { slot, queries: entry.queries, needs_reset })
+        Some(SharedQueries { queries: entry.queries, needs_reset })
     }
 
     pub(super) fn submitted(&mut self, slot: u32, pass: u32) {
