@@ -13,13 +13,16 @@ fn main() -> ExitCode {
         eprintln!("the planner and formula benchmarks were left out: GPA_REFERENCE is not set");
         return ExitCode::SUCCESS;
     }
-    println!(
-        "requests             count   peer   best   ours  bound  proven  median ms  slowest ms"
-    );
-    plans("AMD", &reference::AMD);
-    plans("Intel", &reference::INTEL);
-    println!("(peer: GPUPerfAPI, 4 to 18 ms for all counters; for Intel, greedy set cover)\n");
-    let figures = serde_json::json!({ "formula_us": formulas() });
+    if std::env::args().all(|word| word != "formulas") {
+        println!(
+            "requests             count   peer   best   ours  bound  proven  median ms  slowest ms"
+        );
+        plans("AMD", &reference::AMD);
+        plans("Intel", &reference::INTEL);
+        println!("(peer: GPUPerfAPI, 4 to 18 ms for all counters; for Intel, greedy set cover)\n");
+    }
+    let [single, batch] = formulas();
+    let figures = serde_json::json!({ "formula_us": batch, "formula_single_us": single });
 
     // A benchmark runs as <target>/<profile>/deps/<name>.
     let program = std::env::current_exe().expect("the benchmark's own path");
@@ -96,14 +99,23 @@ fn plans(vendor: &str, chips: &[&str]) {
     fresh.print(&format!("{vendor}, fresh"));
 }
 
-/// Prints the time for each sample at several sizes, and returns that for 1,000 on one core.
-fn formulas() -> f64 {
+/// Prints the time for each sample at several sizes, and returns those for one sample's counts and
+/// for columns of 1,000 on one core.
+fn formulas() -> [f64; 2] {
     let catalog = reference::catalog("amd/gfx11");
     let one_core = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread");
     println!("all gfx11 counters, microseconds a sample (GPUPerfAPI: 1,400 to 2,100)");
-    let mut headline = 0.0;
+    let number = |raw: usize, row: usize| (raw * 7919 + row * 104_729) as u64 % 1_000_003;
+    let counts: Vec<u64> = (0..catalog.raw_counters().len()).map(|raw| number(raw, 0)).collect();
+    let single = 1e6
+        * fastest(1000, || {
+            catalog.counters().for_each(|(_, counter)| {
+                _ = black_box(counter.evaluate_sample(black_box(&counts)))
+            });
+        });
+    println!("      1 sample, without columns: {single:.2}");
+    let mut batch = 0.0;
     for rows in [1, 10, 100, 1000, 10_000] {
-        let number = |raw: usize, row: usize| (raw * 7919 + row * 104_729) as u64 % 1_000_003;
         let column =
             |raw| Column::from_bits(ValueType::U64, (0..rows).map(|r| number(raw, r)).collect());
         let raw: Vec<Column> = (0..catalog.raw_counters().len()).map(column).collect();
@@ -120,9 +132,9 @@ fn formulas() -> f64 {
         let (threads, shared) = (rayon::current_num_threads(), micros(fastest(runs, evaluate)));
         println!("{rows:>7} samples: {alone:>6.2} on one core, {shared:>6.2} on {threads}");
         if rows == 1000 {
-            headline = alone;
+            batch = alone;
         }
     }
-    println!("formula_us {headline:.2}");
-    headline
+    println!("formula_single_us {single:.2} (aim: 20)\nformula_us {batch:.2}");
+    [single, batch]
 }

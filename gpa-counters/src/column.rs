@@ -9,6 +9,12 @@ use crate::{Missing, MissingKind, Value, ValueType};
 pub struct Column {
     value_type: ValueType,
     bits: Vec<u64>,
+    /// Boxed, so that the thousands of raw columns of one sample fit into the cache.
+    missing: Option<Box<MissingRows>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct MissingRows {
     /// Per row, 0 or one more than an index into `reasons`. Rows past its end have a number.
     codes: Vec<u32>,
     reasons: Vec<Missing>,
@@ -23,13 +29,14 @@ impl Column {
 
     /// A column of numbers: counts as they are, reals as [`f64::to_bits`].
     pub fn from_bits(value_type: ValueType, bits: Vec<u64>) -> Self {
-        Self { value_type, bits, codes: Vec::new(), reasons: Vec::new(), code_of: HashMap::new() }
+        Self { value_type, bits, missing: None }
     }
 
     /// A column in which every row is missing for one reason.
     pub fn all_missing(value_type: ValueType, rows: usize, missing: &Missing) -> Self {
         let mut column = Self::from_bits(value_type, vec![0; rows]);
-        column.codes = vec![column.code(missing); rows];
+        let all = column.missing.insert(Box::default());
+        all.codes = vec![all.code(missing); rows];
         column
     }
 
@@ -56,13 +63,21 @@ impl Column {
     /// Whether any row is missing.
     #[inline]
     pub fn has_missing(&self) -> bool {
-        self.codes.iter().any(|&code| code != 0)
+        self.missing.as_ref().is_some_and(|rows| rows.codes.iter().any(|&code| code != 0))
     }
 
     /// Why the row is missing, if it is.
     #[inline]
     pub fn missing(&self, row: usize) -> Option<&Missing> {
-        self.reasons.get(self.codes.get(row)?.checked_sub(1)? as usize)
+        let rows = self.missing.as_ref()?;
+        rows.reasons.get(rows.codes.get(row)?.checked_sub(1)? as usize)
+    }
+
+    /// The first row, if this is a column of counts that never had a missing one.
+    #[inline]
+    pub(crate) fn first_count(&self) -> Option<u64> {
+        let is_plain = self.value_type == ValueType::U64 && self.missing.is_none();
+        self.bits.first().copied().filter(|_| is_plain)
     }
 
     /// The row's value, or `None` past the end.
@@ -106,13 +121,16 @@ impl Column {
         if row >= self.bits.len() {
             return;
         }
-        if row >= self.codes.len() {
-            self.codes.resize(self.bits.len(), 0);
+        let rows = self.missing.get_or_insert_default();
+        if row >= rows.codes.len() {
+            rows.codes.resize(self.bits.len(), 0);
         }
-        self.codes[row] = self.code(missing);
+        rows.codes[row] = rows.code(missing);
         self.bits[row] = 0;
     }
+}
 
+impl MissingRows {
     fn code(&mut self, missing: &Missing) -> u32 {
         // Runs of one reason are the rule, and need no hashing.
         if self.reasons.last() == Some(missing) {

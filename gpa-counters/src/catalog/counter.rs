@@ -47,11 +47,16 @@ pub struct Counter {
     pub(super) unavailable: Option<Missing>,
     /// The positions of the inputs that read zero.
     pub(super) zeros: Vec<usize>,
+    /// Whether it has one formula, whose arguments are its inputs in their order.
+    is_direct: bool,
 }
 
 impl Counter {
     pub(super) fn new(definition: CounterDefinition) -> Self {
-        Self { definition: Arc::new(definition), unavailable: None, zeros: Vec::new() }
+        let inputs = (0..definition.inputs.len()).map(Argument::Input);
+        let is_direct =
+            matches!(&definition.steps[..], [step] if step.arguments.iter().copied().eq(inputs));
+        Self { definition: Arc::new(definition), unavailable: None, zeros: Vec::new(), is_direct }
     }
 
     /// Its name, unit, type and description.
@@ -79,6 +84,13 @@ impl Counter {
     /// is too short or absent, and where the formula has no finite value. Large results are
     /// computed on rayon's threads.
     pub fn evaluate(&self, inputs: &[&Column], rows: usize) -> Column {
+        match (rows == 1).then(|| self.run_row(inputs, |column| column.first_count())).flatten() {
+            Some(Value::U64(count)) => return Column::from_bits(ValueType::U64, vec![count]),
+            Some(Value::F64(real)) => {
+                return Column::from_bits(ValueType::F64, vec![real.to_bits()]);
+            }
+            _ => {}
+        }
         let is_whole = inputs.len() >= self.inputs().len()
             && self.zeros.is_empty()
             && inputs.iter().all(|column| column.len() >= rows);
@@ -95,6 +107,24 @@ impl Counter {
         self.run(&columns.iter().map(AsRef::as_ref).collect::<Vec<_>>(), rows)
     }
 
+    /// Computes one sample's value. `counts` has each raw counter's, at its [`RawId::index`]. This
+    /// is quicker than [`evaluate`](Self::evaluate) with a column for each input, and gives the same.
+    pub fn evaluate_sample(&self, counts: &[u64]) -> Value {
+        let count = |raw: &RawId| counts.get(raw.index()).copied();
+        self.run_row(self.inputs(), count).unwrap_or_else(|| {
+            let column = |raw| Column::from_bits(ValueType::U64, Vec::from_iter(count(raw)));
+            let columns: Vec<_> = self.inputs().iter().map(column).collect();
+            self.evaluate(&Vec::from_iter(&columns), 1).get(0).unwrap_or_else(no_input)
+        })
+    }
+
+    /// One row, in the usual case that a quicker way can compute it.
+    fn run_row<A>(&self, inputs: &[A], count: impl Fn(&A) -> Option<u64>) -> Option<Value> {
+        let step =
+            self.definition.steps.first().filter(|_| self.is_direct && self.zeros.is_empty())?;
+        step.program.run_row(inputs.get(..self.inputs().len())?, count, step.output)
+    }
+
     fn run(&self, inputs: &[&Column], rows: usize) -> Column {
         let mut results: Vec<Column> = Vec::with_capacity(self.definition.steps.len());
         for step in &self.definition.steps {
@@ -109,9 +139,12 @@ impl Counter {
     }
 }
 
+fn no_input() -> Value {
+    Value::Missing(Missing::new(MissingKind::NotRecorded, "an input has no value for this sample"))
+}
+
 fn padded(column: Option<&Column>, rows: usize) -> Column {
     let mut column = column.cloned().unwrap_or_else(|| Column::new(ValueType::U64));
-    let missing = Missing::new(MissingKind::NotRecorded, "an input has no value for this sample");
-    column.extend(std::iter::repeat_n(Value::Missing(missing), rows - column.len()));
+    column.extend(std::iter::repeat_n(no_input(), rows - column.len()));
     column
 }

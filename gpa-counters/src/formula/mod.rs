@@ -4,6 +4,7 @@ mod evaluate;
 pub(crate) mod infix;
 mod number;
 mod program;
+mod row;
 pub(crate) mod rpn;
 
 pub(crate) use program::{Constant, Program};

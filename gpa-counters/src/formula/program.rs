@@ -1,5 +1,7 @@
 //! The compiled form of a formula, and the assembler that both parsers feed.
 
+use std::{collections::HashSet, ops::Range};
+
 use super::FormulaError;
 use crate::{ValueType, limits};
 
@@ -56,6 +58,21 @@ pub(super) struct Instruction {
     /// Never one of the operands.
     pub(super) target: usize,
     pub(super) operands: Vec<Operand>,
+    /// The operands again, if they are arguments that follow each other, upwards or downwards.
+    pub(super) consecutive: Option<Range<usize>>,
+}
+
+fn consecutive(operands: &[Operand]) -> Option<Range<usize>> {
+    let (&Operand::Argument(first), &Operand::Argument(last)) =
+        operands.first().zip(operands.last())?
+    else {
+        return None;
+    };
+    let (low, high) = (first.min(last), first.max(last));
+    let expected = || (low..=high).map(Operand::Argument);
+    let given = || operands.iter().copied();
+    (given().eq(expected()) || given().eq(expected().rev()))
+        .then_some(low as usize..high as usize + 1)
 }
 
 #[derive(Debug)]
@@ -65,6 +82,8 @@ pub(crate) struct Program {
     pub(super) constants: Vec<Constant>,
     pub(super) registers: usize,
     pub(super) result: Operand,
+    /// How many different arguments it reads.
+    pub(super) arguments_read: usize,
     /// The number of operands: a measure of both memory and the work for one row.
     pub(crate) size: usize,
 }
@@ -95,9 +114,14 @@ impl Assembler {
     }
 
     pub(super) fn emit(&mut self, op: Op, operands: impl Into<Vec<Operand>>) -> Operand {
-        let (target, operands) = (self.instructions.len(), operands.into());
+        let (target, operands): (_, Vec<_>) = (self.instructions.len(), operands.into());
         self.size += operands.len();
-        self.instructions.push(Instruction { op, target, operands });
+        self.instructions.push(Instruction {
+            op,
+            target,
+            consecutive: consecutive(&operands),
+            operands,
+        });
         Operand::Register(target as u32)
     }
 
@@ -113,10 +137,12 @@ impl Assembler {
 
     /// Reuses each register after its last reader, so that the working set stays in cache.
     pub(super) fn finish(mut self, mut result: Operand, arithmetic: ValueType) -> Program {
-        let mut readers = vec![0_u32; self.instructions.len()];
+        let (mut readers, mut arguments) = (vec![0_u32; self.instructions.len()], HashSet::new());
         for operand in self.instructions.iter().flat_map(|step| &step.operands).chain([&result]) {
-            if let Operand::Register(register) = operand {
-                readers[*register as usize] += 1;
+            match *operand {
+                Operand::Register(register) => readers[register as usize] += 1,
+                Operand::Argument(index) => _ = arguments.insert(index),
+                Operand::Constant(_) => {}
             }
         }
         let (mut assigned, mut free, mut registers) = (Vec::new(), Vec::new(), 0);
@@ -139,6 +165,7 @@ impl Assembler {
             *register = assigned[*register as usize] as u32;
         }
         let Self { instructions, constants, size } = self;
-        Program { arithmetic, instructions, constants, registers, result, size: size + 1 }
+        let (arguments_read, size) = (arguments.len(), size + 1);
+        Program { arithmetic, instructions, constants, registers, result, arguments_read, size }
     }
 }

@@ -30,7 +30,21 @@ fn catalog(value_type: ValueType, define: impl Fn(CounterDesc) -> CounterDesc) -
 fn evaluate(catalog: &Catalog, name: &str, raw: &[Column]) -> Vec<Value> {
     let counter = catalog.counter(catalog.find(name).unwrap());
     let inputs: Vec<_> = counter.inputs().iter().map(|id| &raw[id.index()]).collect();
-    counter.evaluate(&inputs, raw[0].len()).iter().collect()
+    let values: Vec<_> = counter.evaluate(&inputs, raw[0].len()).iter().collect();
+    // A single row takes another way through the code than a batch.
+    for (row, expected) in values.iter().enumerate().take(16) {
+        let twice = |input: &&Column| {
+            let mut column = Column::new(input.value_type());
+            column.extend([input.get(row), input.get(row)].into_iter().flatten());
+            column
+        };
+        let columns: Vec<_> = inputs.iter().map(twice).collect();
+        for rows in [1, 2] {
+            let value = counter.evaluate(&Vec::from_iter(&columns), rows).get(0);
+            assert_eq!(value.as_ref(), Some(expected), "row {row} among {rows}");
+        }
+    }
+    values
 }
 
 pub(crate) fn rpn(text: &str, value_type: ValueType) -> Value {
@@ -228,4 +242,14 @@ proptest! {
     fn a_compiled_formula_equals_plain_arithmetic((text, expected) in expression()) {
         prop_assert_eq!(infix(&text, ValueType::F64).as_f64(), Some(expected).filter(|x| !x.is_nan()));
     }
+}
+
+#[test]
+fn a_single_samples_sum_rounds_as_reals_do_and_needs_every_input() {
+    let catalog = catalog(ValueType::F64, |x| x.raw(["a", "b", "odd name"]).rpn("0,1,2,sum3"));
+    let raw = [counts(&[1, 1]), counts(&[2, 1 << 53]), counts(&[4, 1])];
+    assert_eq!(evaluate(&catalog, "x", &raw), [7.0, 2f64.powi(53)].map(Value::F64));
+    let counter = catalog.counter(catalog.find("x").unwrap());
+    assert_eq!(counter.evaluate_sample(&[1, 1 << 53, 1]), Value::F64(2f64.powi(53)));
+    assert_says(&counter.evaluate_sample(&[1, 2]), "an input has no value");
 }

@@ -71,11 +71,22 @@ fn reference_values_are_equal_to_the_last_bit() {
             (data::catalog(chip), data::cases::<Case>(&format!("{chip}.values.json")));
         assert!(cases.len() >= catalog.counters().len());
         for Case { counter: name, inputs, result } in cases {
+            let counter = catalog.counter(catalog.find(&name).unwrap());
+            let mut counts = vec![0; catalog.raw_counters().len()];
+            counter
+                .inputs()
+                .iter()
+                .zip(&inputs)
+                .for_each(|(raw, &count)| counts[raw.index()] = count);
+            assert_eq!(
+                counter.evaluate_sample(&counts).as_f64().map(f64::to_bits),
+                Some(result.to_bits()),
+                "{name}"
+            );
             // One row and several take different loops.
             for rows in [1, 9] {
                 let column = |&count| Column::from_bits(ValueType::U64, vec![count; rows]);
                 let columns: Vec<Column> = inputs.iter().map(column).collect();
-                let counter = catalog.counter(catalog.find(&name).unwrap());
                 let values = counter.evaluate(&columns.iter().collect::<Vec<_>>(), rows);
                 assert_eq!(
                     values,
