@@ -6,6 +6,8 @@
 // - Any thread may make any call. Calls on one list record into its command buffer, so Vulkan's
 //   rules for the command pool hold.
 // - Strings are UTF-8. The library copies those that it is given.
+// - GPUPerfAPI's headers have a GpaStatus and a GpaCounterInfo too. To use both in one file, define
+//   GPA_DISTINCT_NAMES before this header: ours are then GpaCStatus and GpaCCounterInfo.
 
 #ifndef GPA_H
 #define GPA_H
@@ -15,6 +17,11 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <vulkan/vulkan_core.h>
+
+#ifdef GPA_DISTINCT_NAMES
+#define GpaStatus GpaCStatus
+#define GpaCounterInfo GpaCCounterInfo
+#endif
 
 // Its numbers are uint64_t.
 #define GPA_TYPE_U64 0
@@ -79,6 +86,9 @@
 // A later subpass may execute secondary command buffers.
 #define GPA_RENDER_PASS_LATER_SECONDARIES 8
 
+// Its draws differ in their samples per pixel, or those are not known. Its Overdraw is missing.
+#define GPA_RENDER_PASS_UNKNOWN_SAMPLES 16
+
 // The command buffer has no list. The open samples get their times, but their counts are missing.
 #define GPA_EXECUTION_UNSAMPLED 1
 
@@ -96,6 +106,26 @@
 
 // It starts by resuming a render pass.
 #define GPA_LIST_RESUMING 8
+
+// It may be kept, and submitted or executed in any later pass of its context, on one queue. Its
+// samples have values in the passes that it fits (gpa_list_fits), and are missing in others.
+#define GPA_LIST_REUSABLE 16
+
+// The engine records its commands whatever the calls on the list return. After a failure the list
+// opens no more queries, and its open and later samples are missing.
+#define GPA_LIST_LENIENT 32
+
+// Vertices, through input assembly; or any dispatch that is recorded as such.
+#define GPA_GEOMETRY_VERTICES 0
+
+// Mesh shaders, around which Vulkan forbids some queries.
+#define GPA_GEOMETRY_MESHES 1
+
+// Dispatches that the device generates. A driver may not count them, so a CSInvocations of 0 is missing.
+#define GPA_GEOMETRY_GENERATED_DISPATCHES 2
+
+// Conditional dispatches, on a driver that counts those that it discards. CSInvocations is missing.
+#define GPA_GEOMETRY_CONDITIONAL_DISPATCHES 3
 
 // Timestamps.
 #define GPA_SOURCE_TIMING 0
@@ -138,6 +168,13 @@
 
 // It holds every command of its list, which some hardware counters need.
 #define GPA_SAMPLE_WHOLE_LIST 2
+
+// The list chooses its id, from 2^31 up, and passes are matched by its label and its ancestors'.
+#define GPA_SAMPLE_AUTOMATIC_ID 4
+
+// Any lists may begin and end a part of it, in any order, under the same parent. Parts with the
+// same id, or with GPA_SAMPLE_AUTOMATIC_ID the same label, add up to one row.
+#define GPA_SAMPLE_SHARED 8
 
 // The result of a call. Later versions may add more.
 typedef enum GpaStatus {
@@ -307,6 +344,12 @@ typedef struct GpaPass {
     uint64_t id;
 } GpaPass;
 
+// A table with a row per sample and a column per counter. It may outlive its context.
+typedef struct GpaResults {
+    // 0 for none.
+    uint64_t id;
+} GpaResults;
+
 // One counter of one sample over many frames. The strings last until the next gpa_frames_begin.
 typedef struct GpaFrameSample {
     // sizeof(GpaFrameSample).
@@ -329,6 +372,16 @@ typedef struct GpaFrameSample {
     const char *label;
     // Why `latest` is missing, or NULL.
     const char *missing;
+    // The index of the earlier sample that encloses it, or GPA_NO_PARENT.
+    uint32_t parent;
+    // How many later samples have it as their parent.
+    uint32_t child_count;
+    // How many earlier siblings have the same label.
+    uint32_t occurrence;
+    // How many pairs `attributes` holds.
+    uint32_t attribute_count;
+    // A key, its value, the next key and so on.
+    const char *const *attributes;
 } GpaFrameSample;
 
 // A list that is about to begin.
@@ -363,6 +416,8 @@ typedef struct GpaPassInfo {
     uint32_t enabled_count;
     // How many it leaves out.
     uint32_t skipped_count;
+    // How many frames the frame profiler had begun before it, or how often the session had restarted.
+    uint64_t frame;
 } GpaPassInfo;
 
 // What a device measures for a counter. The strings last as long as the pass's handle.
@@ -374,12 +429,6 @@ typedef struct GpaRawCounter {
     // Why the pass leaves it out, or NULL.
     const char *skipped;
 } GpaRawCounter;
-
-// A table with a row per sample and a column per counter. It may outlive its context.
-typedef struct GpaResults {
-    // 0 for none.
-    uint64_t id;
-} GpaResults;
 
 // The size of a table.
 typedef struct GpaResultsInfo {
@@ -407,6 +456,16 @@ typedef struct GpaRow {
     uint32_t kind;
     // Its label, which lasts as long as the results.
     const char *label;
+    // The frame of its pass, as in GpaPassInfo.
+    uint32_t frame;
+    // How many rows enclose it.
+    uint32_t depth;
+    // How many later rows have it as their parent.
+    uint32_t child_count;
+    // How many pairs `attributes` holds.
+    uint32_t attribute_count;
+    // A key, its value, the next key and so on. They last as long as the results.
+    const char *const *attributes;
 } GpaRow;
 
 // A sample that is about to begin.
@@ -449,6 +508,15 @@ typedef struct GpaSubmissionInfo {
     uint32_t command_buffer_count;
     // The lists' and the library's own, for one batch. The array lasts as long as the handle.
     const VkCommandBuffer *command_buffers;
+    // Only the library's own, for a batch that also holds command buffers without lists.
+    const VkCommandBuffer *extra_command_buffers;
+    // For each of those, how many of the lists run before it.
+    const uint32_t *extra_positions;
+    // The length of both arrays.
+    uint32_t extra_count;
+    // 1 if the first command buffer resets performance queries. It may go in a call of its own
+    // just before the rest, which the validation layer wants.
+    uint32_t separate_resets;
 } GpaSubmissionInfo;
 
 // What a counter gave for one sample.
@@ -552,11 +620,17 @@ enum GpaStatus gpa_frames_create(struct GpaContext context,
 enum GpaStatus gpa_frames_destroy(struct GpaFrames frames);
 
 // Reads the frames that have finished, and gives the pass to record the next one with. A frame is
-// read only after the handles of its pass and its lists are destroyed.
+// read only after the handles of its pass and its lists, other than reusable ones, are destroyed.
 enum GpaStatus gpa_frames_begin(struct GpaFrames frames, struct GpaPass *pass);
 
 // Reads the frames that have finished, as gpa_frames_begin does.
 enum GpaStatus gpa_frames_poll(struct GpaFrames frames);
+
+// One of the frames that the last gpa_frames_begin or gpa_frames_poll read, oldest first, with the
+// counters of its pass; gpa_results_save saves it. Past the last, GPA_STATUS_NOT_FOUND.
+enum GpaStatus gpa_frames_results(struct GpaFrames frames,
+                                  uint32_t index,
+                                  struct GpaResults *results);
 
 // Turns measuring off or on, from the next frame. Lists are still recorded and submitted.
 enum GpaStatus gpa_frames_set_enabled(struct GpaFrames frames, uint32_t enabled);
@@ -596,7 +670,14 @@ enum GpaStatus gpa_list_destroy(struct GpaList list);
 // again. If it was submitted or executed, that is an error, and only the handle is destroyed.
 enum GpaStatus gpa_list_discard(struct GpaList list);
 
-// Says whether the draws from here on use mesh shaders, around which Vulkan forbids some queries.
+// Whether an ended list measures what a pass does: `fits` gets 1 or 0. A reusable list does if it
+// and its secondaries were recorded for the same pass of the plan, in any frame or repeat.
+enum GpaStatus gpa_list_fits(struct GpaList list, struct GpaPass pass, uint32_t *fits);
+
+// Says what the work from here on is made of: a GPA_GEOMETRY.
+enum GpaStatus gpa_list_set_geometry(struct GpaList list, uint32_t geometry);
+
+// gpa_list_set_geometry with GPA_GEOMETRY_MESHES, or for 0 with GPA_GEOMETRY_VERTICES.
 enum GpaStatus gpa_list_set_mesh_draws(struct GpaList list, uint32_t mesh_draws);
 
 // Destroys the handle. The pass lives on in its session or frame profiler.
@@ -659,6 +740,10 @@ enum GpaStatus gpa_sample_end(struct GpaList list);
 // list may have ended, or may still be recording on another thread.
 enum GpaStatus gpa_sample_continue(struct GpaList list, uint32_t id);
 
+// The id of the innermost open sample, as gpa_sample_continue needs it. In a frame that is not
+// measured, no sample is open, and `id` gets 0.
+enum GpaStatus gpa_sample_id(struct GpaList list, uint32_t *id);
+
 // Begins a session. Record and submit the same work for each of its passes.
 enum GpaStatus gpa_session_create(struct GpaContext context,
                                   const struct GpaRequest *request,
@@ -719,6 +804,14 @@ enum GpaStatus gpa_results_value(struct GpaResults results,
                                  uint32_t column,
                                  struct GpaValue *value);
 
+// How that value varied over repeats: the smallest, and the largest less the smallest. Without
+// repeats there is no spread, which gives GPA_STATUS_NOT_FOUND.
+enum GpaStatus gpa_results_spread(struct GpaResults results,
+                                  uint32_t row,
+                                  uint32_t column,
+                                  struct GpaValue *minimum,
+                                  struct GpaValue *range);
+
 // A row in GPUPerfAPI's layout: 8 bytes per counter, in request order, with 0 for a missing value.
 enum GpaStatus gpa_results_flat_row(struct GpaResults results,
                                     uint32_t row,
@@ -730,3 +823,8 @@ enum GpaStatus gpa_results_flat_row(struct GpaResults results,
 #endif  // __cplusplus
 
 #endif  /* GPA_H */
+
+#ifdef GPA_DISTINCT_NAMES
+#undef GpaStatus
+#undef GpaCounterInfo
+#endif

@@ -6,7 +6,7 @@ use gpa_vulkan::{CommandList, Contents, Edge, Execution, RenderPass, Subpass};
 use crate::{
     GpaList,
     arguments::{self, growable, invalid},
-    list::{self, record},
+    list::{self, begin_edge, guard_list, record, stop_if_lenient},
     status::{GpaStatus, Result, guard},
 };
 
@@ -34,6 +34,8 @@ pub const GPA_RENDER_PASS_RESUMING: u32 = 0x2;
 pub const GPA_RENDER_PASS_WHOLE: u32 = 0x4;
 /// A later subpass may execute secondary command buffers.
 pub const GPA_RENDER_PASS_LATER_SECONDARIES: u32 = 0x8;
+/// Its draws differ in their samples per pixel, or those are not known. Its Overdraw is missing.
+pub const GPA_RENDER_PASS_UNKNOWN_SAMPLES: u32 = 0x10;
 
 /// A render pass that is about to begin.
 #[derive(Clone, Copy)]
@@ -67,13 +69,14 @@ pub unsafe extern "C" fn gpa_edge_begin_render_pass(
     list: GpaList,
     render_pass: *const GpaRenderPass,
 ) -> GpaStatus {
-    guard(|| {
+    let describe = || {
         // SAFETY: the crate's contract.
         let desc = unsafe { arguments::read(render_pass, "render_pass") }?;
         let known = GPA_RENDER_PASS_SUSPENDING
             | GPA_RENDER_PASS_RESUMING
             | GPA_RENDER_PASS_WHOLE
-            | GPA_RENDER_PASS_LATER_SECONDARIES;
+            | GPA_RENDER_PASS_LATER_SECONDARIES
+            | GPA_RENDER_PASS_UNKNOWN_SAMPLES;
         let has = arguments::flags(desc.flags, known)?;
         if desc.reserved != 0 {
             return Err(invalid("render_pass->reserved is not 0"));
@@ -86,9 +89,17 @@ pub unsafe extern "C" fn gpa_edge_begin_render_pass(
             .suspending(has(GPA_RENDER_PASS_SUSPENDING))
             .resuming(has(GPA_RENDER_PASS_RESUMING))
             .later_secondaries(has(GPA_RENDER_PASS_LATER_SECONDARIES));
-        let render_pass =
-            if has(GPA_RENDER_PASS_WHOLE) { render_pass.whole() } else { render_pass };
-        record(list, |list| list.begin_edge(Edge::BeginRenderPass(render_pass)))
+        let render_pass = if has(GPA_RENDER_PASS_UNKNOWN_SAMPLES) {
+            render_pass.unknown_samples()
+        } else {
+            render_pass
+        };
+        Ok(if has(GPA_RENDER_PASS_WHOLE) { render_pass.whole() } else { render_pass })
+    };
+    guard(|| {
+        let unknown = Edge::BeginRenderPass(RenderPass::new(0, 0));
+        let render_pass = describe().inspect_err(|_| stop_if_lenient(list, Some(unknown)))?;
+        begin_edge(list, Edge::BeginRenderPass(render_pass))
     })
 }
 
@@ -96,15 +107,17 @@ pub unsafe extern "C" fn gpa_edge_begin_render_pass(
 #[unsafe(no_mangle)]
 pub extern "C" fn gpa_edge_next_subpass(list: GpaList, contents: u32, view_mask: u32) -> GpaStatus {
     guard(|| {
-        let subpass = Subpass::new().contents(contents_of(contents)?).view_mask(view_mask);
-        record(list, |list| list.begin_edge(Edge::NextSubpass(subpass)))
+        let subpass = Subpass::new().view_mask(view_mask);
+        let contents = contents_of(contents)
+            .inspect_err(|_| stop_if_lenient(list, Some(Edge::NextSubpass(subpass))))?;
+        begin_edge(list, Edge::NextSubpass(subpass.contents(contents)))
     })
 }
 
 /// Call this right before vkCmdEndRenderPass or vkCmdEndRendering, and gpa_edge_finish after.
 #[unsafe(no_mangle)]
 pub extern "C" fn gpa_edge_end_render_pass(list: GpaList) -> GpaStatus {
-    guard(|| record(list, |list| list.begin_edge(Edge::EndRenderPass)))
+    guard(|| begin_edge(list, Edge::EndRenderPass))
 }
 
 /// The command buffer has no list. The open samples get their times, but their counts are missing.
@@ -149,7 +162,8 @@ pub unsafe extern "C" fn gpa_edge_execute(
         Ok((ended, (!execution.ids.is_null()).then_some(ids), inheriting))
     };
     guard(|| {
-        let given = (0..count).map(read).collect::<Result<Vec<_>>>()?;
+        let given = (0..count).map(read).collect::<Result<Vec<_>>>();
+        let given = given.inspect_err(|_| stop_if_lenient(list, Some(Edge::Execute(&[]))))?;
         let executions = given.iter().map(|execution| match execution {
             (Some(list), Some(ids), _) => Execution::copied(list, ids),
             (Some(list), None, _) => Execution::new(list),
@@ -157,12 +171,12 @@ pub unsafe extern "C" fn gpa_edge_execute(
             (None, _, false) => Execution::unsampled(),
         });
         let executions: Vec<_> = executions.collect();
-        record(list, |list| list.begin_edge(Edge::Execute(&executions)))
+        begin_edge(list, Edge::Execute(&executions))
     })
 }
 
 /// Follows another gpa_edge call and the one command that it announced.
 #[unsafe(no_mangle)]
 pub extern "C" fn gpa_edge_finish(list: GpaList) -> GpaStatus {
-    guard(|| record(list, CommandList::finish_edge))
+    guard_list(list, || record(list, CommandList::finish_edge))
 }

@@ -6,12 +6,13 @@ use gpa_core::{FrameSample, Missing, MissingKind, Statistics, Value};
 use gpa_vulkan::FrameProfiler;
 
 use crate::{
-    GpaContext, GpaFrames, GpaPass, GpaRequest,
-    arguments::{self, Out, fill_element, growable},
+    GPA_NO_PARENT, GpaContext, GpaFrames, GpaPass, GpaRequest, GpaResults,
+    arguments::{self, Out, at, fill_element, growable},
     counters::named,
     handles::{Owner, Table},
     pass::PASSES,
     request,
+    results::RESULTS,
     sample::kind_code,
     status::{GpaStatus, Result, guard},
     strings::{Described, Strings},
@@ -50,7 +51,7 @@ pub extern "C" fn gpa_frames_destroy(frames: GpaFrames) -> GpaStatus {
 }
 
 /// Reads the frames that have finished, and gives the pass to record the next one with. A frame is
-/// read only after the handles of its pass and its lists are destroyed.
+/// read only after the handles of its pass and its lists, other than reusable ones, are destroyed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpa_frames_begin(frames: GpaFrames, pass: *mut GpaPass) -> GpaStatus {
     guard(|| {
@@ -69,6 +70,28 @@ pub unsafe extern "C" fn gpa_frames_begin(frames: GpaFrames, pass: *mut GpaPass)
 #[unsafe(no_mangle)]
 pub extern "C" fn gpa_frames_poll(frames: GpaFrames) -> GpaStatus {
     change(frames, FrameProfiler::poll)
+}
+
+/// One of the frames that the last gpa_frames_begin or gpa_frames_poll read, oldest first, with the
+/// counters of its pass; gpa_results_save saves it. Past the last, GPA_STATUS_NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gpa_frames_results(
+    frames: GpaFrames,
+    index: u32,
+    results: *mut GpaResults,
+) -> GpaStatus {
+    guard(|| {
+        // SAFETY: the crate's contract.
+        let out = unsafe { Out::new(results, "results") }?;
+        let frame = PROFILERS.with(frames.id, |profiler| {
+            at(
+                profiler.object.finished_frames().get(index as usize).cloned(),
+                "finished frame",
+                index,
+            )
+        })?;
+        out.set(GpaResults { id: RESULTS.insert(Owner::NONE, frame) })
+    })
 }
 
 /// Turns measuring off or on, from the next frame. Lists are still recorded and submitted.
@@ -130,6 +153,16 @@ pub struct GpaFrameSample {
     pub label: *const c_char,
     /// Why `latest` is missing, or NULL.
     pub missing: *const c_char,
+    /// The index of the earlier sample that encloses it, or GPA_NO_PARENT.
+    pub parent: u32,
+    /// How many later samples have it as their parent.
+    pub child_count: u32,
+    /// How many earlier siblings have the same label.
+    pub occurrence: u32,
+    /// How many pairs `attributes` holds.
+    pub attribute_count: u32,
+    /// A key, its value, the next key and so on.
+    pub attributes: *const *const c_char,
 }
 
 growable!(GpaFrameSample up to missing);
@@ -144,6 +177,8 @@ impl GpaFrameSample {
             Some(seen) => seen.latest.missing().cloned(),
             None => Some(Missing::new(MissingKind::NotReady, "no frame has measured it yet")),
         };
+        let (attribute_count, attributes) = strings.attributes(sample.attributes());
+        let parent = sample.parent().and_then(|parent| parent.index());
         Self {
             size: 0,
             depth: sample.depth() as u32,
@@ -155,6 +190,11 @@ impl GpaFrameSample {
             p95: number(|seen| &seen.p95),
             label: strings.keep(sample.label()),
             missing: strings.reason(missing.as_ref()),
+            parent: parent.map_or(GPA_NO_PARENT, |parent| parent as u32),
+            child_count: sample.children().count() as u32,
+            occurrence: sample.occurrence(),
+            attribute_count,
+            attributes,
         }
     }
 }

@@ -59,6 +59,8 @@ pub struct GpaPassInfo {
     pub enabled_count: u32,
     /// How many it leaves out.
     pub skipped_count: u32,
+    /// How many frames the frame profiler had begun before it, or how often the session had restarted.
+    pub frame: u64,
 }
 
 growable!(GpaPassInfo up to skipped_count);
@@ -101,6 +103,7 @@ pub unsafe extern "C" fn gpa_pass_info(pass: GpaPass, info: *mut GpaPassInfo) ->
             sample_count: pass.sample_count() as u32,
             enabled_count: pass.enabled().len() as u32,
             skipped_count: pass.skipped().len() as u32,
+            frame: pass.frame().into(),
         };
         // SAFETY: the crate's contract.
         unsafe { fill(info, "info", described) }

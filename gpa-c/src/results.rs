@@ -63,6 +63,16 @@ pub struct GpaRow {
     pub kind: u32,
     /// Its label, which lasts as long as the results.
     pub label: *const c_char,
+    /// The frame of its pass, as in GpaPassInfo.
+    pub frame: u32,
+    /// How many rows enclose it.
+    pub depth: u32,
+    /// How many later rows have it as their parent.
+    pub child_count: u32,
+    /// How many pairs `attributes` holds.
+    pub attribute_count: u32,
+    /// A key, its value, the next key and so on. They last as long as the results.
+    pub attributes: *const *const c_char,
 }
 
 growable!(GpaRow up to label);
@@ -101,12 +111,18 @@ pub unsafe extern "C" fn gpa_results_row(
 ) -> GpaStatus {
     let describe = |results: &Results, strings: &mut Strings| {
         let row = row_at(results, index)?;
+        let (attribute_count, attributes) = strings.attributes(row.attributes());
         Ok(GpaRow {
             size: 0,
             id: row.id(),
             parent: row.parent().map_or(GPA_NO_PARENT, |parent| parent.index() as u32),
             kind: kind_code(row.kind()),
             label: strings.keep(row.label()),
+            frame: row.frame(),
+            depth: row.depth() as u32,
+            child_count: row.children().count() as u32,
+            attribute_count,
+            attributes,
         })
     };
     // SAFETY: the crate's contract.

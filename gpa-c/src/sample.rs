@@ -6,9 +6,9 @@ use gpa_vulkan::{CommandList, Error, SampleDesc, SampleKind};
 
 use crate::{
     GpaList,
-    arguments::{self, growable, invalid},
+    arguments::{self, Out, growable, invalid},
     codes::{Words, code_of},
-    list::record,
+    list::{guard_list, record},
     status::{GpaStatus, Result, guard},
 };
 
@@ -39,6 +39,11 @@ pub(crate) fn kind_code(kind: SampleKind) -> u32 {
 pub const GPA_SAMPLE_CONTAINER: u32 = 0x1;
 /// It holds every command of its list, which some hardware counters need.
 pub const GPA_SAMPLE_WHOLE_LIST: u32 = 0x2;
+/// The list chooses its id, from 2^31 up, and passes are matched by its label and its ancestors'.
+pub const GPA_SAMPLE_AUTOMATIC_ID: u32 = 0x4;
+/// Any lists may begin and end a part of it, in any order, under the same parent. Parts with the
+/// same id, or with GPA_SAMPLE_AUTOMATIC_ID the same label, add up to one row.
+pub const GPA_SAMPLE_SHARED: u32 = 0x8;
 
 /// A sample that is about to begin.
 #[derive(Clone, Copy)]
@@ -81,8 +86,15 @@ unsafe fn start(
     };
     let kind = KINDS.iter().find(|&&(code, _)| code == desc.kind);
     let &(_, kind) = kind.ok_or_else(|| invalid(format!("the kind {} is unknown", desc.kind)))?;
-    let has = arguments::flags(desc.flags, GPA_SAMPLE_CONTAINER | GPA_SAMPLE_WHOLE_LIST)?;
-    let sample = SampleDesc::new(desc.id, kind, label).attributes(&attributes);
+    let known =
+        GPA_SAMPLE_CONTAINER | GPA_SAMPLE_WHOLE_LIST | GPA_SAMPLE_AUTOMATIC_ID | GPA_SAMPLE_SHARED;
+    let has = arguments::flags(desc.flags, known)?;
+    let sample = match has(GPA_SAMPLE_AUTOMATIC_ID) {
+        true => SampleDesc::automatic(kind, label),
+        false => SampleDesc::new(desc.id, kind, label),
+    };
+    let sample = sample.attributes(&attributes);
+    let sample = if has(GPA_SAMPLE_SHARED) { sample.shared() } else { sample };
     let sample = if has(GPA_SAMPLE_CONTAINER) { sample.container() } else { sample };
     let sample = if has(GPA_SAMPLE_WHOLE_LIST) { sample.whole_list() } else { sample };
     record(list, |list| call(list, sample))
@@ -92,25 +104,39 @@ unsafe fn start(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpa_sample_begin(list: GpaList, desc: *const GpaSampleDesc) -> GpaStatus {
     // SAFETY: the crate's contract.
-    guard(|| unsafe { start(list, desc, CommandList::begin_sample) })
+    guard_list(list, || unsafe { start(list, desc, CommandList::begin_sample) })
 }
 
 /// Ends the innermost open sample and begins its sibling. The two share a timestamp.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpa_sample_next(list: GpaList, desc: *const GpaSampleDesc) -> GpaStatus {
     // SAFETY: the crate's contract.
-    guard(|| unsafe { start(list, desc, CommandList::next_sample) })
+    guard_list(list, || unsafe { start(list, desc, CommandList::next_sample) })
 }
 
 /// Ends the innermost open sample.
 #[unsafe(no_mangle)]
 pub extern "C" fn gpa_sample_end(list: GpaList) -> GpaStatus {
-    guard(|| record(list, CommandList::end_sample))
+    guard_list(list, || record(list, CommandList::end_sample))
 }
 
 /// Resumes, with its ancestors, a sample that is open on another primary list of the pass. That
 /// list may have ended, or may still be recording on another thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn gpa_sample_continue(list: GpaList, id: u32) -> GpaStatus {
-    guard(|| record(list, |list| list.continue_sample(id)))
+    guard_list(list, || record(list, |list| list.continue_sample(id)))
+}
+
+/// The id of the innermost open sample, as gpa_sample_continue needs it. In a frame that is not
+/// measured, no sample is open, and `id` gets 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gpa_sample_id(list: GpaList, id: *mut u32) -> GpaStatus {
+    guard(|| {
+        // SAFETY: the crate's contract.
+        let out = unsafe { Out::new(id, "id") }?;
+        out.set(record(list, |list| {
+            let open = list.open_sample().or(list.is_off().then_some(0));
+            open.ok_or_else(|| Error::NoOpenSample { list: list.name().clone() })
+        })?)
+    })
 }

@@ -11,8 +11,14 @@ use crate::{
     status::{GpaStatus, Result, guard},
 };
 
-/// Each with the array that `gpa_submission_info` points to.
-pub(crate) static SUBMISSIONS: Table<(Submission, Vec<VkCommandBuffer>)> = Table::new("submission");
+/// What `gpa_submission_info` points to.
+pub(crate) struct Arrays {
+    all: Vec<VkCommandBuffer>,
+    extra: Vec<VkCommandBuffer>,
+    extra_positions: Vec<u32>,
+}
+
+pub(crate) static SUBMISSIONS: Table<(Submission, Arrays)> = Table::new("submission");
 
 /// Says that these ended primary lists are about to run, in this order. Follow it with exactly one
 /// of gpa_submission_submit, gpa_submission_submitted and gpa_submission_cancel.
@@ -31,8 +37,11 @@ pub unsafe extern "C" fn gpa_submission_create(
         let lists = lists.iter().copied().map(list::ended).collect::<Result<Vec<_>>>()?;
         let (owner, pass) = pass::get(pass)?;
         let submission = pass.submission(lists)?;
-        let buffers = submission.command_buffers();
-        out.set(GpaSubmission { id: SUBMISSIONS.insert(owner, (submission, buffers)) })
+        let extra = submission.extra_command_buffers().iter();
+        let (extra_positions, extra) =
+            extra.map(|&(position, buffer)| (position as u32, buffer)).unzip();
+        let arrays = Arrays { all: submission.command_buffers(), extra, extra_positions };
+        out.set(GpaSubmission { id: SUBMISSIONS.insert(owner, (submission, arrays)) })
     })
 }
 
@@ -62,6 +71,15 @@ pub struct GpaSubmissionInfo {
     pub command_buffer_count: u32,
     /// The lists' and the library's own, for one batch. The array lasts as long as the handle.
     pub command_buffers: *const VkCommandBuffer,
+    /// Only the library's own, for a batch that also holds command buffers without lists.
+    pub extra_command_buffers: *const VkCommandBuffer,
+    /// For each of those, how many of the lists run before it.
+    pub extra_positions: *const u32,
+    /// The length of both arrays.
+    pub extra_count: u32,
+    /// 1 if the first command buffer resets performance queries. It may go in a call of its own
+    /// just before the rest, which the validation layer wants.
+    pub separate_resets: u32,
 }
 
 growable!(GpaSubmissionInfo up to command_buffers);
@@ -73,12 +91,16 @@ pub unsafe extern "C" fn gpa_submission_info(
     info: *mut GpaSubmissionInfo,
 ) -> GpaStatus {
     guard(|| {
-        let described = SUBMISSIONS.with(submission.id, |(submission, buffers)| {
+        let described = SUBMISSIONS.with(submission.id, |(submission, arrays)| {
             Ok(GpaSubmissionInfo {
                 size: 0,
                 counter_pass_index: submission.counter_pass_index().map_or(-1, |pass| pass as i32),
-                command_buffer_count: buffers.len() as u32,
-                command_buffers: buffers.as_ptr(),
+                command_buffer_count: arrays.all.len() as u32,
+                command_buffers: arrays.all.as_ptr(),
+                extra_command_buffers: arrays.extra.as_ptr(),
+                extra_positions: arrays.extra_positions.as_ptr(),
+                extra_count: arrays.extra.len() as u32,
+                separate_resets: submission.separate_resets().is_some().into(),
             })
         })?;
         // SAFETY: the crate's contract.

@@ -2,12 +2,15 @@
 
 use std::ffi::{c_char, c_void};
 
+use gpa_core::Column;
+
 use crate::{
     GpaResults,
     arguments::{at, fill, growable, invalid},
     counters::type_code,
     results::{row_at, with_results},
-    status::{GpaStatus, guard},
+    status::{GpaStatus, Result, guard},
+    strings::Strings,
 };
 
 /// What a counter gave for one sample.
@@ -28,6 +31,19 @@ pub struct GpaValue {
 
 growable!(GpaValue up to missing);
 
+impl GpaValue {
+    fn new(column: &Column, row: u32, strings: &mut Strings) -> Result<Self> {
+        let value = at(column.get(row as usize), "row", row)?;
+        Ok(Self {
+            size: 0,
+            count: value.as_u64().unwrap_or(0),
+            real: value.as_f64().unwrap_or(f64::NAN),
+            value_type: type_code(column.value_type()),
+            missing: strings.reason(value.missing()),
+        })
+    }
+}
+
 /// The value in a row and a column.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpa_results_value(
@@ -38,18 +54,37 @@ pub unsafe extern "C" fn gpa_results_value(
 ) -> GpaStatus {
     guard(|| {
         let found = with_results(results, |results, strings| {
-            let column = at(results.columns().get(column as usize), "column", column)?;
-            let value = at(column.get(row as usize), "row", row)?;
-            Ok(GpaValue {
-                size: 0,
-                count: value.as_u64().unwrap_or(0),
-                real: value.as_f64().unwrap_or(f64::NAN),
-                value_type: type_code(column.value_type()),
-                missing: strings.reason(value.missing()),
-            })
+            GpaValue::new(
+                at(results.columns().get(column as usize), "column", column)?,
+                row,
+                strings,
+            )
         })?;
         // SAFETY: the crate's contract.
         unsafe { fill(value, "value", found) }
+    })
+}
+
+/// How that value varied over repeats: the smallest, and the largest less the smallest. Without
+/// repeats there is no spread, which gives GPA_STATUS_NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gpa_results_spread(
+    results: GpaResults,
+    row: u32,
+    column: u32,
+    minimum: *mut GpaValue,
+    range: *mut GpaValue,
+) -> GpaStatus {
+    guard(|| {
+        let found = with_results(results, |results, strings| {
+            let spread = at(results.spread(column as usize), "spread for column", column)?;
+            Ok([
+                GpaValue::new(&spread.minimum, row, strings)?,
+                GpaValue::new(&spread.range, row, strings)?,
+            ])
+        })?;
+        // SAFETY: the crate's contract.
+        unsafe { fill(minimum, "minimum", found[0]).and_then(|()| fill(range, "range", found[1])) }
     })
 }
 

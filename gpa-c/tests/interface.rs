@@ -55,7 +55,22 @@ fn build_c_test(name: &str, folder: &Path) -> Command {
         "-Iexample",
         "example/engine.c",
     ]);
-    compiler.arg(format!("tests/c/{name}.c")).args(flags.split_whitespace());
+    let cpp = format!("tests/c/{name}.cpp");
+    if Path::new(SOURCE).join(&cpp).exists() {
+        let (mut cpp_compiler, object) = (Command::new("c++"), folder.join("program.o"));
+        cpp_compiler.current_dir(SOURCE).args(STRICT).args([
+            "-std=c++17",
+            "-fshort-enums",
+            "-Iexample",
+            "-c",
+            &cpp,
+        ]);
+        succeed(cpp_compiler.args(flags.split_whitespace()).arg("-o").arg(&object));
+        compiler.arg(object).arg("-lstdc++");
+    } else {
+        compiler.arg(format!("tests/c/{name}.c"));
+    }
+    compiler.args(flags.split_whitespace());
     compiler.arg(format!("-Wl,-rpath,{}/lib", PREFIX.display()));
     succeed(compiler.args(["-pthread", "-o"]).arg(&program));
     let mut program = Command::new(program);
@@ -145,6 +160,27 @@ fn sessions_continue_samples_and_copy_secondaries() {
 #[test]
 fn the_frame_profiler_keeps_statistics() {
     run_c_test("frames");
+}
+
+#[test]
+fn rows_frames_and_submissions_tell_all_that_rust_does() {
+    let folder = tempfile::tempdir().unwrap();
+    run_validated(&mut build_c_test("reading", folder.path()));
+    let saved = gpa_report::Capture::load(folder.path().join("frame.json")).unwrap().results;
+    assert_eq!(saved.column("CSInvocations").unwrap().bits(), [192, 128, 64]);
+}
+
+#[test]
+fn a_cpp_render_graph_records_on_threads_keeps_buffers_and_survives_mistakes() {
+    run_c_test("render_graph");
+}
+
+#[test]
+fn the_header_can_leave_gpuperfapis_names_free() {
+    for (compiler, language) in [("cc", "c"), ("c++", "c++")] {
+        let arguments = ["-fsyntax-only", "-Iinclude", "-x", language, "tests/c/distinct_names.c"];
+        succeed(Command::new(compiler).current_dir(SOURCE).args(STRICT).args(arguments));
+    }
 }
 
 #[test]
