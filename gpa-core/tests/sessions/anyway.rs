@@ -51,7 +51,8 @@ fn after_a_refused_edge_the_list_opens_no_query_and_keeps_what_had_ended() {
     fn begin() -> Edge<'static, Simulator> {
         Edge::BeginRenderPass(RenderPass::new(1, 1))
     }
-    let mistakes: [fn(&mut Recorder) -> Vec<Edge<'static, Simulator>>; 4] = [
+    type Mistake = fn(&mut Recorder) -> Vec<Edge<'static, Simulator>>;
+    let mistakes: [Mistake; 4] = [
         |_| vec![Edge::EndRenderPass],
         |_| vec![Edge::NextSubpass(Subpass::new()), Edge::EndRenderPass],
         |_| vec![begin(), begin(), Edge::EndRenderPass],

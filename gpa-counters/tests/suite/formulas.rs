@@ -251,5 +251,5 @@ fn a_single_samples_sum_rounds_as_reals_do_and_needs_every_input() {
     assert_eq!(evaluate(&catalog, "x", &raw), [7.0, 2f64.powi(53)].map(Value::F64));
     let counter = catalog.counter(catalog.find("x").unwrap());
     assert_eq!(counter.evaluate_sample(&[1, 1 << 53, 1]), Value::F64(2f64.powi(53)));
-    assert_says(&counter.evaluate_sample(&[1, 2]), "an input has no value");
+    assert_says(counter.evaluate_sample(&[1, 2]), "an input has no value");
 }
