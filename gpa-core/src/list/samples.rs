@@ -124,7 +124,14 @@ impl<B: Backend> CommandList<B> {
         recorder: &mut B::Recorder<'_>,
         sample: &SampleDesc<'_>,
     ) -> Result<(), Error> {
-        if self.off { Ok(()) } else { self.next_now(recorder, sample).map_err(|error| *error) }
+        let begun = match self.off {
+            true => Ok(()),
+            false if sample.is_plain() => {
+                self.next_plain(recorder, sample.id, sample.kind, sample.label)
+            }
+            false => self.next_any(recorder, sample),
+        };
+        begun.map_err(|error| *error)
     }
 
     /// A copy of the code for the usual sample, which arrives in registers and has no options.
@@ -180,7 +187,28 @@ impl<B: Backend> CommandList<B> {
         closed
     }
 
+    /// A copy of the code for the usual sample, as [`Self::begin_plain`] is.
     #[inline(never)]
+    fn next_plain(
+        &mut self,
+        recorder: &mut B::Recorder<'_>,
+        id: u32,
+        kind: SampleKind,
+        label: &str,
+    ) -> Result<(), Box<Error>> {
+        self.next_now(recorder, &SampleDesc::new(id, kind, label))
+    }
+
+    #[inline(never)]
+    fn next_any(
+        &mut self,
+        recorder: &mut B::Recorder<'_>,
+        sample: &SampleDesc<'_>,
+    ) -> Result<(), Box<Error>> {
+        self.next_now(recorder, sample)
+    }
+
+    #[inline(always)]
     fn next_now(
         &mut self,
         recorder: &mut B::Recorder<'_>,
