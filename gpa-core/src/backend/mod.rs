@@ -43,10 +43,6 @@ pub trait Backend: Send + Sync + Sized + 'static {
     /// How the end of a submission is seen.
     type Completion: Send;
 
-    /// Whether the backend numbers samples as they come, so that another label in a sample's
-    /// place always means other work. Otherwise it does only if the label moved to another id.
-    const IDS_BY_ORDER: bool = false;
-
     /// Where [automatic](crate::SampleDesc::automatic) ids start: a multiple of 1,024, and 0 if
     /// callers cannot give ids of their own.
     const FIRST_AUTOMATIC_ID: u32 = 1 << 31;

@@ -33,9 +33,7 @@ impl<'a, B: Backend> LabelCheck<'a, B> {
         };
         let reference =
             rounds.iter().flatten().filter(has_values).map(|run| (run, run.snapshot())).find(
-                |(_, snapshot)| {
-                    B::IDS_BY_ORDER || snapshot.executions().any(|list| !list.log.labels.is_empty())
-                },
+                |(_, snapshot)| snapshot.executions().any(|list| !list.log.labels.is_empty()),
             );
         Self { reference, rows: None, frame, finding: None }
     }
@@ -49,8 +47,7 @@ impl<'a, B: Backend> LabelCheck<'a, B> {
         }
         let rows = self.rows.get_or_insert_with(|| lay_out(ours, self.frame, true, None).rows);
         let layout = lay_out(&theirs, self.frame, true, None);
-        let Mismatch { misplaced, example } =
-            compare(rows, &layout.rows, &list_names(&layout), B::IDS_BY_ORDER);
+        let Mismatch { misplaced, example } = compare(rows, &layout.rows, &list_names(&layout));
         let is_worse = |finding: &(String, bool)| !finding.1 && !misplaced.is_empty();
         if self.finding.as_ref().is_none_or(is_worse) {
             let names = [reference, run].map(|run| match run.purpose {
@@ -105,14 +102,9 @@ struct Mismatch {
 }
 
 /// A label alone may differ for a harmless reason, such as the number of the pass in it. So a
-/// sample is misplaced only if its labels turn up under another id, unless `ids_by_order`.
+/// sample is misplaced only if its labels turn up under another id.
 /// The rows that are `automatic` are matched by their labels, and so cannot be misplaced.
-fn compare(
-    reference: &Rows,
-    pass: &Rows,
-    automatic: &[Option<&str>],
-    ids_by_order: bool,
-) -> Mismatch {
+fn compare(reference: &Rows, pass: &Rows, automatic: &[Option<&str>]) -> Mismatch {
     let given = pass.ids().enumerate().filter(|&(row, _)| automatic[row].is_none());
     let shared = given.filter_map(|(row, id)| Some((id, [reference.find(id)?, row])));
     let shared: Vec<_> = shared.collect();
@@ -120,7 +112,6 @@ fn compare(
     for &(id, [a, b]) in &shared {
         let labels = [reference.label(a), pass.label(b)];
         if labels[0] != labels[1] {
-            mismatch.misplaced.extend(ids_by_order.then_some(id));
             if mismatch.example.is_none() && !labels.contains(&"") {
                 mismatch.example = Some((id, labels.map(String::from)));
             }

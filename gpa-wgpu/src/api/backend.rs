@@ -18,7 +18,6 @@ use parking_lot::Mutex;
 use super::{
     ContextOptions, Submission,
     catalog::{self, Field},
-    ids::{PassIds, SessionIds},
     list_queries::{ListDesc, ListQueries, MissingFeatures},
     queries::QueryAllocator,
     read,
@@ -44,7 +43,6 @@ pub struct Wgpu {
 /// What one run of a pass measures.
 pub struct Pass {
     pub(crate) fields: Vec<Field>,
-    pub(crate) ids: Arc<PassIds>,
 }
 
 impl Wgpu {
@@ -95,13 +93,13 @@ impl Wgpu {
 impl Backend for Wgpu {
     type Target = ListDesc;
     type Recorder<'a> = dyn Commands + 'a;
-    type Session = SessionIds;
+    type Session = ();
     type Pass = Pass;
     type List = ListQueries;
     type Submission = Submission;
     type Completion = Completion;
 
-    const IDS_BY_ORDER: bool = true;
+    const FIRST_AUTOMATIC_ID: u32 = 0;
 
     fn device(&self) -> &DeviceInfo {
         &self.info
@@ -111,18 +109,18 @@ impl Backend for Wgpu {
         &self.catalog
     }
 
-    fn open_session(&self, _desc: &SessionDesc<'_>) -> Result<SessionIds, Error> {
-        Ok(SessionIds::default())
+    fn open_session(&self, _desc: &SessionDesc<'_>) -> Result<(), Error> {
+        Ok(())
     }
 
-    fn open_pass(&self, ids: &SessionIds, desc: &PassDesc<'_>) -> Result<(Pass, Rules), Error> {
+    fn open_pass(&self, (): &(), desc: &PassDesc<'_>) -> Result<(Pass, Rules), Error> {
         let fields = desc.raw.iter().filter_map(|&raw| Field::of(self.catalog.raw(raw).name()));
         let fields: Vec<_> = fields.collect();
         let placement = match fields.first() {
             None | Some(Field::Time) => Placement::Overlapping,
             Some(_) => Placement::OneAtATime,
         };
-        Ok((Pass { fields, ids: ids.open_pass() }, Rules { placement, ..Rules::default() }))
+        Ok((Pass { fields }, Rules { placement, ..Rules::default() }))
     }
 
     fn begin_list(

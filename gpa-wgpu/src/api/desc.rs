@@ -70,8 +70,8 @@ impl<'a> ScopeDesc<'a> {
     }
 
     #[inline]
-    pub(crate) fn sample(self, id: u32) -> SampleDesc<'a> {
-        let sample = SampleDesc::new(id, self.kind, self.label).attributes(self.attributes);
+    pub(crate) fn sample(self) -> SampleDesc<'a> {
+        let sample = SampleDesc::automatic(self.kind, self.label).attributes(self.attributes);
         let sample = sample.shares_previous_timestamp(self.follows_previous);
         if self.is_group { sample.without_queries() } else { sample }
     }

@@ -26,8 +26,8 @@ pub struct Encoder {
 impl Encoder {
     /// Takes an encoder of the context's device, on which no pass is open.
     ///
-    /// A session matches samples across its passes by `name` and by their order on the encoder, so
-    /// encoders that threads record in no fixed order need different names.
+    /// A session matches samples across its passes by their labels, and those with the same label by
+    /// `name`. So encoders that threads record in no fixed order need different names.
     pub fn new(pass: &Pass, encoder: wgpu::CommandEncoder, name: &str) -> Result<Self, Error> {
         Self::try_new(pass, encoder, name).map_err(|refused| refused.0)
     }

@@ -16,7 +16,6 @@ use super::{
     Wgpu,
     backend::Pass,
     catalog::{Field, lacking},
-    ids::ListIds,
     queries::{Block, Kind, QueryAllocator, QueryBlocks, Slot},
     read::Readback,
     recorder::{Commands, Location},
@@ -28,8 +27,6 @@ const OCCLUSION_ROOM: u32 = 4000;
 
 /// What a list is told when it begins.
 pub struct ListDesc {
-    /// A hash of the encoder's name.
-    pub(crate) name: u64,
     /// Whether its queries lie in other command buffers than their resolve.
     pub(crate) is_borrowed: bool,
 }
@@ -129,7 +126,6 @@ pub(crate) struct Finished {
 
 /// A list's queries.
 pub struct ListQueries {
-    pub(crate) ids: ListIds,
     allocator: Arc<QueryAllocator>,
     timestamps: QueryBlocks,
     statistics: Option<QueryBlocks>,
@@ -154,7 +150,6 @@ impl ListQueries {
         let occlusion = pass.fields.contains(&Field::AnySamplesPassed);
         let no_work = Counted { statistics: Count::Zero, occlusion: Count::Zero };
         Self {
-            ids: ListIds::new(&pass.ids, desc.name),
             allocator: wgpu.allocator.clone(),
             timestamps: QueryBlocks::new(Kind::Timestamp, desc.is_borrowed),
             statistics: statistics.then(|| QueryBlocks::new(Kind::Statistics, desc.is_borrowed)),

@@ -6,7 +6,6 @@ mod context;
 mod cpu_time;
 mod desc;
 mod encoder;
-mod ids;
 mod list_queries;
 mod queries;
 mod read;

@@ -4,7 +4,7 @@ use gpa_core::{CommandList, Edge, Error, Execution, ListOptions, RenderPass, Sam
 use smallvec::SmallVec;
 
 use super::{
-    EndedList, Pass, ScopeDesc, Wgpu, ids,
+    EndedList, Pass, ScopeDesc, Wgpu,
     list_queries::{ListDesc, PassRestrictions},
     recorder::{Commands, Nowhere, PassBoundary},
     wgpu,
@@ -60,7 +60,7 @@ pub(crate) struct Opened {
 
 impl Recording {
     pub(crate) fn new(pass: &Pass, name: &str, owner: Owner) -> Result<Self, Error> {
-        let desc = ListDesc { name: ids::hash(name), is_borrowed: owner != Owner::Encoder };
+        let desc = ListDesc { is_borrowed: owner != Owner::Encoder };
         let options =
             if owner == Owner::Child { ListOptions::secondary() } else { ListOptions::primary() };
         let list = pass.begin_list_on(&mut Nowhere, desc, options.name(name))?;
@@ -98,9 +98,9 @@ impl Recording {
         if !commands.location().is_in_pass() && self.is_in_pass() {
             self.refuse("a scope in a pass can have no child outside that pass");
         } else if !self.list.is_off() {
-            id = self.list.queries().ids.next(scope.label);
-            let begun = self.list.begin_sample_on(commands, scope.sample(id));
+            let begun = self.list.begin_sample_on(commands, scope.sample());
             has_sample = self.note(begun);
+            id = self.list.open_sample().filter(|_| has_sample).unwrap_or_default();
         }
         self.open.push(OpenScope { has_sample, has_debug_group, work });
         Opened { id, depth: self.open.len() - 1 }

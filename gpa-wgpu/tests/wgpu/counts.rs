@@ -5,7 +5,7 @@ use std::{sync::mpsc, thread};
 use crate::api::{ContextOptions, ScopeDesc};
 use gpa_wgpu::{SampleKind, Value};
 
-use crate::support::{GROUP_SIZE, Gpu, LIMIT, count, missing, row};
+use crate::support::{GROUP_SIZE, Gpu, LIMIT, count, row};
 
 #[test]
 fn nested_draws_count_in_themselves_and_their_ancestors() {
@@ -112,7 +112,7 @@ fn a_scope_spans_encoders_that_threads_record_in_another_order_each_pass() {
 }
 
 #[test]
-fn scopes_that_change_places_between_passes_do_not_swap_their_values() {
+fn scopes_that_change_places_between_passes_keep_their_values() {
     let gpu = Gpu::new();
     let results = gpu.replay(&["GPUTime", "CSInvocations"], |pass| {
         let mut work = [("first", 1), ("blur", 2), ("bloom", 3)];
@@ -122,9 +122,7 @@ fn scopes_that_change_places_between_passes_do_not_swap_their_values() {
         gpu.submit(pass, [encoder]);
     });
     assert_eq!(count(&results, "first", "CSInvocations"), 32);
-    for label in ["blur", "bloom"] {
-        missing(&results, label, "CSInvocations", "same order");
-    }
+    assert_eq!(["blur", "bloom"].map(|label| count(&results, label, "CSInvocations")), [64, 96]);
 }
 
 #[test]
