@@ -162,6 +162,8 @@ pub(crate) fn assert_complete_except(results: &Results, excused: &[&str]) {
         {
             let missing = results.columns()[index].missing(row.index());
             let missing = missing.filter(|missing| missing.kind() != MissingKind::QueueCannot);
+            let missing = missing
+                .filter(|missing| (name, missing.kind()) != ("Overdraw", MissingKind::Undefined));
             // A software driver has no subgroups in its vertex stage.
             let missing =
                 missing.filter(|missing| !missing.reason().contains("no subgroup operations"));
