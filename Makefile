@@ -16,7 +16,7 @@ MYPY := $(TARGET)/mypy-2.5.0
 RELEASED := $(TARGET)/released
 GENERATED := gpa-layer/src/generated
 
-.PHONY: demo test lint audit test-packages test-hardware cupti radv generate bench fuzz
+.PHONY: demo test test-bevy bench-bevy lint audit test-packages test-hardware cupti radv generate bench fuzz
 
 # The shell reads SCENE from the environment, so that any file name stays one word.
 export SCENE
@@ -54,6 +54,19 @@ lint: $(VK_XML) $(MYPY)
 	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --locked --workspace --all-features --no-deps --exclude 'gpa-test-*'
 	npx --yes -p typescript@7.1.2 tsc -p gpa-report/page
 	PYTHONPATH="$(MYPY)" python3 -m mypy --strict --cache-dir "$(MYPY)/cache" scripts/check-semver
+
+# Bevy 0.20 names Rust 1.97 as its oldest, but builds with the one that gpa needs.
+BEVY := --locked --ignore-rust-version --manifest-path gpa-bevy/Cargo.toml --target-dir "$(TARGET)/bevy"
+test-bevy: test-packages
+	@scripts/install-packages libxkbcommon-x11-0 libxcursor1 libxi6
+	$(CARGO) fmt --check --manifest-path gpa-bevy/Cargo.toml -p gpa-bevy -p gpa-eframe-example
+	$(CARGO) clippy $(BEVY) --workspace --all-targets -- -D warnings
+	$(CARGO) build $(BEVY) --workspace --bins --tests
+	$(CARGO) test $(BEVY) --workspace
+	xvfb-run -a "$(TARGET)/bevy/debug/gpa-eframe-example" 30 | grep 'other rows: 270 vertices'
+
+bench-bevy:
+	$(CARGO) bench $(BEVY) --bench frame
 
 # Checks the released Rust API, the dependencies' licences and versions, and what crates package.
 # A tool's folder is named NAME@VERSION. The first must read the rustdoc JSON of the Rust in use.
