@@ -21,7 +21,7 @@ pub enum Error {
     #[error("not a counter catalog: {0}")]
     Syntax(String),
     /// The catalog was written for a later release.
-    #[error("the catalog has format {0}, and this release reads format 1: update gpa")]
+    #[error("the catalog has format {0}, and this release reads formats 1 and 2: update gpa")]
     NewerFormat(u64),
     /// An entry of the catalog is wrong.
     #[error("{entry}: {problem}")]

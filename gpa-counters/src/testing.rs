@@ -55,7 +55,7 @@ struct Checker<'a> {
 struct Tally<'a> {
     slots: HashMap<&'a str, u32>,
     modes: BTreeMap<&'a str, &'a str>,
-    events: BTreeMap<&'a str, BTreeSet<Option<u64>>>,
+    events: BTreeMap<(&'a str, &'a str), BTreeSet<Option<u64>>>,
 }
 
 impl<'a> Checker<'a> {
@@ -85,7 +85,7 @@ impl<'a> Checker<'a> {
         self.sets.iter().any(|(.., members)| members.contains(&raw))
     }
 
-    /// Slots, modes and selector pools. A refusal leaves the tally as it was.
+    /// Slots, modes, selector pools and block types. A refusal leaves the tally as it was.
     fn count(&self, tally: &mut Tally<'a>, raw: RawId) -> Result<(), String> {
         let (desc, block) = (self.desc(raw), self.blocks[raw.index()]);
         let inherited = block.into_iter().flat_map(|block| &block.modes);
@@ -95,15 +95,25 @@ impl<'a> Checker<'a> {
             let agreed = tally.modes.get(key.as_str()).copied().unwrap_or(value);
             ensure(agreed == value, || format!("mode `{key}` is both `{agreed}` and `{value}`"))?;
         }
-        if let Some(BlockDesc { name, slots, selector_pool, .. }) = block {
+        if let Some(BlockDesc { name, slots, selector_pool, block_type, .. }) = block {
             let used = tally.slots.entry(name).or_default();
             ensure(*used < *slots, || format!("block `{name}` has only {slots} slots"))?;
-            let is_own = |pool: &str| selector_pool.as_ref().is_some_and(|own| same(own, pool));
-            if let Some((pool, most)) = self.catalog.entries().pools.iter().find(|p| is_own(&p.0)) {
-                let events = tally.events.entry(pool).or_default();
+            let entries = self.catalog.entries();
+            let limits = [
+                ("selector pool", selector_pool, &entries.pools),
+                ("block type", block_type, &entries.block_types),
+            ];
+            let limits = limits.map(|(kind, own, all)| {
+                let own = own.as_ref()?;
+                all.iter().find(|(name, _)| same(own, name)).map(|(name, most)| (kind, name, most))
+            });
+            for (kind, name, most) in limits.into_iter().flatten() {
+                let events = tally.events.entry((kind, name)).or_default();
                 let fits = events.contains(&desc.event) || events.len() < *most as usize;
-                ensure(fits, || format!("selector pool `{pool}` selects only {most} events"))?;
-                events.insert(desc.event);
+                ensure(fits, || format!("{kind} `{name}` selects only {most} events"))?;
+            }
+            for (kind, name, _) in limits.into_iter().flatten() {
+                tally.events.entry((kind, name)).or_default().insert(desc.event);
             }
             *used += 1;
         }

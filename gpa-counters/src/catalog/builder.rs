@@ -19,6 +19,7 @@ pub struct CatalogBuilder {
     pub(crate) constants: Vec<(String, Constant)>,
     pub(crate) blocks: Vec<BlockDesc>,
     pub(crate) pools: Vec<(String, u32)>,
+    pub(crate) block_types: Vec<(String, u32)>,
     pub(crate) max_per_pass: Option<u32>,
     pub(crate) sets: Vec<SetDesc>,
     pub(crate) raw: Vec<RawDesc>,
@@ -49,6 +50,13 @@ impl CatalogBuilder {
     /// Adds a pool: its blocks together select at most `events` distinct events in a pass.
     pub fn selector_pool(&mut self, name: impl Into<String>, events: u32) -> &mut Self {
         self.pools.push((name.into(), events));
+        self
+    }
+
+    /// Adds a block type: its blocks together select at most `events` distinct events in a pass.
+    /// A block may have both a type and a selector pool.
+    pub fn block_type(&mut self, name: impl Into<String>, events: u32) -> &mut Self {
+        self.block_types.push((name.into(), events));
         self
     }
 
@@ -91,6 +99,15 @@ impl CatalogBuilder {
     /// Checks every entry and compiles every formula. An error names the entry at fault.
     pub fn build(&self) -> Result<Catalog, Error> {
         self.clone().into_catalog()
+    }
+
+    /// The kind, name and events of a pool. To the planner, block types are further pools.
+    pub(crate) fn pool(&self, index: u32) -> (&'static str, &str, u32) {
+        let (kind, (name, events)) = match (index as usize).checked_sub(self.pools.len()) {
+            None => ("selector pool", &self.pools[index as usize]),
+            Some(index) => ("block type", &self.block_types[index]),
+        };
+        (kind, name, *events)
     }
 
     pub(crate) fn into_catalog(mut self) -> Result<Catalog, Error> {

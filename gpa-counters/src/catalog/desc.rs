@@ -12,14 +12,15 @@ pub struct BlockDesc {
     pub(crate) slots: u32,
     pub(crate) modes: BTreeMap<String, String>,
     pub(crate) selector_pool: Option<String>,
+    pub(crate) block_type: Option<String>,
     pub(crate) instance_of: Option<String>,
 }
 
 impl BlockDesc {
     /// A block of which a pass holds at most `slots` raw counters.
     pub fn new(name: impl Into<String>, slots: u32) -> Self {
-        let modes = BTreeMap::new();
-        Self { name: name.into(), slots, modes, selector_pool: None, instance_of: None }
+        let (name, modes) = (name.into(), BTreeMap::new());
+        Self { name, slots, modes, selector_pool: None, block_type: None, instance_of: None }
     }
 
     /// Gives all its raw counters a mode. Those in a pass that have `key` agree on its value.
@@ -31,6 +32,12 @@ impl BlockDesc {
     /// The pool that limits the distinct events of this block and others.
     pub fn selector_pool(mut self, pool: impl Into<String>) -> Self {
         self.selector_pool = Some(pool.into());
+        self
+    }
+
+    /// The [type](super::CatalogBuilder::block_type) whose limit on events it shares.
+    pub fn block_type(mut self, block_type: impl Into<String>) -> Self {
+        self.block_type = Some(block_type.into());
         self
     }
 
@@ -99,7 +106,7 @@ impl RawDesc {
         Self { block: Some(block.into()), ..self }
     }
 
-    /// The event that its block selects. A block in a selector pool needs it.
+    /// The event that its block selects. A block with a selector pool or a type needs it.
     pub fn event(self, event: u64) -> Self {
         Self { event: Some(event), ..self }
     }

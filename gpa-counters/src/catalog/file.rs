@@ -1,4 +1,4 @@
-//! The catalog file, format 1.
+//! The catalog file. Format 2 adds block types, which a reader of format 1 would plan without.
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -14,8 +14,6 @@ use crate::{
     text::{self, Pairs, fold},
     words::Words,
 };
-
-const FORMAT: u64 = 1;
 
 impl Catalog {
     /// Reads and checks a catalog file.
@@ -50,6 +48,17 @@ struct File<'a> {
     raw: Vec<&'a RawValue>,
     #[serde(borrow)]
     counters: Vec<&'a RawValue>,
+}
+
+/// Read apart, since a file of format 1 may have fields of these names, with any meaning.
+#[derive(Deserialize)]
+struct Format2 {
+    block_types: Option<Pairs<Whole<u32>>>,
+}
+
+#[derive(Deserialize)]
+struct Format2Block {
+    block_type: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -112,11 +121,12 @@ fn parse(json: &str) -> Result<Catalog, Error> {
         Error::Syntax(format!("{} {place}", brief(&error)))
     };
     // The version comes first: a later format may have changed anything else.
-    match serde_json::from_str::<Header>(json).map_err(syntax)?.format.0 {
-        FORMAT => {}
+    let format_2 = match serde_json::from_str::<Header>(json).map_err(syntax)?.format.0 {
+        1 => None,
+        2 => Some(serde_json::from_str::<Format2>(json).map_err(syntax)?),
         0 => return Err(Error::Syntax("there is no format 0".to_owned())),
         newer => return Err(Error::NewerFormat(newer)),
-    }
+    };
     let file: File = serde_json::from_str(json).map_err(syntax)?;
 
     let mut builder = CatalogBuilder::new(file.name.unwrap_or_default());
@@ -128,10 +138,19 @@ fn parse(json: &str) -> Result<Catalog, Error> {
         let real = || Constant::real(number.as_f64().unwrap_or(f64::NAN));
         builder.constants.push((name, number.as_u64().map_or_else(real, Constant::count)));
     }
-    builder.blocks = entries("block", &file.blocks.unwrap_or_default(), |block: Block| {
+    let blocks = file.blocks.unwrap_or_default();
+    builder.blocks = entries("block", &blocks, |block: Block| {
         let Block { name, slots: Whole(slots), modes, selector_pool, instance_of } = block;
-        Ok(BlockDesc { name, slots, modes: modes.unwrap_or_default(), selector_pool, instance_of })
+        let modes = modes.unwrap_or_default();
+        Ok(BlockDesc { modes, selector_pool, instance_of, ..BlockDesc::new(name, slots) })
     })?;
+    if let Some(Format2 { block_types }) = format_2 {
+        for (name, Whole(events)) in block_types.unwrap_or_default().0 {
+            builder.block_type(name, events);
+        }
+        let types = entries("block", &blocks, |block: Format2Block| Ok(block.block_type))?;
+        builder.blocks.iter_mut().zip(types).for_each(|(block, name)| block.block_type = name);
+    }
     for set in entries("set", &file.sets.unwrap_or_default(), Ok::<Set, _>)? {
         builder.set(set.name, set.domain.0, set.raw);
     }

@@ -10,12 +10,19 @@ use crate::{Error, Source, limits};
 pub(crate) struct Needs {
     pub(crate) class: Class,
     pub(crate) block: Option<u32>,
-    /// A pool, and a number for the event that no other pool uses.
-    pub(crate) selector: Option<(u32, u32)>,
+    /// For its selector pool and its block type: the [pool](CatalogBuilder::pool), and a number for
+    /// the event that no other pool uses.
+    pub(crate) selectors: [Option<(u32, u32)>; 2],
     /// Keys, each with a number for its value that no other key uses.
     pub(crate) modes: Arc<[(u32, u32)]>,
     /// The sets that measure it, ascending.
     pub(crate) sets: Vec<u32>,
+}
+
+impl Needs {
+    pub(crate) fn selectors(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.selectors.into_iter().flatten()
+    }
 }
 
 /// Raw counters of different classes never share a pass. Passes are planned in this order.
@@ -46,28 +53,33 @@ pub(super) fn compile(
     }
     let block_names = Names::of("block", entries.blocks.iter().map(|block| &block.name))?;
     let pool_names = Names::of("selector pool", entries.pools.iter().map(|(name, _)| name))?;
+    let type_names = Names::of("block type", entries.block_types.iter().map(|(name, _)| name))?;
     let mut modes = Modes::default();
     let mut blocks = Vec::new();
     for block in &entries.blocks {
         let owner = ("block", block.name.as_str());
         let pool = |name: &String| pool_names.require(("selector pool", name), owner);
         let pool = block.selector_pool.as_ref().map(pool).transpose()?;
-        blocks.push((pool, modes.merge(&Arc::default(), block.modes.iter(), owner)?));
+        let block_type = |name: &String| type_names.require(("block type", name), owner);
+        let block_type = block.block_type.as_ref().map(block_type).transpose()?;
+        let pools = [pool, block_type.map(|index| entries.pools.len() + index)];
+        blocks.push((pools, modes.merge(&Arc::default(), block.modes.iter(), owner)?));
     }
 
-    let (mut families, mut selectors) = (HashMap::new(), HashMap::new());
-    let no_block = (None, Arc::default());
+    let (mut families, mut events) = (HashMap::new(), HashMap::new());
+    let no_block = ([None; 2], Arc::default());
     let mut raw = Vec::with_capacity(entries.raw.len());
     for desc in &entries.raw {
         let owner = ("raw counter", desc.name.as_str());
         let block = desc.block.as_ref().map(|name| block_names.require(("block", name), owner));
         let block = block.transpose()?;
-        let (pool, block_modes) = block.map_or(&no_block, |block| &blocks[block]);
-        let selector = match (*pool, desc.event) {
-            (None, _) => None,
-            (Some(pool), Some(event)) => Some((pool as u32, number(&mut selectors, (pool, event)))),
-            (Some(_), None) => return Err(fault(desc, "its block's selector pool needs `event`")),
-        };
+        let (pools, block_modes) = block.map_or(&no_block, |block| &blocks[block]);
+        if let (Some(&pool), None) = (pools.iter().flatten().next(), desc.event) {
+            let (kind, ..) = entries.pool(pool as u32);
+            return Err(fault(desc, &format!("its block's {kind} needs `event`")));
+        }
+        let selectors =
+            pools.map(|pool| Some((pool? as u32, number(&mut events, (pool?, desc.event?)))));
         let family = number(&mut families, &desc.family);
         raw.push(RawCounter {
             id: RawId(raw.len() as u32),
@@ -84,7 +96,7 @@ pub(super) fn compile(
                     driver_scheduled: desc.driver_scheduled,
                 },
                 block: block.map(|block| block as u32),
-                selector,
+                selectors,
                 modes: modes.merge(block_modes, desc.modes.iter(), owner)?,
                 sets: Vec::new(),
             },

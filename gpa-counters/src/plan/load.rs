@@ -22,11 +22,11 @@ impl Load {
         let agrees = |(key, value): &(u32, u32)| self.modes.get(key).is_none_or(|own| own == value);
         let selects = |(pool, selector): (u32, u32)| {
             self.selectors.contains(&selector)
-                || *self.pools.get(&pool).unwrap_or(&0) < catalog.entries().pools[pool as usize].1
+                || *self.pools.get(&pool).unwrap_or(&0) < catalog.entries().pool(pool).2
         };
         needs.block.is_none_or(|block| self.has_slot(catalog, block))
             && needs.modes.iter().all(agrees)
-            && needs.selector.is_none_or(selects)
+            && needs.selectors().all(selects)
     }
 
     pub(super) fn add(&mut self, needs: &Needs) {
@@ -34,7 +34,7 @@ impl Load {
             *self.slots.entry(block).or_default() += 1;
         }
         self.modes.extend(needs.modes.iter().copied());
-        if let Some((pool, selector)) = needs.selector {
+        for (pool, selector) in needs.selectors() {
             *self.pools.entry(pool).or_default() += u32::from(self.selectors.insert(selector));
         }
     }

@@ -88,10 +88,10 @@ fn first_fit(
 
 fn why_never(catalog: &Catalog, raw: &RawCounter) -> String {
     let (entries, name) = (catalog.entries(), raw.name());
-    match (raw.needs.block.map(|block| &entries.blocks[block as usize]), raw.needs.selector) {
-        (Some(block), Some((pool, _))) if block.slots > 0 => {
-            let pool = &entries.pools[pool as usize].0;
-            format!("`{name}` needs selector pool `{pool}`, which selects 0 events")
+    let empty = raw.needs.selectors().map(|(pool, _)| entries.pool(pool)).find(|pool| pool.2 == 0);
+    match (raw.needs.block.map(|block| &entries.blocks[block as usize]), empty) {
+        (Some(block), Some((kind, pool, _))) if block.slots > 0 => {
+            format!("`{name}` needs {kind} `{pool}`, which selects 0 events")
         }
         (Some(block), _) => format!("`{name}` needs block `{}`, which has 0 slots", block.name),
         (None, _) => format!("no pass can hold `{name}`"),

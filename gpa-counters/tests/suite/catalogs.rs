@@ -30,7 +30,7 @@ fn a_file_as_windows_saves_it_reads_like_a_clean_one() {
 fn a_wrong_entry_is_named() {
     #[rustfmt::skip]
     let cases = [
-        (r#""format": 1"#, r#""format": 2, "raw": 7"#, "format 2, and this release reads format 1"),
+        (r#""format": 1"#, r#""format": 3, "raw": 7"#, "format 3, and this release reads formats 1 and 2"),
         (r#""format": 1,"#, "", "missing field `format`"),
         (r#""name": "L2_1","#, r#""name": "l2_0","#, "block `l2_0`: defined twice"),
         (r#""name": "PS_ALU""#, r#""name": "PS_WAVES""#, "raw counter `PS_WAVES`: defined twice"),

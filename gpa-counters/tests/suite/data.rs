@@ -31,6 +31,21 @@ pub(crate) fn catalog(chip: &str) -> Catalog {
     Catalog::load(path(&format!("{chip}.catalog.json"))).expect("a reference catalog")
 }
 
+/// One of AMD's in format 2, where a block type selects as many events as its blocks have slots.
+pub(crate) fn catalog_with_block_types(chip: &str) -> Catalog {
+    let json = std::fs::read(path(&format!("{chip}.catalog.json"))).expect("a reference catalog");
+    let mut file: serde_json::Value = serde_json::from_slice(&json).expect("JSON");
+    let mut types = serde_json::Map::new();
+    for block in file["blocks"].as_array_mut().expect("blocks") {
+        let name = block["name"].as_str().expect("a name").trim_end_matches(char::is_numeric);
+        let name = name.split_once('_').filter(|_| name.starts_with("SQ")).map_or(name, |n| n.0);
+        types.insert(name.to_owned(), block["slots"].clone());
+        block["block_type"] = name.into();
+    }
+    (file["format"], file["block_types"]) = (2.into(), types.into());
+    Catalog::from_json(file.to_string().as_bytes()).expect("a catalog")
+}
+
 pub(crate) fn cases<T: DeserializeOwned>(file: &str) -> Vec<T> {
     #[derive(Deserialize)]
     struct File<T> {

@@ -5,6 +5,7 @@ mod catalogs;
 mod data;
 mod driver;
 mod format_1;
+mod format_2;
 mod formulas;
 mod mutation;
 mod plans;

@@ -12,9 +12,10 @@ use crate::{driver::Driver, lacking, plans::add_sum, seeded};
 
 #[derive(Clone, Debug)]
 struct Chip {
-    /// Slots, the value of a mode, and whether it is in the pool.
-    blocks: Vec<(u32, Option<u8>, bool)>,
-    pool: u32,
+    /// Slots, the value of a mode, whether it is in the pool, and its type.
+    blocks: Vec<(u32, Option<u8>, bool, Option<u8>)>,
+    /// The events of the pool and of the two types.
+    pool: [u32; 3],
     size: Option<u32>,
     /// Block, event, the value of another mode, and its sets as bits.
     raw: Vec<(usize, u64, Option<u8>, u8)>,
@@ -24,11 +25,13 @@ struct Chip {
 }
 
 fn chip(raw: usize, counters: usize, domains: u32) -> impl Strategy<Value = Chip> {
-    let blocks = vec((1..5_u32, option::weighted(0.3, 0..2_u8), any::<bool>()), 4);
+    let (mode, block_type) = (option::weighted(0.3, 0..2_u8), option::of(0..2_u8));
+    let blocks = vec((1..5_u32, mode, any::<bool>(), block_type), 4);
+    let pools = [1..5_u32, 1..4, 1..4];
     let sets = (any::<u8>(), any::<u8>(), 0..8).prop_map(|(a, b, one)| a & b | 1_u8 << one);
     let counters = vec(vec(0..raw, 1..5), 1..=counters);
     let raw = vec((0..4_usize, 0..5_u64, option::weighted(0.15, 0..3_u8), sets), raw);
-    (blocks, 1..5_u32, option::of(1..8_u32), raw, vec(0..domains, 8), counters).prop_map(
+    (blocks, pools, option::of(1..8_u32), raw, vec(0..domains, 8), counters).prop_map(
         |(blocks, pool, size, raw, domains, counters)| Chip {
             blocks,
             pool,
@@ -52,12 +55,14 @@ enum Rules {
 impl Chip {
     fn catalog(&self, rules: Rules) -> Catalog {
         let mut builder = CatalogBuilder::new("random");
-        builder.selector_pool("pool", self.pool).driver(Arc::new(Driver::default()));
+        builder.selector_pool("pool", self.pool[0]).driver(Arc::new(Driver::default()));
+        builder.block_type("0", self.pool[1]).block_type("1", self.pool[2]);
         if let Some(size) = self.size.filter(|_| rules != Rules::Sets) {
             builder.max_per_pass(size);
         }
-        for (index, &(slots, mode, pooled)) in self.blocks.iter().enumerate() {
+        for (index, &(slots, mode, pooled, block_type)) in self.blocks.iter().enumerate() {
             let block = BlockDesc::new(format!("B{index}"), slots);
+            let block = block_type.iter().map(u8::to_string).fold(block, BlockDesc::block_type);
             let block =
                 mode.into_iter().fold(block, |block, mode| block.mode("a", mode.to_string()));
             builder.block(if pooled { block.selector_pool("pool") } else { block });

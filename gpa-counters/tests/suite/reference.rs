@@ -15,8 +15,8 @@ fn checked_plan(catalog: &Catalog, request: &[CounterId]) -> Plan {
 #[ignore = "needs GPA_REFERENCE"]
 fn reference_plans_are_as_short_as_the_best_known() {
     let mut count = 0;
-    for chip in data::AMD.into_iter().chain(data::INTEL) {
-        let catalog = data::catalog(chip);
+    let stored = data::AMD.into_iter().chain(data::INTEL).map(|chip| (chip, data::catalog(chip)));
+    for (chip, catalog) in stored.chain(data::AMD.map(|c| (c, data::catalog_with_block_types(c)))) {
         for (index, request) in data::requests(chip).into_iter().enumerate() {
             let passes =
                 checked_plan(&catalog, &catalog.select(&request.counters).unwrap()).passes().len();
@@ -24,7 +24,7 @@ fn reference_plans_are_as_short_as_the_best_known() {
             count += 1;
         }
     }
-    assert_eq!(count, 1466 + 228);
+    assert_eq!(count, 2 * 1466 + 228);
 }
 
 #[test]

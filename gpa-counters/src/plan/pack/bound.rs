@@ -222,7 +222,8 @@ fn name(catalog: &Catalog, model: &Model, resource: usize) -> String {
             format!("block `{}` ({capacity} a pass)", entries.blocks[block as usize].name)
         }
         Limit::Pool(pool) => {
-            format!("selector pool `{}` ({capacity} a pass)", entries.pools[pool as usize].0)
+            let (kind, name, _) = entries.pool(pool);
+            format!("{kind} `{name}` ({capacity} a pass)")
         }
     }
 }

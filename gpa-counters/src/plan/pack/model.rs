@@ -1,4 +1,4 @@
-//! All four limits as one kind of problem, with what cannot matter taken out.
+//! All limits as one kind of problem, with what cannot matter taken out.
 //!
 //! An *item* needs *tokens*. A pass pays for a token once, however many of its items need it, and
 //! pays in *resources* of limited capacity. Raw counters that always occur together are one token,
@@ -22,6 +22,17 @@ pub(super) enum Limit {
     Size,
     Block(u32),
     Pool(u32),
+}
+
+impl Limit {
+    fn capacity(self, catalog: &Catalog, size: Option<u32>) -> u32 {
+        match self {
+            Self::Mode(_) => 1,
+            Self::Size => size.unwrap_or(u32::MAX),
+            Self::Block(block) => catalog.entries().blocks[block as usize].slots,
+            Self::Pool(pool) => catalog.entries().pool(pool).2,
+        }
+    }
 }
 
 pub(super) struct Resource {
@@ -54,7 +65,8 @@ pub(super) struct Model {
 impl Model {
     pub(super) fn new(catalog: &Catalog, parts: &[&Part], size: Option<u32>) -> Self {
         let (atoms, atoms_of) = atoms(catalog, parts);
-        let mut costs = Costs { next_token: atoms.len(), ..Costs::default() };
+        let implied_types = implied_block_types(catalog, &atoms);
+        let mut costs = Costs { next_token: atoms.len(), implied_types, ..Costs::default() };
         let implied: Vec<_> =
             (0..).zip(&atoms).map(|(at, raw)| costs.add(catalog, at, raw)).collect();
         let mut tokens: Vec<Token> = (0..costs.next_token).map(|_| Token::default()).collect();
@@ -128,6 +140,31 @@ fn maximal(atoms_of: &[Vec<usize>], atoms: usize) -> Vec<Vec<usize>> {
     items
 }
 
+/// The block types that another limit already enforces: a block or selector pool that is no larger,
+/// and that pays for each of the type's events wherever it occurs. That is so where counters sum
+/// over all instances, and leaving those types out keeps the searches short.
+fn implied_block_types(catalog: &Catalog, atoms: &[Vec<RawId>]) -> BTreeSet<u32> {
+    let mut always_paying: BTreeMap<u32, BTreeSet<Limit>> = BTreeMap::new();
+    for atom in atoms {
+        let mut paying: BTreeMap<(u32, u32), BTreeSet<Limit>> = BTreeMap::new();
+        for needs in atom.iter().map(|&raw| &catalog.raw(raw).needs) {
+            if let [pool, Some(event)] = needs.selectors {
+                let limits = [needs.block.map(Limit::Block), pool.map(|pool| Limit::Pool(pool.0))];
+                paying.entry(event).or_default().extend(limits.into_iter().flatten());
+            }
+        }
+        for ((block_type, _), limits) in paying {
+            let always = always_paying.entry(block_type).or_insert_with(|| limits.clone());
+            always.retain(|limit| limits.contains(limit));
+        }
+    }
+    let capacity = |limit: Limit| limit.capacity(catalog, None);
+    always_paying.retain(|&own, limits| {
+        limits.iter().any(|&limit| capacity(limit) <= capacity(Limit::Pool(own)))
+    });
+    always_paying.into_keys().collect()
+}
+
 /// For each limit, the tokens that count against it and by how much.
 type Columns = BTreeMap<Limit, Vec<(usize, u32)>>;
 
@@ -136,6 +173,7 @@ struct Costs {
     columns: Columns,
     shared: BTreeMap<(Limit, u32), usize>,
     next_token: usize,
+    implied_types: BTreeSet<u32>,
 }
 
 impl Costs {
@@ -151,7 +189,9 @@ impl Costs {
                     _ => column.push((atom, 1)),
                 }
             }
-            shared.extend(needs.selector.map(|(pool, event)| (Limit::Pool(pool), event)));
+            let selectors =
+                needs.selectors().filter(|(pool, _)| !self.implied_types.contains(pool));
+            shared.extend(selectors.map(|(pool, event)| (Limit::Pool(pool), event)));
             shared.extend(needs.modes.iter().map(|&(key, value)| (Limit::Mode(key), value)));
         }
         let token = |(limit, value)| {
@@ -174,12 +214,7 @@ fn binding_resources(
 ) -> Vec<Resource> {
     let (mut resources, mut seen) = (Vec::new(), HashSet::new());
     for (&limit, column) in &columns {
-        let capacity = match limit {
-            Limit::Mode(_) => 1,
-            Limit::Size => size.unwrap_or(u32::MAX),
-            Limit::Block(block) => catalog.entries().blocks[block as usize].slots,
-            Limit::Pool(pool) => catalog.entries().pools[pool as usize].1,
-        };
+        let capacity = limit.capacity(catalog, size);
         let total: u32 = column.iter().map(|&(_, amount)| amount).sum();
         if total <= capacity || !seen.insert((capacity, column)) {
             continue;
