@@ -25,6 +25,8 @@
 //! ```
 #![forbid(unsafe_code)]
 
+#[doc(hidden)]
+pub mod amd;
 mod catalog;
 mod column;
 #[doc(hidden)]

@@ -19,6 +19,8 @@ pub enum Vendor {
     Radv,
     /// Intel's metrics, as Level Zero or ANV names them.
     Intel,
+    /// Those of AMD's catalogs.
+    Amd,
 }
 
 struct Portable {
@@ -40,6 +42,7 @@ const COUNTERS: [Portable; 6] = {
                 (Nvidia, "`dram__bytes_read.sum`"),
                 (Nvidia, "`dram__bytes_op_read.sum`"),
                 (Radv, "`VRAM read size`"),
+                (Amd, "`FetchSize`"),
                 (Intel, "`GPU_MEMORY_BYTE_READ`"),
             ],
         },
@@ -51,6 +54,7 @@ const COUNTERS: [Portable; 6] = {
                 (Nvidia, "`dram__bytes_write.sum`"),
                 (Nvidia, "`dram__bytes_op_write.sum`"),
                 (Radv, "`VRAM write size`"),
+                (Amd, "`WriteSize`"),
                 (Intel, "`GPU_MEMORY_BYTE_WRITE`"),
             ],
         },
@@ -66,6 +70,8 @@ const COUNTERS: [Portable; 6] = {
                     "`LTS.TriageCompute.lts__average_t_sector_hit_rate_srcunit_tex_realtime.pct`",
                 ),
                 (Radv, "`L2 cache hit ratio`"),
+                // `L2CacheHit` is 0 where there are no requests.
+                (Amd, "100 * `L2CacheHitCount` / `L2CacheRequestCount`"),
                 (Intel, "100 * `L3_HIT` / (`L3_HIT` + `L3_MISS`)"),
             ],
         },
