@@ -10,7 +10,7 @@ use std::{
 use ash::{khr, vk};
 use parking_lot::Mutex;
 
-use crate::{Control, chained, counters, device, dispatch_key, hooks};
+use crate::{Control, amd, chained, counters, device, dispatch_key, hooks};
 
 /// `VkLayerInstanceCreateInfo` and `VkLayerDeviceCreateInfo`, which begin alike.
 #[repr(C)]
@@ -115,9 +115,11 @@ unsafe extern "system" fn extensions(
 ) -> vk::Result {
     let instance = instance_of(gpu);
     let mut all = instance.next.enumerate_device_extension_properties(gpu).unwrap();
-    let ours = vk::ExtensionProperties::default().extension_name(khr::performance_query::NAME);
+    let radeon = instance.control.radeon();
+    let ours = radeon.map_or(vec![khr::performance_query::NAME], amd::properties::extensions);
     if !instance.control.hides_extension.load(SeqCst) && !is_nvidia() {
-        all.push(ours.unwrap().spec_version(1));
+        let extension = |name| vk::ExtensionProperties::default().extension_name(name).unwrap();
+        all.extend(ours.into_iter().map(|name| extension(name).spec_version(1)));
     }
     enumerate(&all, count, out, |out, extension| *out = *extension)
 }
@@ -128,6 +130,7 @@ unsafe extern "system" fn features(
 ) {
     let instance = instance_of(gpu);
     instance.next.get_physical_device_features2(gpu, out);
+    amd::properties::fill_features(out.p_next);
     let s_type = vk::StructureType::PHYSICAL_DEVICE_PERFORMANCE_QUERY_FEATURES_KHR;
     for ours in chained::<vk::PhysicalDevicePerformanceQueryFeaturesKHR<'_>>(out.p_next, s_type) {
         let several = !instance.control.has_one_pool();
@@ -154,6 +157,9 @@ unsafe extern "system" fn properties(
     if std::env::var_os("GPA_TEST_TILE_BASED").is_some() {
         (out.vendor_id, out.device_type) = (0x13B5, vk::PhysicalDeviceType::INTEGRATED_GPU);
     }
+    if let Some(radeon) = instance.control.radeon() {
+        (out.vendor_id, out.device_id) = (0x1002, radeon.id().0);
+    }
     if is_nvidia() {
         out.vendor_id = 0x10DE;
     }
@@ -166,6 +172,7 @@ unsafe extern "system" fn properties2(
     let instance = instance_of(gpu);
     instance.next.get_physical_device_properties2(gpu, out);
     properties(gpu, &mut out.properties);
+    instance.control.radeon().inspect(|&radeon| amd::properties::fill(radeon, out.p_next));
     let s_type = vk::StructureType::PHYSICAL_DEVICE_DRIVER_PROPERTIES;
     let named = chained::<vk::PhysicalDeviceDriverProperties<'_>>(out.p_next, s_type);
     for (named, driver) in named.zip(instance.control.driver.get()) {

@@ -1,4 +1,5 @@
-//! A Vulkan layer for tests, which offers `VK_KHR_performance_query` over a driver without it.
+//! A Vulkan layer for tests, which offers `VK_KHR_performance_query` over a driver without it, or
+//! as a [`Radeon`] `VK_AMD_gpa_interface`.
 //!
 //! It computes counters from the draws and dispatches that it sees, reports each broken rule of
 //! the extension, reports three queue families and fails calls on demand. It is not hardware.
@@ -7,6 +8,7 @@
 //! and passes them on to the next layer; that is the rule behind each `unsafe` here.
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
 
+mod amd;
 mod counters;
 mod device;
 mod driver;
@@ -22,6 +24,7 @@ use std::{
     },
 };
 
+pub use amd::{Radeon, count};
 pub use driver::Driver;
 
 /// The layer's name.
@@ -30,6 +33,9 @@ pub const NAME: &CStr = c"VK_LAYER_GPA_test";
 /// What starts each line that the layer prints for a broken rule.
 pub const VIOLATION: &str = "test layer violation";
 
+/// With `GPA_TEST_RADEON`, it prints this and the number of each clock mode that is set.
+pub const CLOCK_MODE: &str = "test layer clock mode";
+
 /// A test's settings for the layer, and what the layer has observed. Its address is passed as the
 /// application's name, from [`Control::application_name`]; any other name gets the defaults.
 #[repr(C)]
@@ -37,13 +43,19 @@ pub const VIOLATION: &str = "test layer violation";
 pub struct Control {
     /// The driver to imitate, if any.
     pub driver: OnceLock<Driver>,
+    /// The Radeon to imitate, if any. `GPA_TEST_RADEON` names one for a program without a control.
+    pub radeon: OnceLock<Radeon>,
+    /// Whether a Radeon is in its profiling clock mode.
+    pub profiling_clocks: AtomicBool,
+    /// How often that mode was set.
+    pub clock_settings: AtomicU32,
     /// Hide the extension, as those drivers do without their own setting or permission.
     pub hides_extension: AtomicBool,
     /// If not 0, timestamps have this many bits and count vertices from [`Self::clock`].
     pub timestamp_bits: AtomicU32,
     /// The simulated clock.
     pub clock: AtomicU64,
-    /// Make the profiling lock fail as it does when another program holds it.
+    /// Refuse the profiling lock, or a Radeon's profiling clock mode.
     pub lock_busy: AtomicBool,
     /// Whether the profiling lock is held.
     pub lock_held: AtomicBool,
@@ -55,7 +67,7 @@ pub struct Control {
     pub failures_paused: AtomicBool,
     /// If not 0, a larger allocation runs out of memory.
     pub largest_allocation: AtomicU64,
-    /// How many query pools, fences, command pools and buffers were ever created.
+    /// How many query pools, fences, command pools, buffers and sessions were ever created.
     pub objects_created: AtomicU64,
     /// How many queries all performance pools were ever made with.
     pub performance_queries: AtomicU32,
@@ -73,6 +85,10 @@ impl Control {
         self.driver.get() == Some(&driver)
     }
 
+    fn radeon(&self) -> Option<Radeon> {
+        self.radeon.get().copied().or_else(Radeon::from_environment)
+    }
+
     /// Whether it lacks `performanceCounterMultipleQueryPools`.
     fn has_one_pool(&self) -> bool {
         self.driver.get().is_some_and(|&is| is != Driver::Radv)
@@ -86,6 +102,8 @@ impl Control {
         if !holds {
             eprintln!("{VIOLATION}: {rule}");
             self.violations.fetch_add(1, SeqCst);
+            #[cfg(test)]
+            amd::tests::BROKEN.with_borrow_mut(|broken| broken.push(rule.to_owned()));
         }
     }
 }
@@ -97,7 +115,8 @@ pub fn manifest(library: &Path) -> String {
             "name": {NAME:?}, "type": "GLOBAL", "library_path": {library:?},
             "api_version": "1.3.0", "implementation_version": "1", "description": "gpa's test layer",
             "functions": {{"vkGetInstanceProcAddr": "gpa_test_instance_proc", "vkGetDeviceProcAddr": "gpa_test_device_proc"}},
-            "device_extensions": [{{"name": "VK_KHR_performance_query", "spec_version": "1"}}]}}}}"#
+            "device_extensions": [{{"name": "VK_KHR_performance_query", "spec_version": "1"}},
+                {{"name": "VK_AMD_gpa_interface", "spec_version": "1"}}]}}}}"#
     )
 }
 

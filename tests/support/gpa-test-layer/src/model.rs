@@ -9,6 +9,7 @@ use ash::vk::{self, PerformanceCounterScopeKHR as Scope};
 
 use crate::{
     Control, Driver,
+    amd::{GpaCommand, Sessions},
     counters::{Counter, Work, passes},
 };
 
@@ -18,12 +19,13 @@ type Query = (vk::QueryPool, u32);
 pub(crate) enum Command {
     Draw(u64),
     Dispatch(u64),
-    RenderPass { inside: bool, views: u32 },
+    RenderPass { inside: bool, views: u32, suspends: bool },
     Execute(vk::CommandBuffer),
     Timestamp(Query),
     Begin(Query),
     End(Query),
     Reset(vk::QueryPool, std::ops::Range<u32>),
+    Gpa(GpaCommand),
 }
 
 #[derive(Default)]
@@ -57,6 +59,7 @@ pub(crate) struct Model {
     pub(crate) buffers: HashMap<vk::CommandBuffer, Buffer>,
     pub(crate) pools: HashMap<vk::QueryPool, PerformancePool>,
     pub(crate) timestamps: HashMap<Query, u64>,
+    pub(crate) sessions: Sessions,
 }
 
 impl Model {
@@ -88,6 +91,7 @@ impl Model {
             }
             Command::Execute(_) => control.require(buffer.open.is_none(), "07594: open in execute"),
             Command::RenderPass { inside, .. } => buffer.in_render_pass = *inside,
+            Command::Gpa(own) => self.sessions.record(handle, self.families[&buffer.pool], *own),
             _ => {}
         }
         buffer.commands.push(command);
@@ -100,7 +104,7 @@ impl Model {
         }
     }
 
-    fn flatten(&self, buffer: vk::CommandBuffer) -> Vec<Command> {
+    pub(crate) fn flatten(&self, buffer: vk::CommandBuffer) -> Vec<Command> {
         let commands = self.buffers.get(&buffer).into_iter().flat_map(|buffer| &buffer.commands);
         let inline = |command: &Command| match command {
             Command::Execute(secondary) => self.flatten(*secondary),
@@ -151,7 +155,7 @@ impl Model {
                     }
                 }
                 Command::RenderPass { views: new, .. } => views = new,
-                Command::Execute(_) => {}
+                Command::Execute(_) | Command::Gpa(_) => {}
             }
         }
         control.require(begun.len() < 2 || !control.has_one_pool(), "03226: two pools");

@@ -31,7 +31,7 @@ pub use allocator::CountingAllocator;
 use ash::vk;
 pub use commands::{Commands, Rendering};
 pub use extension::Extension;
-pub use gpa_test_layer::{Control, Driver};
+pub use gpa_test_layer::{CLOCK_MODE, Control, Driver, Radeon, VIOLATION, count};
 use gpa_vulkan::{Context, ContextDesc, Features};
 pub use instance::{Instance, test_layer_folder};
 pub use memory::Addressable;

@@ -30,8 +30,8 @@ macro_rules! logged {
     )*};
 }
 
-const ENTER: [Command; 1] = [Command::RenderPass { inside: true, views: 1 }];
-const LEAVE: [Command; 1] = [Command::RenderPass { inside: false, views: 1 }];
+const ENTER: [Command; 1] = [Command::RenderPass { inside: true, views: 1, suspends: false }];
+const LEAVE: [Command; 1] = [Command::RenderPass { inside: false, views: 1, suspends: false }];
 
 logged! {
     fp_v1_0.cmd_draw(vertices: u32, instances: u32, v: u32, i: u32) => [Command::Draw((vertices * instances).into())];
@@ -39,7 +39,11 @@ logged! {
     fp_v1_0.cmd_begin_render_pass(i: *const vk::RenderPassBeginInfo<'_>, c: vk::SubpassContents) => ENTER;
     fp_v1_0.cmd_end_render_pass() => LEAVE;
     fp_v1_3.cmd_begin_rendering(info: *const vk::RenderingInfo<'_>)
-        => [Command::RenderPass { inside: true, views: (*info).view_mask.count_ones().max(1) }];
+        => [Command::RenderPass {
+            inside: true,
+            views: (*info).view_mask.count_ones().max(1),
+            suspends: (*info).flags.contains(vk::RenderingFlags::SUSPENDING),
+        }];
     fp_v1_3.cmd_end_rendering() => LEAVE;
     fp_v1_0.cmd_execute_commands(count: u32, all: *const vk::CommandBuffer)
         => from_raw_parts(all, count as usize).iter().copied().map(Command::Execute);

@@ -3,6 +3,7 @@
 mod commands;
 mod queries;
 mod queues;
+mod sessions;
 
 use std::{
     collections::BTreeMap,
@@ -15,7 +16,9 @@ use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 
 use crate::{
-    Control, chained, dispatch_key, hooks,
+    Control,
+    amd::{Sessions, properties},
+    chained, dispatch_key, hooks,
     instance::{instance_of, take_link},
     model::Model,
 };
@@ -55,23 +58,36 @@ pub(crate) unsafe extern "system" fn create_device(
     let proc = (*link).device_proc;
     let one_queue = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
     // The driver would refuse a feature that it lacks, so the structure is hidden from it.
-    let s_type = vk::StructureType::PHYSICAL_DEVICE_PERFORMANCE_QUERY_FEATURES_KHR;
-    let ours: Vec<*mut vk::BaseOutStructure<'_>> = chained(info.p_next, s_type).collect();
-    ours.iter().for_each(|&ours| (*ours).s_type = vk::StructureType::LOADER_INSTANCE_CREATE_INFO);
+    let s_types =
+        [vk::StructureType::PHYSICAL_DEVICE_PERFORMANCE_QUERY_FEATURES_KHR, properties::FEATURES];
+    let find = |s_type| chained::<vk::BaseOutStructure<'_>>(info.p_next, s_type).zip([s_type]);
+    let ours: Vec<_> = s_types.into_iter().flat_map(find).collect();
+    ours.iter()
+        .for_each(|&(ours, _)| (*ours).s_type = vk::StructureType::LOADER_INSTANCE_CREATE_INFO);
     let result = create(gpu, &info.queue_create_infos(&one_queue), allocator, out);
-    ours.iter().for_each(|&ours| (*ours).s_type = s_type);
+    ours.iter().for_each(|&(ours, s_type)| (*ours).s_type = s_type);
     if result == vk::Result::SUCCESS {
         let load =
             |name: &CStr| proc(*out, name.as_ptr()).map_or(ptr::null(), |f| f as *const c_void);
         let (next, control, key) =
             (ash::Device::load_with(load, *out), instance.control, dispatch_key(*out));
         let (families, buffers, pools, timestamps) = Default::default();
-        let model = Mutex::new(Model { control, families, buffers, pools, timestamps });
+        let name = |index| CStr::from_ptr(*info.pp_enabled_extension_names.add(index as usize));
+        let is_on = (0..info.enabled_extension_count).any(|index| name(index) == properties::NAME);
+        let features = properties::enabled_features(info.p_next).map(|feature| feature && is_on);
+        let sessions = Sessions::new(control, features);
+        let model = Mutex::new(Model { control, families, buffers, pools, timestamps, sessions });
         let queue = Mutex::new(next.get_device_queue(0, 0));
         let device = Device { next, proc, control, model, queue, queues: Box::new([[key; 2]; 2]) };
         DEVICES.lock().insert(key, Arc::new(device));
     }
     result
+}
+
+unsafe extern "system" fn destroy_device(handle: vk::Device, allocator: Allocator) {
+    let device = device_of(handle);
+    device.model.lock().sessions.destroy_device();
+    (device.next.fp_v1_0().destroy_device)(handle, allocator);
 }
 
 /// Hooks that only fail on demand; `$created` is 1 where the call makes an object.
@@ -120,8 +136,20 @@ unsafe extern "system" fn gpa_test_device_proc(
         b"vkGetDeviceProcAddr" => gpa_test_device_proc,
         b"vkAcquireProfilingLockKHR" => queries::acquire_lock,
         b"vkReleaseProfilingLockKHR" => queries::release_lock,
+        b"vkSetGpaDeviceClockModeAMD" => sessions::set_clock_mode,
+        b"vkCreateGpaSessionAMD" => sessions::create,
+        b"vkDestroyGpaSessionAMD" => sessions::destroy,
+        b"vkResetGpaSessionAMD" => sessions::reset,
+        b"vkGetGpaSessionStatusAMD" => sessions::status,
+        b"vkGetGpaSessionResultsAMD" => sessions::results,
+        b"vkCmdBeginGpaSessionAMD" => sessions::begin,
+        b"vkCmdEndGpaSessionAMD" => sessions::end,
+        b"vkCmdBeginGpaSampleAMD" => sessions::begin_sample,
+        b"vkCmdEndGpaSampleAMD" => sessions::end_sample,
+        b"vkCmdCopyGpaSessionResultsAMD" => sessions::copy,
     };
     let hook = hooks! { name;
+        b"vkDestroyDevice" => destroy_device,
         b"vkGetDeviceQueue" => queues::get_queue,
         b"vkQueueSubmit" => queues::submit,
         b"vkQueueWaitIdle" => queues::wait_idle,

@@ -35,20 +35,28 @@ pub(super) unsafe extern "system" fn submit(
     if device.control.fails() {
         return OUT_OF_MEMORY;
     }
+    let mut commands = Vec::new();
     for batch in (0..count as usize).map(|index| &*batches.add(index)) {
         let s_type = vk::StructureType::PERFORMANCE_QUERY_SUBMIT_INFO_KHR;
         let mut passes = chained::<vk::PerformanceQuerySubmitInfoKHR<'_>>(batch.p_next, s_type);
         let pass = passes.next().map_or(0, |info| (*info).counter_pass_index);
         for index in 0..batch.command_buffer_count as usize {
-            device.model.lock().run(*batch.p_command_buffers.add(index), pass);
+            let (mut model, buffer) = (device.model.lock(), *batch.p_command_buffers.add(index));
+            model.run(buffer, pass);
+            commands.extend(model.flatten(buffer));
         }
     }
-    (device.next.fp_v1_0().queue_submit)(*device.queue.lock(), count, batches, fence)
+    // Held until the driver has the call, so that the model numbers submissions in its order.
+    let queue = device.queue.lock();
+    device.model.lock().sessions.submit(&commands, fence);
+    (device.next.fp_v1_0().queue_submit)(*queue, count, batches, fence)
 }
 
 pub(super) unsafe extern "system" fn wait_idle(queue: vk::Queue) -> vk::Result {
     let device = device_of(queue);
-    (device.next.fp_v1_0().queue_wait_idle)(*device.queue.lock())
+    let queue = device.queue.lock();
+    device.model.lock().sessions.finish(None);
+    (device.next.fp_v1_0().queue_wait_idle)(*queue)
 }
 
 pub(super) unsafe extern "system" fn wait_for_fences(
@@ -62,5 +70,10 @@ pub(super) unsafe extern "system" fn wait_for_fences(
     if device.control.fails() {
         return OUT_OF_MEMORY;
     }
-    (device.next.fp_v1_0().wait_for_fences)(handle, count, fences, all, timeout)
+    let result = (device.next.fp_v1_0().wait_for_fences)(handle, count, fences, all, timeout);
+    if result == vk::Result::SUCCESS && (all != 0 || count == 1) {
+        let sessions = &mut device.model.lock().sessions;
+        (0..count as usize).for_each(|index| sessions.finish(Some(*fences.add(index))));
+    }
+    result
 }
