@@ -1,6 +1,7 @@
 //! The `gpa` command: a file per subcommand, each with its `Args` and its `run`.
 
 mod capture_file;
+mod catalog;
 mod counters;
 mod devices;
 mod diff;
@@ -40,6 +41,8 @@ enum Command {
     Plan(plan::Args),
     /// Compute counters from raw values
     Eval(eval::Args),
+    /// Install catalogs of hardware counters
+    Catalog(catalog::Args),
     /// Record counters at a fixed period
     Stream(stream::Args),
     /// Profile a Vulkan program, and show its costliest draws
@@ -69,6 +72,7 @@ fn main() -> ExitCode {
         Command::Counters(args) => counters::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Eval(args) => eval::run(args),
+        Command::Catalog(args) => catalog::run(args),
         Command::Stream(args) => stream::run(args),
         #[cfg(target_os = "linux")]
         Command::Run(args) => run::run(args),

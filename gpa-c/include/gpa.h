@@ -58,6 +58,9 @@
 // `VK_EXT_calibrated_timestamps`, to place samples on the CPU's clock.
 #define GPA_FEATURE_CALIBRATED_TIMESTAMPS 256
 
+// `perfCounters` and `clockModes` of `VK_AMD_gpa_interface`, for a Radeon's hardware counters.
+#define GPA_FEATURE_AMD_GPA_INTERFACE 512
+
 // The subpass's commands are recorded in the list itself.
 #define GPA_CONTENTS_INLINE 0
 

@@ -32,8 +32,10 @@ pub const GPA_FEATURE_PERFORMANCE_QUERY: u32 = 0x40;
 pub const GPA_FEATURE_MULTIPLE_PERFORMANCE_POOLS: u32 = 0x80;
 /// `VK_EXT_calibrated_timestamps`, to place samples on the CPU's clock.
 pub const GPA_FEATURE_CALIBRATED_TIMESTAMPS: u32 = 0x100;
+/// `perfCounters` and `clockModes` of `VK_AMD_gpa_interface`, for a Radeon's hardware counters.
+pub const GPA_FEATURE_AMD_GPA_INTERFACE: u32 = 0x200;
 
-fn feature_flags(features: &mut Features) -> [(u32, &mut bool); 9] {
+fn feature_flags(features: &mut Features) -> [(u32, &mut bool); 10] {
     [
         (GPA_FEATURE_PIPELINE_STATISTICS, &mut features.pipeline_statistics),
         (GPA_FEATURE_PRECISE_OCCLUSION, &mut features.precise_occlusion),
@@ -44,6 +46,7 @@ fn feature_flags(features: &mut Features) -> [(u32, &mut bool); 9] {
         (GPA_FEATURE_PERFORMANCE_QUERY, &mut features.performance_query),
         (GPA_FEATURE_MULTIPLE_PERFORMANCE_POOLS, &mut features.multiple_performance_pools),
         (GPA_FEATURE_CALIBRATED_TIMESTAMPS, &mut features.calibrated_timestamps),
+        (GPA_FEATURE_AMD_GPA_INTERFACE, &mut features.amd_gpa_interface),
     ]
 }
 

@@ -7,13 +7,16 @@ use gpa_core::{
     Catalog, DeviceInfo, DeviceKind, Error, SamplerProvider,
     sampling::{DeviceId, Sampler},
 };
-use gpa_counters::CatalogBuilder;
+use gpa_counters::{CatalogBuilder, amd::DeviceCounters};
 
 use crate::{
     Features, HardwareCounter, catalog,
     clocks::PciDevice,
     features::extension_lookup,
-    sources::performance::{Counters, Driver},
+    sources::{
+        amd,
+        performance::{Counters, Driver},
+    },
 };
 
 /// Arm, Qualcomm, Imagination, Apple and Broadcom.
@@ -38,6 +41,8 @@ pub struct Adapter {
     instrumentation: Result<(), &'static str>,
     /// If one was looked for and belongs to this vendor: the sampler, or why there is none.
     sampler: Option<Result<Arc<dyn Sampler>, String>>,
+    /// If it has `VK_AMD_gpa_interface`: its counters, or why it has none.
+    amd: Option<Result<Arc<DeviceCounters>, String>>,
     pub(crate) why_no_shader_work: Option<&'static str>,
     catalog: Catalog,
 }
@@ -133,10 +138,22 @@ impl Adapter {
             instrumentation: unsafe { crate::features::instrumentation(instance, physical_device) },
             id: DeviceId { vendor: properties.vendor_id, uuid: ids.device_uuid },
             sampler: None,
+            amd: None,
             why_no_shader_work: Some("only `gpa run` instruments shaders"),
             catalog: CatalogBuilder::new("").build()?,
         };
-        adapter.catalog = catalog::build(&adapter, supported)?;
+        if supported.amd_gpa_interface {
+            // SAFETY: the caller guarantees valid handles, and the device has the extension.
+            adapter.amd = Some(unsafe { amd::counters(instance, physical_device) }.map(Arc::new));
+        }
+        adapter.catalog = match catalog::build(&adapter, supported) {
+            // A file of the user's must not cost the device its other counters.
+            Err(error) if adapter.amd_counters().is_some() => {
+                adapter.amd = Some(Err(format!("AMD's catalog does not fit the device: {error}")));
+                catalog::build(&adapter, supported)?
+            }
+            built => built?,
+        };
         Ok(adapter)
     }
 
@@ -172,6 +189,10 @@ impl Adapter {
         self.sampler.as_ref()?.as_ref().ok()
     }
 
+    pub(crate) fn amd_counters(&self) -> Option<&DeviceCounters> {
+        self.amd.as_ref()?.as_deref().ok()
+    }
+
     /// The device and its driver.
     pub fn info(&self) -> &DeviceInfo {
         &self.info
@@ -201,6 +222,9 @@ impl Adapter {
     pub fn why_no_hardware_counters(&self) -> Option<&str> {
         if self.sampler.is_some() {
             return self.why_no_sampler();
+        }
+        if let Some(amd) = self.amd.as_ref().filter(|_| self.counters.all.is_empty()) {
+            return amd.as_ref().err().map(String::as_str);
         }
         let why = self.counters.failure.as_deref().unwrap_or("the driver lists none");
         self.counters.all.is_empty().then_some(why)

@@ -22,7 +22,7 @@ use crate::{
     list::List,
     pass::{Pass, Session},
     queries::{FreeBuffers, PoolKind, QueryAllocator},
-    sources::{QueueFamily, performance::ProfilingLock, sampler::DeviceSampler},
+    sources::{QueueFamily, amd::ClockMode, performance::ProfilingLock, sampler::DeviceSampler},
     submit::{self, Completion, FreeSubmitResources},
 };
 
@@ -41,6 +41,7 @@ pub struct Vulkan {
     pub(crate) families: Vec<FamilyResources>,
     pub(crate) lock: ProfilingLock,
     pub(crate) sampler: Option<Arc<DeviceSampler>>,
+    pub(crate) clock_mode: Option<ClockMode>,
 }
 
 impl Vulkan {
@@ -48,6 +49,7 @@ impl Vulkan {
         gpu: Gpu,
         catalog: Catalog,
         locking: Option<khr::performance_query::Device>,
+        clock_mode: Option<ClockMode>,
     ) -> Self {
         Self {
             families: gpu.adapter.families.iter().map(|_| FamilyResources::default()).collect(),
@@ -55,6 +57,7 @@ impl Vulkan {
             sampler: gpu.adapter.sampler().map(DeviceSampler::new),
             gpu: Arc::new(gpu),
             catalog,
+            clock_mode,
         }
     }
 
@@ -87,17 +90,19 @@ impl Vulkan {
         self.sampler.as_ref().inspect(|sampler| sampler.tuning.lock().expect(duration));
     }
 
-    /// For a layer whose process exits: ends the sampler's thread, which must not outlast its libraries.
+    /// For a layer whose process exits: ends the sampler's thread, which must not outlast its
+    /// libraries, and restores the GPU's clocks.
     #[doc(hidden)]
     pub fn close_sampler(&self) {
         self.sampler.as_ref().inspect(|sampler| sampler.close());
+        self.clock_mode.as_ref().inspect(|mode| mode.restore());
     }
 }
 
 impl Backend for Vulkan {
     type Target = CommandBuffer;
     type Recorder<'a> = ();
-    type Session = Arc<Session>;
+    type Session = Session;
     type Pass = Pass;
     type List = List;
     type Submission = Submission;
@@ -111,15 +116,11 @@ impl Backend for Vulkan {
         &self.catalog
     }
 
-    fn open_session(&self, desc: &SessionDesc<'_>) -> Result<Arc<Session>, Error> {
-        Session::open(self, desc).map(Arc::new)
+    fn open_session(&self, desc: &SessionDesc<'_>) -> Result<Session, Error> {
+        Session::open(self, desc)
     }
 
-    fn open_pass(
-        &self,
-        session: &Arc<Session>,
-        desc: &PassDesc<'_>,
-    ) -> Result<(Pass, Rules), Error> {
+    fn open_pass(&self, session: &Session, desc: &PassDesc<'_>) -> Result<(Pass, Rules), Error> {
         Pass::open(self, session, desc)
     }
 
@@ -156,6 +157,10 @@ impl Backend for Vulkan {
         Ok(())
     }
 
+    fn before_suspension(&self, list: &mut List) -> Result<(), Error> {
+        list.recorder.before_suspension(&list.commands)
+    }
+
     fn end_list(&self, list: &mut List, (): &mut ()) -> Result<(), Error> {
         list.recorder.finish(&self.gpu, &list.commands)
     }
@@ -187,6 +192,9 @@ impl Backend for Vulkan {
     }
 
     fn clocks(&self) -> Clocks {
+        if self.clock_mode.as_ref().is_some_and(ClockMode::is_set) {
+            return Clocks::Stable;
+        }
         self.gpu.adapter.pci.as_ref().map(|pci| pci.clocks()).unwrap_or_default()
     }
 

@@ -5,7 +5,11 @@ use std::{ffi::CStr, ops::Deref, sync::Arc, time::Duration};
 use ash::{ext, vk};
 use gpa_core::{Error, SamplerProvider};
 
-use crate::{Adapter, Features, Vulkan, catalog, gpu::Gpu, sources::statistics};
+use crate::{
+    Adapter, Features, Vulkan, catalog,
+    gpu::Gpu,
+    sources::{amd, statistics},
+};
 
 /// What a context must know of the engine's device.
 #[derive(Clone, Copy, Debug)]
@@ -14,12 +18,19 @@ pub struct ContextDesc {
     features: Features,
     sampler: Option<SamplerProvider>,
     shader_work: Option<Result<(), &'static str>>,
+    clocks_on_demand: bool,
 }
 
 impl ContextDesc {
     /// `features` are those that the device was created with, as [`Features::enable`] returns them.
     pub fn new(physical_device: vk::PhysicalDevice, features: Features) -> Self {
-        Self { physical_device, features, sampler: None, shader_work: None }
+        Self {
+            physical_device,
+            features,
+            sampler: None,
+            shader_work: None,
+            clocks_on_demand: false,
+        }
     }
 
     /// Adds the hardware counters of a device-wide sampler, as [`Adapter::with_sampler`] does. With
@@ -33,6 +44,13 @@ impl ContextDesc {
     #[doc(hidden)]
     pub fn shader_work(self, support: Result<(), &'static str>) -> Self {
         Self { shader_work: Some(support), ..self }
+    }
+
+    /// For a layer: AMD's profiling clock mode is set by the first submission that is measured, and
+    /// stays until [`Context::restore_idle_clocks`].
+    #[doc(hidden)]
+    pub fn clocks_on_demand(self) -> Self {
+        Self { clocks_on_demand: true, ..self }
     }
 }
 
@@ -80,7 +98,12 @@ impl Context {
         let calibration =
             calibrates.then(|| ext::calibrated_timestamps::Device::new(instance, device));
         let locking = features.performance_query && load(c"vkAcquireProfilingLockKHR").is_some();
-        let features = Features { performance_query: locking, ..features };
+        // SAFETY: `load` is this device's.
+        let amd = || unsafe { amd::ffi::Functions::load(device.handle(), load) };
+        let amd = features.amd_gpa_interface.then(amd).flatten();
+        let clock_mode = amd.map(|amd| amd::ClockMode::new(amd, desc.clocks_on_demand));
+        let features =
+            Features { performance_query: locking, amd_gpa_interface: amd.is_some(), ..features };
         let locking = locking.then(|| ash::khr::performance_query::Device::new(instance, device));
 
         // A counter that only needs a feature enabled stays listed, and requesting it names that.
@@ -90,8 +113,8 @@ impl Context {
             true => adapter.catalog().clone(),
             false => catalog::build(&adapter, possible)?,
         };
-        let gpu = Gpu { device: device.clone(), adapter, features, host_reset, calibration };
-        Ok(Self(gpa_core::Context::from_backend(Vulkan::new(gpu, catalog, locking))))
+        let gpu = Gpu { device: device.clone(), adapter, features, host_reset, calibration, amd };
+        Ok(Self(gpa_core::Context::from_backend(Vulkan::new(gpu, catalog, locking, clock_mode))))
     }
 
     /// The physical device, and what it could measure with every feature enabled.
@@ -115,6 +138,15 @@ impl Context {
             }
         }
         info
+    }
+
+    /// For a layer: restores the GPU's clocks, unless a measured submission has yet to be read.
+    #[doc(hidden)]
+    pub fn restore_idle_clocks(&self) {
+        if let Some(mode) = self.0.backend().clock_mode.as_ref().filter(|mode| mode.is_set()) {
+            self.0.wait_idle(Duration::ZERO);
+            mode.restore_if_unused();
+        }
     }
 
     /// Gives up the device's profiling lock, which the first session with hardware counters took

@@ -7,6 +7,8 @@ use std::{
 
 use ash::{ext, khr, vk};
 
+use crate::sources::amd::ffi::{self as amd, GpaFeatures};
+
 /// Device features that profiling uses. Times need none of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -30,6 +32,8 @@ pub struct Features {
     pub multiple_performance_pools: bool,
     /// `VK_EXT_calibrated_timestamps`, to place samples on the CPU's clock.
     pub calibrated_timestamps: bool,
+    /// `perfCounters` and `clockModes` of `VK_AMD_gpa_interface`, for a Radeon's hardware counters.
+    pub amd_gpa_interface: bool,
 }
 
 /// The names of a device's extensions; none if the driver fails.
@@ -87,7 +91,11 @@ impl Features {
         let mut reset = vk::PhysicalDeviceHostQueryResetFeatures::default();
         let mut mesh = vk::PhysicalDeviceMeshShaderFeaturesEXT::default();
         let mut performance = vk::PhysicalDevicePerformanceQueryFeaturesKHR::default();
+        let mut gpa = GpaFeatures::default();
         let mut all = vk::PhysicalDeviceFeatures2::default();
+        if has(amd::NAME) {
+            all = all.push_next(&mut gpa);
+        }
         if has(ext::host_query_reset::NAME) {
             all = all.push_next(&mut reset);
         }
@@ -110,6 +118,7 @@ impl Features {
             performance_query: performance.performance_counter_query_pools != 0,
             multiple_performance_pools: performance.performance_counter_multiple_query_pools != 0,
             calibrated_timestamps: has(ext::calibrated_timestamps::NAME),
+            amd_gpa_interface: gpa.perf_counters != 0 && gpa.clock_modes != 0,
         }
     }
 
@@ -119,6 +128,7 @@ impl Features {
             (self.host_query_reset, ext::host_query_reset::NAME),
             (self.performance_query, khr::performance_query::NAME),
             (self.calibrated_timestamps, ext::calibrated_timestamps::NAME),
+            (self.amd_gpa_interface, amd::NAME),
         ];
         all.into_iter().filter(|&(needed, _)| needed).map(|(_, name)| name).collect()
     }
@@ -183,6 +193,16 @@ impl Features {
         } else if self.performance_query {
             performance.p_next = info.p_next.cast_mut();
             info.p_next = ptr::from_ref(&performance).cast();
+        }
+
+        let mut gpa = GpaFeatures { perf_counters: 1, clock_modes: 1, ..Default::default() };
+        // SAFETY: as above.
+        if let Some(own) = unsafe { find::<GpaFeatures>(&info) } {
+            on(&mut own.perf_counters, self.amd_gpa_interface);
+            on(&mut own.clock_modes, self.amd_gpa_interface);
+        } else if self.amd_gpa_interface {
+            gpa.p_next = info.p_next.cast_mut();
+            info.p_next = ptr::from_ref(&gpa).cast();
         }
 
         let mut names: Vec<*const c_char> = (0..info.enabled_extension_count as usize)

@@ -3,7 +3,10 @@
 use ash::{ext, vk};
 use gpa_core::Error;
 
-use crate::{Adapter, Features, sources::QueueFamily};
+use crate::{
+    Adapter, Features,
+    sources::{QueueFamily, amd},
+};
 
 /// The contract of [`Context::new`](crate::Context::new) keeps `device` alive as long as this.
 pub(crate) struct Gpu {
@@ -13,6 +16,7 @@ pub(crate) struct Gpu {
     pub(crate) features: Features,
     pub(crate) host_reset: Option<vk::PFN_vkResetQueryPool>,
     pub(crate) calibration: Option<ext::calibrated_timestamps::Device>,
+    pub(crate) amd: Option<amd::ffi::Functions>,
 }
 
 impl Gpu {

@@ -62,6 +62,8 @@ pub use gpa_core::{
     ListOptions, Missing, MissingKind, Plan, RenderPass, Results, Row, SampleDesc, SampleKind,
     Statistics, Subpass, Value,
 };
+#[doc(hidden)]
+pub use sources::amd::amd_catalog_folder;
 pub use sources::performance::{HardwareCounter, Scope};
 #[doc(hidden)]
 pub use sources::replayed::{CommandValues, CommandWork};

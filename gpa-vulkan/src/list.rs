@@ -11,9 +11,9 @@ use crate::{
     CommandBuffer, Vulkan,
     gpu::Gpu,
     pass::{Pass, QueuePlan},
-    queries::{self, QueryCopy, QueryReader, StagingArena, StagingRange},
-    secondaries::PendingCopy,
-    sources::{AnyRecorder, CommandState},
+    queries::{self, QueryCopy, QueryReader, StagingArena},
+    secondaries::{PendingCopy, SecondaryCopy},
+    sources::{AnyRecorder, CommandState, ResultCopy},
 };
 
 /// A list's command buffer and its source's recorder.
@@ -25,7 +25,7 @@ pub struct List {
     /// Whether it may run more than once.
     pub(crate) repeated: bool,
     /// For each secondary that it executes, where a repeated one's results are copied.
-    pub(crate) secondary_copies: Vec<Option<StagingRange>>,
+    pub(crate) secondary_copies: Vec<Option<SecondaryCopy>>,
     /// Those of these copies that it has not recorded, since it is inside a render pass.
     pub(crate) pending_copies: Vec<PendingCopy>,
     /// The memory of `secondary_copies`.
@@ -40,7 +40,7 @@ impl List {
         options: &ListOptions,
     ) -> Result<Self, Error> {
         let plan = pass.on_family(vulkan, target.family)?.clone();
-        let can_copy = pass.rules.copyable && plan.can_copy;
+        let can_copy = pass.rules.copies_secondaries || (pass.rules.copyable && plan.can_copy);
         let overwritten =
             (options.is_secondary() && options.is_repeated() && !can_copy).then(|| {
                 unmeasurable("its secondary list is repeated, and these queries cannot be copied")
@@ -66,6 +66,12 @@ impl List {
         self.repeated && self.plan.can_copy
     }
 
+    /// Whether running it writes results: its own, or a source's copies of its secondaries'.
+    pub(crate) fn has_results(&self) -> bool {
+        !self.recorder.is_empty()
+            || self.secondary_copies.iter().flatten().any(|copy| copy.source.is_some())
+    }
+
     /// The size of a copy of its results, in 64-bit words.
     pub(crate) fn copy_size(&self) -> usize {
         self.recorder.query_blocks().iter().map(|blocks| blocks.copy_size()).sum()
@@ -77,14 +83,17 @@ impl List {
         layout.flat_map(|(blocks, first_word)| blocks.copies(first_word))
     }
 
-    /// Reads one execution from a `copy` of its results, or else from its source.
+    /// Reads one execution from the copies of its results, or else in place.
     pub(crate) fn read(
         &self,
         gpu: &Gpu,
         segments: &[Segment],
         copy: Option<&[u64]>,
+        source_copy: Option<&dyn ResultCopy>,
     ) -> Result<Reading, Error> {
-        let reader = QueryReader::new(gpu, copy.map(|copy| (copy, self.recorder.query_blocks())));
+        let mut reader =
+            QueryReader::new(gpu, copy.map(|copy| (copy, self.recorder.query_blocks())));
+        reader.source_copy = source_copy;
         let mut reading = self.recorder.read(&reader, segments)?;
         if let Reading::Values { columns, .. } = &mut reading {
             for skipped in &self.plan.skipped {

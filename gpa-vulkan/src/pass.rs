@@ -1,6 +1,9 @@
 //! Sessions and passes: which source measures each, and its plan for each queue family.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    any::Any,
+    sync::{Arc, OnceLock},
+};
 
 use gpa_core::{
     Error, Missing, MissingKind, ValueType,
@@ -16,8 +19,17 @@ use crate::{
     },
 };
 
+/// An open session, which closes when this is dropped.
+pub struct Session(Arc<Sources>);
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.0.sources.iter().for_each(|source| source.close_session());
+    }
+}
+
 /// What the passes of a session share.
-pub struct Session {
+struct Sources {
     /// The sources of its counters, which are open.
     sources: Vec<Box<dyn Source>>,
 }
@@ -38,9 +50,11 @@ impl Session {
         }
         sources.retain(|source| names.clone().any(|name| source.measures(adapter, name)));
         sources.iter_mut().try_for_each(|source| source.open_session(vulkan, desc))?;
-        Ok(Self { sources })
+        Ok(Self(Arc::new(Sources { sources })))
     }
+}
 
+impl Sources {
     /// The source of a pass. One that has only a layer's check counter left, or no counter, is
     /// measured as statistics, which need not be opened.
     fn source(&self, vulkan: &Vulkan, names: &[&str]) -> &dyn Source {
@@ -61,7 +75,7 @@ pub struct Pass {
     /// By queue family.
     plans: Vec<OnceLock<Arc<QueuePlan>>>,
     /// Last, so that a source outlives its plans.
-    session: Arc<Session>,
+    session: Arc<Sources>,
 }
 
 fn names<'a>(vulkan: &'a Vulkan, raw: &[RawId]) -> Vec<&'a str> {
@@ -71,7 +85,7 @@ fn names<'a>(vulkan: &'a Vulkan, raw: &[RawId]) -> Vec<&'a str> {
 impl Pass {
     pub(crate) fn open(
         vulkan: &Vulkan,
-        session: &Arc<Session>,
+        Session(session): &Session,
         desc: &PassDesc<'_>,
     ) -> Result<(Self, Rules), Error> {
         let (gpu, names) = (&vulkan.gpu, names(vulkan, desc.raw));
@@ -93,6 +107,15 @@ impl Pass {
     pub(crate) fn on_family(&self, vulkan: &Vulkan, index: u32) -> Result<&Arc<QueuePlan>, Error> {
         let family = vulkan.gpu.family(index)?;
         Ok(self.plans[index as usize].get_or_init(|| Arc::new(self.plan(vulkan, family))))
+    }
+
+    /// See [`Source::hold_for_submission`].
+    pub(crate) fn hold_for_submission(
+        &self,
+        vulkan: &Vulkan,
+    ) -> Result<Option<Box<dyn Any + Send>>, Error> {
+        let first = self.raw.first().map(|&raw| vulkan.catalog.raw(raw).name());
+        self.session.source(vulkan, first.as_slice()).hold_for_submission(vulkan)
     }
 
     /// See [`Source::submission`].

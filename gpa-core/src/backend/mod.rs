@@ -108,6 +108,12 @@ pub trait Backend: Send + Sync + Sized + 'static {
         Ok(())
     }
 
+    /// The list is about to begin or end a render pass that suspends. It may get no other chance to
+    /// record a command.
+    fn before_suspension(&self, _list: &mut Self::List) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Finishes a list, whose segments are closed.
     fn end_list(
         &self,

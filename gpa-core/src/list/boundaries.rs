@@ -203,6 +203,9 @@ impl<B: Backend> CommandList<B> {
         if !stays_open {
             self.close_all(recorder);
         }
+        if suspending {
+            self.announce_suspension();
+        }
         let first = self.recording.log.records.len() as u32;
         let enclosing = self.top_record();
         let samples = render_pass.area();
@@ -241,6 +244,9 @@ impl<B: Backend> CommandList<B> {
         if self.innermost_only || render_pass.suspending {
             self.close_all(recorder);
         }
+        if render_pass.suspending {
+            self.announce_suspension();
+        }
         let log = &mut self.recording.log;
         if let Some(area) = log.areas.last_mut() {
             area.inside.end = log.records.len() as u32;
@@ -250,6 +256,13 @@ impl<B: Backend> CommandList<B> {
         } else {
             RenderPassScope::Outside
         })
+    }
+
+    fn announce_suspension(&mut self) {
+        let backend = self.run_entry.run.backend();
+        if let Err(error) = backend.before_suspension(&mut self.recording.queries) {
+            self.defer(error);
+        }
     }
 
     fn current_render_pass(&self) -> Result<RenderPass, Error> {

@@ -270,6 +270,7 @@ unsafe extern "system" fn create_device(
         match features {
             Some(Ok((features, counting))) => {
                 let desc = ContextDesc::new(gpu, features)
+                    .clocks_on_demand()
                     .shader_work(counting.as_ref().map(drop).map_err(|why| *why));
                 start_profiling((&instance, gpu), (*out, &device), (desc, counting.ok()), info);
             }
@@ -294,6 +295,8 @@ unsafe fn create_with_features(
     // A program that counts for itself sets the pass index of its submissions.
     let own = chain::find::<vk::PhysicalDevicePerformanceQueryFeaturesKHR<'_>>(info.p_next);
     features.performance_query &= own.is_none_or(|own| own.performance_counter_query_pools == 0);
+    // Its samples and ours would reset each other's counters.
+    features.amd_gpa_interface &= !chain::is_enabled(info, c"VK_AMD_gpa_interface");
     // With it on, fields of the program's inheritance info that were ignored would start to count.
     features.inherited_queries = false;
     let chain = WritableChain::new(info.p_next)?;

@@ -56,7 +56,14 @@ pub(super) fn reset_after_fork() {
 /// Saves the frames that have finished, and tells the command once it has all that it asked for.
 /// `waits` says for each profiler whether to give the GPU time.
 pub(super) fn save_finished(all: &[Arc<Profiler>], mut waits: impl FnMut(&Profiler) -> bool) {
-    let busy = all.iter().filter(|profiler| !profiler.save_finished(waits(profiler))).count();
+    let mut busy = 0;
+    for profiler in all {
+        let is_done = profiler.save_finished(waits(profiler));
+        if is_done || has_failed() || (profiler.job.on_demand && !triggers::is_armed()) {
+            profiler.context.restore_idle_clocks();
+        }
+        busy += usize::from(!is_done);
+    }
     triggers::report_saved(|frame| all.iter().all(|profiler| profiler.has_saved(frame)));
     if busy == 0
         && !all.is_empty()

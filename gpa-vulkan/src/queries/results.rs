@@ -6,7 +6,10 @@ use ash::vk;
 use gpa_core::Error;
 
 use super::{PoolKind, QueryBlocks, QueryCopy, QueryRange, copy_layout};
-use crate::gpu::{Gpu, failure};
+use crate::{
+    gpu::{Gpu, failure},
+    sources::ResultCopy,
+};
 
 /// So many results stay in the L1 cache while each column takes its values from them.
 const CHUNK: usize = 256;
@@ -19,6 +22,8 @@ pub(super) const RESULT_FLAGS: vk::QueryResultFlags = vk::QueryResultFlags::from
 /// Reads the queries of one execution of a list, which has completed.
 pub(crate) struct QueryReader<'a> {
     pub(crate) gpu: &'a Gpu,
+    /// For a repeated secondary, the copy that its recorder made.
+    pub(crate) source_copy: Option<&'a dyn ResultCopy>,
     /// If the results were copied, each of the list's blocks with the words from its slot 0 on.
     copies: Option<Vec<(&'a QueryBlocks, &'a [u64])>>,
 }
@@ -30,7 +35,7 @@ impl<'a> QueryReader<'a> {
             let from = |first_word| words.get(first_word..).unwrap_or_default();
             copy_layout(all).map(|(blocks, first_word)| (blocks, from(first_word))).collect()
         });
-        Self { gpu, copies }
+        Self { gpu, source_copy: None, copies }
     }
 
     /// The results of timestamp queries, as [`QueryBlocks::copies`] gave them for word 0.

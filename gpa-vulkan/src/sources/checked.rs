@@ -3,13 +3,15 @@
 //! A layer adds one count to every hardware pass, and compares it between the passes to see that
 //! they ran the same work.
 
+use std::sync::Arc;
+
 use gpa_core::{
     Error,
     backend::{Begin, Begun, End, Placement, Reading, Segment},
 };
 
 use super::{
-    AnyRecorder, CommandState, FamilyPlan, QueueFamily, Recorder, SharedQueries,
+    AnyRecorder, CommandState, FamilyPlan, QueueFamily, Recorder, ResultCopy, SharedQueries,
     statistics::{StatisticsPlan, StatisticsRecorder},
 };
 use crate::{
@@ -75,6 +77,10 @@ impl Recorder for Checked {
         self.source.end(gpu, commands, segment)
     }
 
+    fn before_suspension(&mut self, commands: &CommandState) -> Result<(), Error> {
+        self.source.before_suspension(commands)
+    }
+
     fn finish(&mut self, gpu: &Gpu, commands: &CommandState) -> Result<(), Error> {
         self.source.finish(gpu, commands)
     }
@@ -89,6 +95,10 @@ impl Recorder for Checked {
 
     fn shared_queries(&self, group_index: u32) -> Vec<SharedQueries> {
         self.source.shared_queries(group_index)
+    }
+
+    fn new_copy(&self) -> Result<Option<Arc<dyn ResultCopy>>, Error> {
+        self.source.new_copy()
     }
 
     fn submitted(&self, group_index: u32) {

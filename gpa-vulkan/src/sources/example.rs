@@ -41,6 +41,7 @@ impl Source for SegmentNumbers {
             placement: Placement::OneAtATime,
             inheritable: false,
             copyable: false,
+            copies_secondaries: false,
             needs_counter_pass_index: false,
         })
     }

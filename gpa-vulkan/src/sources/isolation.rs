@@ -37,6 +37,7 @@ impl Source for Isolation {
             placement: Placement::OneAtATime,
             inheritable: false,
             copyable: true,
+            copies_secondaries: false,
             needs_counter_pass_index: false,
         })
     }

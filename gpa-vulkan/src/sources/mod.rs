@@ -8,6 +8,7 @@
 //! [`queries`](crate::queries) and names them in [`Recorder::query_blocks`]; they are then reset
 //! before each execution, and copied where a list runs again before it is read.
 
+pub(crate) mod amd;
 mod checked;
 mod column;
 #[cfg(test)]
@@ -22,6 +23,8 @@ pub(crate) mod statistics;
 mod submission;
 mod timestamps;
 
+use std::any::Any;
+
 use ash::vk;
 pub(crate) use checked::add_check;
 use gpa_core::{
@@ -29,7 +32,7 @@ use gpa_core::{
     backend::{Placement, SessionDesc, Submitted},
 };
 use gpa_counters::CatalogBuilder;
-pub(crate) use recorder::{AnyRecorder, CommandState, Recorder, SharedQueries};
+pub(crate) use recorder::{AnyRecorder, CommandState, Recorder, ResultCopy, SharedQueries};
 pub(crate) use submission::SubmissionRecorder;
 
 use crate::{Adapter, Features, Vulkan};
@@ -43,6 +46,7 @@ pub(crate) fn all() -> Vec<Box<dyn Source>> {
         Box::new(replayed::Replayed),
         Box::<performance::PerformanceQueries>::default(),
         Box::<sampler::Sampled>::default(),
+        Box::<amd::GpaInterface>::default(),
         #[cfg(test)]
         Box::new(example::SegmentNumbers),
     ]
@@ -89,12 +93,21 @@ pub(crate) trait Source: Send + Sync {
         Ok(())
     }
 
+    /// Nothing more will be recorded or read, though submissions may still keep the source alive.
+    fn close_session(&self) {}
+
     /// The rules for a pass of its counters, or why there can be no such pass.
     fn open_pass(&self, vulkan: &Vulkan, pass: PassCounters<'_>) -> Result<PassRules, Error>;
 
     /// How a pass is measured on one queue family. It is called once for each pass and family,
     /// before the first list. The passes of a group share one plan.
     fn plan(&self, vulkan: &Vulkan, pass: PassCounters<'_>, family: QueueFamily) -> FamilyPlan;
+
+    /// Acquires what must last until a submission has been read. After an error it still runs, and
+    /// its values are missing.
+    fn hold_for_submission(&self, _vulkan: &Vulkan) -> Result<Option<Box<dyn Any + Send>>, Error> {
+        Ok(None)
+    }
 
     /// What a submission of its lists needs around them, if anything. Some list has recorded.
     fn submission(
@@ -124,8 +137,11 @@ pub(crate) struct PassRules {
     /// Whether a segment may stay open around secondaries, if `inheritedQueries` is enabled.
     pub(crate) inheritable: bool,
     /// Whether all of its results are in queries that `vkCmdCopyQueryPoolResults` can copy.
-    /// Otherwise a list is read before it runs again, and a repeated secondary is not measured.
+    /// Otherwise a list is read before it runs again.
     pub(crate) copyable: bool,
+    /// Whether its recorders [make copies](Recorder::new_copy). A repeated secondary is measured
+    /// only with this or `copyable`.
+    pub(crate) copies_secondaries: bool,
     /// Whether its submissions need a `VkPerformanceQuerySubmitInfoKHR`.
     pub(crate) needs_counter_pass_index: bool,
 }

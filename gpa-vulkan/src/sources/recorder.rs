@@ -65,6 +65,12 @@ pub(crate) trait Recorder: Any + Send + Sync {
         Ok(())
     }
 
+    /// A render pass is about to be suspended, and the list may end before it resumes. This is the
+    /// last chance to record a command. No segment is open that could not span the suspension.
+    fn before_suspension(&mut self, _commands: &CommandState) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Ends the list. The command buffer may be inside a render pass.
     fn finish(&mut self, _gpu: &Gpu, _commands: &CommandState) -> Result<(), Error> {
         Ok(())
@@ -85,6 +91,12 @@ pub(crate) trait Recorder: Any + Send + Sync {
         Vec::new()
     }
 
+    /// For a repeated secondary: room for one execution's results that are not in queries.
+    /// [`read`](Self::read) gets it back in [`QueryReader::source_copy`].
+    fn new_copy(&self) -> Result<Option<Arc<dyn ResultCopy>>, Error> {
+        Ok(None)
+    }
+
     /// A submission of the list has been prepared, and is about to be handed to the engine.
     fn submitted(&self, _group_index: u32) {}
 
@@ -94,6 +106,13 @@ pub(crate) trait Recorder: Any + Send + Sync {
     /// It does not wait. A segment without a result is missing, with the reason. The value of a
     /// segment whose end mark is [`Segment::OPEN`] is ignored.
     fn read(&self, reader: &QueryReader<'_>, segments: &[Segment]) -> Result<Reading, Error>;
+}
+
+/// Where a source keeps the results of one execution of a secondary. Its primary owns it.
+pub(crate) trait ResultCopy: Any + Send + Sync {
+    /// # Safety
+    /// `commands` is recording outside a render pass, after that execution and before the next.
+    unsafe fn record(&self, commands: vk::CommandBuffer);
 }
 
 /// A list's command buffer, and what the engine has said of the work that follows.

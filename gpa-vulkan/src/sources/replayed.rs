@@ -73,6 +73,7 @@ impl Source for Replayed {
             placement: Placement::OneAtATime,
             inheritable: false,
             copyable: false,
+            copies_secondaries: false,
             needs_counter_pass_index: false,
         })
     }

@@ -47,6 +47,7 @@ impl Source for Timestamps {
             placement: Placement::Overlapping,
             inheritable: true,
             copyable: true,
+            copies_secondaries: false,
             needs_counter_pass_index: false,
         })
     }

@@ -1,6 +1,7 @@
 //! Preparing a submission, seeing it finish, and finding its results.
 
 use std::{
+    any::Any,
     collections::{HashMap, HashSet},
     sync::{Arc, OnceLock},
     time::{Duration, Instant},
@@ -9,7 +10,7 @@ use std::{
 use ash::vk;
 use gpa_core::{
     Error, Missing, MissingKind,
-    backend::{Executed, Progress, Reading, Submitted},
+    backend::{Executed, Progress, Reading, Submitted, missing_from_error},
 };
 
 use super::{
@@ -45,6 +46,8 @@ struct Fenced {
     overwritten: HashSet<usize>,
     /// If its source measures it as a whole.
     whole: Option<Box<dyn SubmissionRecorder>>,
+    /// What its source holds for it, or why its values are not valid.
+    held: Result<Option<Box<dyn Any + Send>>, Error>,
 }
 
 pub(crate) fn prepare(
@@ -130,6 +133,8 @@ pub(crate) fn prepare(
         // SAFETY: the feature is on, and no pending work uses these queries.
         unsafe { reset(gpu.device.handle(), queries.pool, queries.first, queries.count) };
     }
+    let is_wanted = lists.iter().any(|list| list.is_wanted);
+    let held = if is_wanted { pass.hold_for_submission(vulkan) } else { Ok(None) };
     note_submitted();
     let state = Arc::<OnceLock<SubmitState>>::default();
     if let Some(whole) = &mut whole {
@@ -152,6 +157,7 @@ pub(crate) fn prepare(
             copies,
             overwritten,
             whole,
+            held,
         })),
     ))
 }
@@ -175,7 +181,8 @@ unsafe fn record(
             let calls = secondaries.iter().enumerate().map(|(call, list)| (Some(call), list));
             for (call, list) in [(None, primary)].into_iter().chain(calls) {
                 let Some(&to) = copies.get(&(position, call)) else { continue };
-                match call.filter(|_| list.repeated).map(|call| primary.secondary_copies[call]) {
+                let queries = |call: usize| primary.secondary_copies[call].as_ref()?.queries;
+                match call.filter(|_| list.repeated).map(queries) {
                     Some(Some(secondary_copy)) => to.copy_from(gpu, commands, secondary_copy),
                     Some(None) => {}
                     None => {
@@ -230,10 +237,13 @@ impl Completion {
         let &Executed { position, primary, call, list, segments } = execution;
         let missing = |kind, reason| Ok(Reading::Missing(Missing::new(kind, reason)));
         let Some(fenced) = self.0.as_ref().filter(|_| !list.recorder.is_empty()) else {
-            return list.read(gpu, segments, None);
+            return list.read(gpu, segments, None, None);
         };
+        if let Err(error) = &fenced.held {
+            return Ok(Reading::Missing(missing_from_error(error)));
+        }
         let secondary_copy =
-            call.filter(|_| list.repeated).map(|call| primary.secondary_copies[call]);
+            call.filter(|_| list.repeated).map(|call| primary.secondary_copies[call].as_ref());
         let source = match (fenced.copies.get(&(position, call)), secondary_copy) {
             (_, Some(None)) => {
                 return missing(
@@ -248,7 +258,9 @@ impl Completion {
                     "its list ran again before it could be read",
                 );
             }
-            (None, Some(Some(secondary_copy))) => Some((&primary.staging, secondary_copy)),
+            (None, Some(Some(secondary_copy))) => {
+                secondary_copy.queries.map(|queries| (&primary.staging, queries))
+            }
             (None, None) => None,
         };
         if let Some(whole) = &fenced.whole {
@@ -257,7 +269,8 @@ impl Completion {
         // SAFETY: the submission has finished, and a list that is read in place does not run again
         // before it is read.
         let copied = source.map(|(staging, range)| unsafe { staging.read(range) });
-        list.read(gpu, segments, copied)
+        let source_copy = secondary_copy.flatten().and_then(|copy| copy.source.as_deref());
+        list.read(gpu, segments, copied, source_copy)
     }
 }
 

@@ -69,7 +69,7 @@ impl<'a> Schedule<'a> {
                 return Err(runs_twice_while_suspended());
             }
             for &list in [primary].into_iter().chain(secondaries) {
-                if list.recorder.is_empty() {
+                if !list.has_results() {
                     continue;
                 }
                 let is_repeated_secondary = list.repeated && !ptr::eq(list, *primary);

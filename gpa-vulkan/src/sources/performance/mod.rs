@@ -90,6 +90,7 @@ impl Source for PerformanceQueries {
             placement,
             inheritable: false,
             copyable: false,
+            copies_secondaries: false,
             needs_counter_pass_index: true,
         })
     }

@@ -76,6 +76,7 @@ impl Source for Sampled {
             placement: Placement::Overlapping,
             inheritable: true,
             copyable: false,
+            copies_secondaries: false,
             needs_counter_pass_index: false,
         })
     }

@@ -106,6 +106,7 @@ impl Source for Statistics {
             placement,
             inheritable: true,
             copyable: true,
+            copies_secondaries: false,
             needs_counter_pass_index: false,
         })
     }

@@ -1,0 +1,1 @@
+// A variant that changes nothing.

@@ -1,0 +1,1 @@
+static constexpr std::array asics_supported = { GDT_CUT };
