@@ -68,17 +68,17 @@ impl<B: Backend> Session<B> {
     /// Every pass to record: the plan's, once for each warm-up and repeat. Outside a group, they
     /// may be recorded in any order, or at once.
     pub fn passes(&self) -> impl ExactSizeIterator<Item = Pass<B>> + DoubleEndedIterator + use<B> {
-        self.runs().cloned().map(Pass).collect::<Vec<_>>().into_iter()
+        self.runs().map(|run| Pass(run.clone(), self.frame)).collect::<Vec<_>>().into_iter()
     }
 
     /// The pass at a position in [`passes`](Self::passes).
     pub fn pass(&self, position: usize) -> Option<Pass<B>> {
         let per_round = self.session_plan.passes.len();
-        Some(Pass(self.rounds.get(position / per_round)?[position % per_round].clone()))
+        Some(Pass(self.rounds.get(position / per_round)?[position % per_round].clone(), self.frame))
     }
 
     /// Checks that every pass was recorded, that every list and sample has ended, and that all
-    /// passes hold the same ids. After an error the session is still open: fix the cause and end it
+    /// passes hold the same samples. After an error the session is still open: fix the cause and end it
     /// again, or read [`partial`](Self::partial) results.
     ///
     /// Lists that have ended may still be submitted afterwards.
@@ -89,7 +89,7 @@ impl<B: Backend> Session<B> {
         self.runs().try_for_each(|run| run.check_ended(true))?;
         let mut measured = self.measured().iter().flatten();
         if let Some(first) = measured.next() {
-            measured.try_for_each(|run| first.check_same_ids(run))?;
+            measured.try_for_each(|run| resolve::check_same_samples(first, run))?;
         }
         self.runs().for_each(|run| run.close());
         self.ended = true;
@@ -145,8 +145,8 @@ impl<B: Backend> Session<B> {
     fn make_rounds(&mut self) {
         let warm_ups = (0..self.warm_ups).map(|_| Purpose::WarmUp);
         let purposes = warm_ups.chain((0..self.repeats).map(|repeat| Purpose::Measure { repeat }));
-        let round =
-            |purpose| PassRun::all_in_frame(&self.session_plan, purpose, Some(self.frame.into()));
+        let (frame, id_blocks) = (Some(self.frame.into()), Arc::default());
+        let round = |purpose| PassRun::all_in_frame(&self.session_plan, purpose, frame, &id_blocks);
         self.rounds = purposes.map(round).collect();
     }
 
