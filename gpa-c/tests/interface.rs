@@ -198,14 +198,36 @@ fn failing_calls_many_sessions_and_many_threads() {
     run_c_test("stress");
 }
 
-/// Without validation, which in Debian 12 misjudges pass groups. The test layer checks their rules.
+/// Without validation, which in Debian 12 misjudges pass groups and does not know AMD's extension.
+/// The test layer checks their rules. Returns what it printed.
+fn run_over_test_layer(name: &str, folder: &Path, variables: &[(&str, &Path)]) -> String {
+    let library = format!("{}gpa_test_layer{}", env::consts::DLL_PREFIX, env::consts::DLL_SUFFIX);
+    let layer = env::current_exe().unwrap().with_file_name(library);
+    fs::write(folder.join("layer.json"), gpa_test_layer::manifest(&layer)).unwrap();
+    let mut program = build_c_test(name, folder);
+    program.env("VK_INSTANCE_LAYERS", gpa_test_layer::NAME.to_str().unwrap());
+    let [_, log] = succeed(program.env("VK_ADD_LAYER_PATH", folder).envs(variables.to_vec()));
+    assert!(!log.contains(gpa_test_layer::VIOLATION), "{log}");
+    log
+}
+
 #[test]
 fn hardware_counters_are_read_through_the_test_layer() {
+    run_over_test_layer("hardware", tempfile::tempdir().unwrap().path(), &[]);
+}
+
+#[test]
+fn a_radeons_counters_are_read_through_the_test_layer() {
     let folder = tempfile::tempdir().unwrap();
-    let layer = env::current_exe().unwrap().with_file_name("libgpa_test_layer.so");
-    fs::write(folder.path().join("layer.json"), gpa_test_layer::manifest(&layer)).unwrap();
-    let mut program = build_c_test("hardware", folder.path());
-    program.env("VK_INSTANCE_LAYERS", gpa_test_layer::NAME.to_str().unwrap());
-    let [_, log] = succeed(program.env("VK_ADD_LAYER_PATH", folder.path()));
-    assert!(!log.contains(gpa_test_layer::VIOLATION), "{log}");
+    let amd = folder.path().join("amd");
+    let catalog = r#"{"format": 1, "blocks": [{"name": "CPF", "slots": 2}],
+        "raw": [{"name": "BUSY", "block": "CPF", "event": 24}],
+        "counters": [{"name": "BusyCycles", "type": "u64", "raw": ["BUSY"]}]}"#;
+    fs::create_dir(&amd).unwrap();
+    fs::write(amd.join("own.catalog.json"), catalog).unwrap();
+    fs::write(amd.join("devices.json"), r#"{"00A0": "own"}"#).unwrap();
+    let variables = [("GPA_CATALOGS", folder.path()), ("GPA_TEST_RADEON", Path::new("Whole"))];
+    let log = run_over_test_layer("radeon", folder.path(), &variables);
+    let modes = log.lines().filter_map(|line| line.strip_prefix(gpa_test_layer::CLOCK_MODE));
+    assert_eq!(modes.collect::<String>(), " 2 0");
 }

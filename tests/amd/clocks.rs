@@ -51,3 +51,18 @@ fn a_refusal_is_an_error_that_names_its_causes() {
     control.lock_busy.store(false, SeqCst);
     assert_work(&measure(&rig, "Waves", |pass| frame(&rig, pass)), 1, &FRAME);
 }
+
+#[test]
+fn a_frame_profiler_holds_it_until_it_is_dropped() {
+    let (rig, control) = radeon(Radeon::Whole);
+    let mut profiler = rig.context().session(["PSWaves"]).frame_profiler().unwrap();
+    for _ in 0..3 {
+        frame(&rig, &profiler.begin_frame());
+        assert!(rig.context().wait_idle(LIMIT));
+        profiler.poll();
+        assert_work(profiler.finished_frames().last().unwrap(), 1, &FRAME);
+    }
+    drop(profiler);
+    assert!(!control.profiling_clocks.load(SeqCst));
+    assert_eq!(control.clock_settings.load(SeqCst), 1);
+}

@@ -66,7 +66,7 @@ pub(crate) trait Recorder: Any + Send + Sync {
     }
 
     /// A render pass is about to be suspended, and the list may end before it resumes. This is the
-    /// last chance to record a command. No segment is open that could not span the suspension.
+    /// last chance to record a command.
     fn before_suspension(&mut self, _commands: &CommandState) -> Result<(), Error> {
         Ok(())
     }

@@ -32,6 +32,8 @@ pub(super) struct SampleRecorder {
     open: Option<GpaSession>,
     /// Each one's position in `closed`, and its id there.
     samples: Vec<(usize, u32)>,
+    /// The id of the sample that is open.
+    active: Option<u32>,
     /// Set if a session could not be ended.
     failure: Option<Error>,
 }
@@ -52,7 +54,14 @@ impl ResultCopy for SessionCopies {
 
 impl SampleRecorder {
     pub(super) fn new(plan: Arc<SamplePlan>) -> Self {
-        Self { plan, closed: Vec::new(), open: None, samples: Vec::new(), failure: None }
+        Self {
+            plan,
+            closed: Vec::new(),
+            open: None,
+            samples: Vec::new(),
+            active: None,
+            failure: None,
+        }
     }
 
     fn begin_session(&self, commands: &CommandState) -> Result<GpaSession, Error> {
@@ -66,7 +75,18 @@ impl SampleRecorder {
             .map_err(|result| failure("vkCmdBeginGpaSessionAMD", result))
     }
 
+    fn end_sample(&mut self, commands: &CommandState) {
+        if let Some((session, id)) = self.open.as_ref().zip(self.active.take()) {
+            // SAFETY: the sample is open, and began in this buffer.
+            unsafe {
+                (self.plan.pool.functions.cmd_end_sample)(commands.handle, session.handle, id)
+            };
+        }
+    }
+
     fn end_session(&mut self, commands: &CommandState) -> Result<(), Error> {
+        // One is open only in a list that has refused a call, and its values are ignored.
+        self.end_sample(commands);
         let Some(mut session) = self.open.take() else { return Ok(()) };
         // SAFETY: the session is open in this buffer, and no render pass has been suspended since.
         let ended =
@@ -101,17 +121,13 @@ impl Recorder for SampleRecorder {
         let begun =
             unsafe { (pool.functions.cmd_begin_sample)(commands.handle, session, &info, &mut id) };
         begun.result().map_err(|result| failure("vkCmdBeginGpaSampleAMD", result))?;
+        self.active = Some(id);
         self.samples.push((self.closed.len(), id));
         Ok(Begun::At(self.samples.len() as u32 - 1))
     }
 
     fn end(&mut self, _: &Gpu, commands: &CommandState, segment: End) -> Result<u32, Error> {
-        if let Some((session, &(_, id))) = self.open.as_ref().zip(self.samples.last()) {
-            // SAFETY: the sample is open, and began in this buffer.
-            unsafe {
-                (self.plan.pool.functions.cmd_end_sample)(commands.handle, session.handle, id)
-            };
-        }
+        self.end_sample(commands);
         Ok(segment.begin)
     }
 
