@@ -1,6 +1,7 @@
 //! The `gpa` command: a file per subcommand, each with its `Args` and its `run`.
 
 mod capture_file;
+mod catalog;
 mod counters;
 mod devices;
 mod diff;
@@ -41,6 +42,8 @@ enum Command {
     Plan(plan::Args),
     /// Compute counters from raw values
     Eval(eval::Args),
+    /// Install catalogs of hardware counters
+    Catalog(catalog::Args),
     /// Record counters at a fixed period
     Stream(stream::Args),
     /// Profile a Vulkan program, and show its costliest draws
@@ -72,6 +75,7 @@ fn main() -> ExitCode {
         Command::Counters(args) => counters::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Eval(args) => eval::run(args),
+        Command::Catalog(args) => catalog::run(args),
         Command::Stream(args) => stream::run(args),
         #[cfg(any(target_os = "linux", windows))]
         Command::Run(args) => run::run(args),

@@ -58,7 +58,7 @@ impl<B: Backend> CommandList<B> {
     /// Begins an edge without a check, taking the command's word for where the list is. Secondaries
     /// may hold queries even so, and those can be reset only outside render passes.
     pub(super) fn follow(&mut self, recorder: &mut B::Recorder<'_>, edge: &Edge<'_, B>) {
-        use RenderPassScope::Inside;
+        use RenderPassScope::{Inside, Suspended};
         let scope = self.next_scope.take().unwrap_or(self.scope);
         let mut current = match scope {
             Inside(render_pass) => render_pass,
@@ -82,6 +82,10 @@ impl<B: Backend> CommandList<B> {
         };
         self.set_scope(before, false);
         self.close_all(recorder);
+        let suspends = matches!(after, Suspended | Inside(RenderPass { suspending: true, .. }));
+        if suspends && before != Suspended {
+            self.announce_suspension();
+        }
         self.next_scope = Some(after);
     }
 }

@@ -218,6 +218,9 @@ impl<B: Backend> CommandList<B> {
         if !stays_open {
             self.close_all(recorder);
         }
+        if suspending {
+            self.announce_suspension();
+        }
         self.push_area(render_pass);
         Ok(RenderPassScope::Inside(render_pass))
     }
@@ -263,11 +266,21 @@ impl<B: Backend> CommandList<B> {
         if self.innermost_only || render_pass.suspending {
             self.close_all(recorder);
         }
+        if render_pass.suspending {
+            self.announce_suspension();
+        }
         let log = &mut self.recording.log;
         if let Some(area) = log.areas.last_mut() {
             area.inside.end = log.records.len() as u32;
         }
         Ok(RenderPassScope::between(render_pass.suspending))
+    }
+
+    pub(super) fn announce_suspension(&mut self) {
+        let backend = self.run_entry.run.backend();
+        if let Err(error) = backend.before_suspension(&mut self.recording.queries) {
+            self.defer(error);
+        }
     }
 
     fn current_render_pass(&self) -> Result<RenderPass, Error> {
