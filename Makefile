@@ -8,6 +8,7 @@ TEST_PACKAGES := $(DEMO_PACKAGES) g++ pkg-config cmake libvulkan-dev vulkan-vali
 	libze1 libze-dev intel-opencl-icd pocl-opencl-icd ocl-icd-libopencl1 python3-pip \
 	mpv ffmpeg vkd3d-demos libxcb1-dev glslang-tools spirv-tools \
 	$(if $(shell command -v npx),,npm)
+WINDOWS_PACKAGES := wine wine64 gcc-mingw-w64-x86-64-win32
 
 VULKAN_VERSION := 1.4.366
 VK_XML := $(TARGET)/vulkan-$(VULKAN_VERSION)/vulkan_object/vk.xml
@@ -16,7 +17,7 @@ MYPY := $(TARGET)/mypy-2.5.0
 RELEASED := $(TARGET)/released
 GENERATED := gpa-layer/src/generated
 
-.PHONY: demo test test-bevy bench-bevy lint audit test-packages test-hardware cupti radv generate bench fuzz
+.PHONY: demo test test-bevy test-windows bench-bevy lint audit test-packages test-hardware cupti radv generate bench fuzz
 
 # The shell reads SCENE from the environment, so that any file name stays one word.
 export SCENE
@@ -64,6 +65,10 @@ test-bevy: test-packages
 	$(CARGO) build $(BEVY) --workspace --bins --tests
 	$(CARGO) test $(BEVY) --workspace
 	xvfb-run -a "$(TARGET)/bevy/debug/gpa-eframe-example" 30 | grep 'other rows: 270 vertices'
+
+test-windows: test-packages
+	@scripts/install-packages $(WINDOWS_PACKAGES)
+	scripts/test-windows "$(TARGET)"
 
 bench-bevy:
 	$(CARGO) bench $(BEVY) --bench frame

@@ -26,6 +26,7 @@ mod processes;
 mod replay;
 #[cfg(target_os = "linux")]
 mod replay_others;
+#[cfg(target_os = "linux")]
 mod replay_random;
 mod replay_support;
 #[cfg(target_os = "linux")]

@@ -242,6 +242,7 @@ fn a_size_is_shown_for_both_kinds_of_copy_and_for_a_whole_buffer() {
     assert_eq!(arguments, ["size=VK_WHOLE_SIZE", "regionCount=1 size=16"]);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn one_call_that_executes_secondaries_is_split_only_to_reset_queries() {
     let mut run = Run::subject("--counters IAPrimitives,CSInvocations", "executed together");
@@ -261,6 +262,7 @@ fn one_call_that_executes_secondaries_is_split_only_to_reset_queries() {
     assert_eq!(String::from_utf8_lossy(&calls).matches("vkCmdExecuteCommands").count(), 3);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn nested_secondaries_get_their_rows_in_order() {
     let mut run = Run::subject("", "nested");
@@ -272,6 +274,7 @@ fn nested_secondaries_get_their_rows_in_order() {
 }
 
 /// On RADV, which runs nothing here. The later launches start from the first one's identifier.
+#[cfg(target_os = "linux")]
 #[test]
 fn a_pipeline_from_a_module_identifier_has_the_id_of_its_code_in_every_launch() {
     let mut run = Run::subject("--relaunch --counters GPUTime,CSInvocations", "module identifier");

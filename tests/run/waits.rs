@@ -35,6 +35,8 @@ fn a_frame_of_many_submissions_has_all_their_values_and_holds_few_objects() {
     assert_eq!(draws(&results, "IAPrimitives"), expected);
 }
 
+/// Windows ends the other threads before a library learns of an exit.
+#[cfg(target_os = "linux")]
 #[test]
 fn an_exit_does_not_wait_for_work_that_only_the_program_could_let_run() {
     // The layer's longest wait outlasts the timeout, which would give status 2.

@@ -111,10 +111,8 @@ fn compare(reference: &Rows, pass: &Rows, automatic: &[Option<&str>]) -> Mismatc
     let mut mismatch = Mismatch::default();
     for &(id, [a, b]) in &shared {
         let labels = [reference.label(a), pass.label(b)];
-        if labels[0] != labels[1] {
-            if mismatch.example.is_none() && !labels.contains(&"") {
-                mismatch.example = Some((id, labels.map(String::from)));
-            }
+        if labels[0] != labels[1] && mismatch.example.is_none() && !labels.contains(&"") {
+            mismatch.example = Some((id, labels.map(String::from)));
         }
     }
     for with_digits in [true, false] {

@@ -86,6 +86,11 @@ pub(super) unsafe extern "system" fn reset_query_pool(
     reset(handle, pool, first, count);
 }
 
+/// Whether the first 64-bit value of each of the driver's own queries is one too large.
+fn miscounts() -> bool {
+    std::env::var_os("GPA_TEST_MISCOUNT").is_some()
+}
+
 pub(super) unsafe extern "system" fn get_results(
     handle: vk::Device,
     pool: vk::QueryPool,
@@ -126,6 +131,9 @@ pub(super) unsafe extern "system" fn get_results(
     let result = (device.next.fp_v1_0().get_query_pool_results)(
         handle, pool, first, count, size, data, stride, flags,
     );
+    if miscounts() && result == vk::Result::SUCCESS {
+        places.clone().for_each(|(_, place)| *place.cast::<u64>() += 1);
+    }
     if let bits @ 1.. = control.timestamp_bits.load(SeqCst) {
         let model = device.model.lock();
         for (ticks, place) in
