@@ -93,7 +93,7 @@ impl Vulkan {
     /// For a layer whose process exits: ends the sampler's thread, which must not outlast its
     /// libraries, and restores the GPU's clocks.
     #[doc(hidden)]
-    pub fn close_sampler(&self) {
+    pub fn prepare_exit(&self) {
         self.sampler.as_ref().inspect(|sampler| sampler.close());
         self.clock_mode.as_ref().inspect(|mode| mode.restore());
     }

@@ -110,7 +110,11 @@ fn nvidias_count_of_a_conditional_dispatch_is_missing() {
 
 #[test]
 fn subpasses_input_attachments_resolves_and_imageless_framebuffers() {
-    Subject::new("subpasses").assert_replays(&[16, 10, 20, 12, 8].repeat(2));
+    for results in Subject::new("subpasses").replay() {
+        // The subpasses differ in their samples per pixel.
+        assert_complete_except(&results, &["Overdraw"]);
+        assert_eq!(counts(&results), [16, 10, 20, 12, 8].repeat(2));
+    }
 }
 
 #[test]
@@ -222,7 +226,7 @@ fn assert_no_write_is_lost(scenario: &str) {
 fn the_programs_queries_feed_later_work_in_every_pass() {
     for results in Subject::new("queries").replay() {
         // Our occlusion query cannot be open together with the program's.
-        assert_complete_except(&results, &["SamplesPassed"]);
+        assert_complete_except(&results, &["SamplesPassed", "Overdraw"]);
         let counts: Vec<_> = commands(&results).map(|row| count(row).as_u64()).collect();
         assert!(
             matches!(counts[..], [None | Some(10), Some(160), None | Some(3), Some(48)]),

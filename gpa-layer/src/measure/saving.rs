@@ -160,7 +160,7 @@ impl Profiler {
             };
             self.save(step, &ran, &[], unfinished_frame);
         }
-        self.context.backend().close_sampler();
+        self.context.backend().prepare_exit();
         log(Event::Frames(frame()));
         if ending != Ending::Stop {
             log(Event::Ended { device: self.number, destroyed: ending == Ending::Destroyed });
