@@ -70,8 +70,12 @@ test-windows: test-packages
 	@scripts/install-packages $(WINDOWS_PACKAGES)
 	scripts/test-windows "$(TARGET)"
 
-bench-bevy:
-	$(CARGO) bench $(BEVY) --bench frame
+# On RADV without a card, so that all of the time is the CPU's.
+RADV := $(abspath $(TARGET))/radv
+bench-bevy: radv
+	$(CARGO) bench $(BEVY) --bench frame --config "target.'cfg(unix)'.runner = ['env', \
+		'LD_LIBRARY_PATH=$(RADV)/lib', 'LD_PRELOAD=$(RADV)/lib/libamdgpu_noop_drm_shim.so', \
+		'VK_DRIVER_FILES=$(RADV)/radv.json', 'AMDGPU_GPU_ID=NAVI21', 'radv_legacy_sparse_binding=true']"
 
 # Checks the released Rust API, the dependencies' licences and versions, and what crates package.
 # A tool's folder is named NAME@VERSION. The first must read the rustdoc JSON of the Rust in use.

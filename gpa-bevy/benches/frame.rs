@@ -4,19 +4,20 @@
 #[path = "../tests/bevy/support.rs"]
 mod support;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bevy::{
     prelude::*,
     render::{batching::NoAutomaticBatching, settings::WgpuFeatures},
 };
 use gpa_bevy::{Gpa, GpaPlugin, SampleKind};
+use rustix::time::{ClockId, clock_gettime};
 use support::*;
 
 const BATCHES: usize = 2000;
 /// With the default interval, so many frames measure each counter once.
-const ROUND: u32 = 20;
-const ROUNDS: usize = 15;
+const ROUND: u32 = 40;
+const ROUNDS: usize = 31;
 
 fn scene(plugin: Option<GpaPlugin>) -> App {
     let mut app = headless(WgpuFeatures::empty(), false);
@@ -34,16 +35,15 @@ fn scene(plugin: Option<GpaPlugin>) -> App {
     app
 }
 
-/// The mean time of a frame. The GPU is idle when each begins.
+/// The mean time that all threads spend on a frame. A software driver's drawing would count too.
 fn round(app: &mut App) -> Duration {
-    let frame = |_| {
-        let start = Instant::now();
+    let now = || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap();
+    let start = now();
+    for _ in 0..ROUND {
         app.update();
-        let time = start.elapsed();
         wait_for_gpu(app);
-        time
-    };
-    (0..ROUND).map(frame).sum::<Duration>() / ROUND
+    }
+    (now() - start) / ROUND
 }
 
 fn main() {

@@ -38,7 +38,7 @@ impl Default for GpaPlugin {
         let plugin = Self {
             counters: counters.map(String::from).into(),
             is_enabled: true,
-            interval: 10,
+            interval: 20,
             save_key: Some(KeyCode::F9),
             output: "gpa.html".into(),
             #[cfg(feature = "ui")]
@@ -71,7 +71,7 @@ impl GpaPlugin {
         Self { is_enabled, ..self }
     }
 
-    /// Measures one in so many frames: 10 unless set, and at least 1.
+    /// Measures one in so many frames: 20 unless set, and at least 1.
     pub fn interval(self, frames: u32) -> Self {
         Self { interval: frames.max(1), ..self }
     }

@@ -29,8 +29,8 @@ fn entries<T: Copy>(kind: u32, mut entry: T, [first, next]: [Step<T>; 2]) -> io:
     // SAFETY: the call takes only numbers, and makes a handle.
     let snapshot: OwnedHandle = unsafe { own(CreateToolhelp32Snapshot(kind, 0)) }?;
     let steps = std::iter::once(first).chain(std::iter::repeat(next));
-    // SAFETY: the handle is open, and each function fills an entry of its own type.
     let read = |step: Step<T>| {
+        // SAFETY: the handle is open, and each function fills an entry of its own type.
         (unsafe { step(snapshot.as_raw_handle(), &mut entry) } != 0).then_some(entry)
     };
     Ok(steps.map_while(read).collect())
