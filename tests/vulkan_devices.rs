@@ -32,7 +32,7 @@ fn json(command: &mut Command) -> Value {
 fn a_device_is_listed_with_what_it_offers_and_why_it_lacks_the_rest() {
     let device = &json(&mut gpa("devices --json"))["devices"][0];
     assert_eq!((device["api"].as_str(), device["kind"].as_str()), (Some("Vulkan"), Some("cpu")));
-    assert_eq!(device["counters"]["timing"], 5);
+    assert_eq!(device["counters"]["timing"], 8);
     assert!(device["notes"][0].as_str().unwrap().contains("VK_KHR_performance_query"));
     assert!(printed(&mut gpa("counters")).contains("SamplesPassed"));
 }

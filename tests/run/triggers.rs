@@ -7,7 +7,7 @@ use std::{
     process::{Child, Command, Output},
 };
 
-use gpa_core::Results;
+use gpa_core::{Picture, Results};
 use gpa_report::Capture;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
@@ -154,6 +154,18 @@ fn each_trigger_adds_a_frame_that_is_saved_by_the_time_it_returns() {
     assert_eq!(draws(&results, "IAPrimitives"), [Ok(12); 3]);
     assert!(draws(&results, "IsolatedTime").iter().all(Result::is_ok));
     assert_eq!((results.repeats, results.incomplete.len(), user.sockets()), (2, 0, 0));
+}
+
+#[test]
+fn each_triggered_frame_is_explained() {
+    let (display, user) = (Display::start(), User::new());
+    let gpa = user.start(display.run("--on-demand --explain", &["vkcube"]));
+    let captured = [(); 2].map(|()| user.capture(&[]));
+    let ran = gpa.interrupt();
+    assert_eq!(ran.printed.matches("The costliest commands").count(), 2, "{}", ran.printed);
+    let results = ran.expect(0, "").unwrap();
+    let pictured = results.rows().filter(|row| row.attribute(Picture::COVERAGE).is_some());
+    assert_eq!(Vec::from_iter(pictured.map(|row| row.frame())), captured);
 }
 
 struct Keyboard(RustConnection);
