@@ -1,6 +1,11 @@
 // A Direct3D 12 program without a window: one draw of 7 triangles, and one dispatch of 5 x 8 threads.
 #define COBJMACROS
 #define INITGUID
+#define WIN32_LEAN_AND_MEAN
+#include <windows.h>
+// MinGW's says extern, and the wrappers are static.
+#undef FORCEINLINE
+#define FORCEINLINE inline
 #define WIDL_C_INLINE_WRAPPERS
 #include <d3d12.h>
 #include <d3dcompiler.h>
