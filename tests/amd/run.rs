@@ -98,7 +98,9 @@ fn a_launch_for_each_pass_gets_the_same_beside_its_check_counter() {
 fn the_clocks_are_restored_when_the_program_ends_first_and_are_left_alone_for_times() {
     for scenario in ["exits", "one frame"] {
         let (results, modes) = profile("Whole", "--counters PSWaves,CSWaves", scenario);
-        assert_eq!(modes, "20", "{scenario}");
+        // Windows tells a library of an exit when the driver can no longer be called.
+        let is_restored = !(cfg!(windows) && scenario == "exits");
+        assert_eq!(modes, if is_restored { "20" } else { "2" }, "{scenario}");
         assert_work(&results, 2, &ROWS);
     }
     assert_eq!(profile("Whole", "--counters Timing", "one frame").1, "");
