@@ -8,7 +8,7 @@ TEST_PACKAGES := $(DEMO_PACKAGES) g++ pkg-config cmake libvulkan-dev vulkan-vali
 	libze1 libze-dev intel-opencl-icd pocl-opencl-icd ocl-icd-libopencl1 python3-pip \
 	mpv ffmpeg vkd3d-demos libxcb1-dev glslang-tools spirv-tools \
 	$(if $(shell command -v npx),,npm)
-WINDOWS_PACKAGES := wine wine64 gcc-mingw-w64-x86-64-win32
+WINDOWS_PACKAGES := wine wine64 wine64-preloader gcc-mingw-w64-x86-64-win32
 
 VULKAN_VERSION := 1.4.366
 VK_XML := $(TARGET)/vulkan-$(VULKAN_VERSION)/vulkan_object/vk.xml

@@ -114,7 +114,8 @@ fn batches(app: &App) -> Vec<String> {
 /// Pipelines become ready over the first frames.
 fn settle(app: &mut App) {
     run_until(app, |app| (batches(app).len() >= 10).then_some(()));
-    run(app, 25);
+    // With the default interval, so many frames measure both passes.
+    run(app, 45);
 }
 
 #[test]
