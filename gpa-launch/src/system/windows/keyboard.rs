@@ -94,3 +94,14 @@ pub(crate) fn watch(key: &Key, events: &Sender<KeyEvent>, wanted: &Weak<()>) -> 
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn keys_have_the_codes_that_windows_gives_them() {
+        let code = |name: &str| super::virtual_key(name.parse::<crate::Key>().unwrap().symbol);
+        let names = ["F12", "KP_7", "Right", "Down", "Print", "p", "space"];
+        assert_eq!(names.map(code), [0x7B, 0x67, 0x27, 0x28, 0x2C, 0x50, 0x20].map(Some));
+        assert_eq!(code("XF86AudioPlay"), None);
+    }
+}
