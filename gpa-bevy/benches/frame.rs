@@ -15,9 +15,9 @@ use rustix::time::{ClockId, clock_gettime};
 use support::*;
 
 const BATCHES: usize = 2000;
-/// With the default interval, so many frames measure each counter once.
-const ROUND: u32 = 40;
-const ROUNDS: usize = 31;
+/// Both are multiples of the 40 frames in which the default interval measures each counter once.
+const WARM_UP: u32 = 40;
+const FRAMES: u32 = 1200;
 
 fn scene(plugin: Option<GpaPlugin>) -> App {
     let mut app = headless(WgpuFeatures::empty(), false);
@@ -35,15 +35,13 @@ fn scene(plugin: Option<GpaPlugin>) -> App {
     app
 }
 
-/// The mean time that all threads spend on a frame. A software driver's drawing would count too.
-fn round(app: &mut App) -> Duration {
+/// The time that all threads spend on a frame. A software driver's drawing would count too.
+fn frame(app: &mut App) -> Duration {
     let now = || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap();
     let start = now();
-    for _ in 0..ROUND {
-        app.update();
-        wait_for_gpu(app);
-    }
-    (now() - start) / ROUND
+    app.update();
+    wait_for_gpu(app);
+    now() - start
 }
 
 fn main() {
@@ -54,22 +52,21 @@ fn main() {
         ("default", Some(GpaPlugin::default())),
         ("every frame", Some(GpaPlugin::default().interval(1))),
     ]
-    .map(|(name, plugin)| (name, scene(plugin), Vec::new()));
-    for _ in 0..=ROUNDS {
-        apps.iter_mut().for_each(|(_, app, times)| times.push(round(app).as_secs_f64()));
+    .map(|(name, plugin)| (name, scene(plugin), Duration::ZERO));
+    // The machine's speed drifts, so the apps take turns after each frame, and at going first.
+    for number in 0..WARM_UP + FRAMES {
+        for turn in 0..apps.len() {
+            let (_, app, total) = &mut apps[(turn + number as usize / 3) % apps.len()];
+            *total += frame(app) * u32::from(number >= WARM_UP);
+        }
     }
     let measured = apps[3].1.world().resource::<Gpa>().with_profiler(|profiler| {
         profiler.samples().filter(|sample| sample.kind() == SampleKind::Draw).count()
     });
     assert_eq!(measured, Some(BATCHES));
-    // The first round compiles pipelines.
-    let median = |mut all: Vec<f64>| *all[1..].select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1;
-    for (name, _, times) in &apps {
-        let ratio = median(times.iter().zip(&apps[0].2).map(|(own, bare)| own / bare).collect());
-        println!(
-            "{name:20} {:6.2} ms {:+6.1}%",
-            1e3 * median(times.clone()),
-            100.0 * (ratio - 1.0)
-        );
+    let bare = apps[0].2;
+    for (name, _, total) in &apps {
+        let added = 100.0 * (total.div_duration_f64(bare) - 1.0);
+        println!("{name:20} {:6.2} ms {added:+6.1}%", 1e3 * (*total / FRAMES).as_secs_f64());
     }
 }
